@@ -1,0 +1,113 @@
+package lockimpl
+
+import (
+	"context"
+	"crypto/tls"
+	"fmt"
+	"net"
+
+	"github.com/redis/go-redis/v9"
+)
+
+// Topology is the shape of a Redis deployment.
+type Topology string
+
+// The topologies.
+const (
+	Single      Topology = "single"
+	Cluster     Topology = "cluster"
+	Independent Topology = "independent"
+	Sentinel    Topology = "sentinel"
+)
+
+// Target tells one instance of a lock how to reach a deployment.
+type Target struct {
+	Topology Topology
+	// Addrs can be dialled as they are: the one node, every independent node,
+	// some nodes of a cluster, or the Sentinels.
+	Addrs []string
+	// Primary is the name under which the Sentinels know the primary.
+	Primary string
+	// Username and Password open every node, and the Sentinels too.
+	Username, Password string
+	DB                 int
+	// TLS is nil for plain TCP.
+	TLS *TLS
+	// Routes maps the addresses that cluster nodes and Sentinels announce to
+	// those that reach them from here. If it is not nil, Dial refuses any
+	// address that is neither in it nor in Addrs.
+	Routes map[string]string
+	// Traffic, if not nil, counts what is sent on connections made by Dial.
+	Traffic *Traffic
+}
+
+// TLS is a client configuration, beside the files that it was read from for
+// locks that run in another process.
+type TLS struct {
+	Config                    *tls.Config
+	CAFile, CertFile, KeyFile string
+}
+
+// Dial connects to a node by its announced or its direct address, with TLS if
+// the target has it. It fits go-redis's Dialer option.
+func (t Target) Dial(ctx context.Context, network, addr string) (net.Conn, error) {
+	addr, err := t.route(addr)
+	if err != nil {
+		return nil, err
+	}
+	var conn net.Conn
+	if t.TLS != nil {
+		conn, err = (&tls.Dialer{Config: t.TLS.Config}).DialContext(ctx, network, addr)
+	} else {
+		conn, err = new(net.Dialer).DialContext(ctx, network, addr)
+	}
+	if err != nil || t.Traffic == nil {
+		return conn, err
+	}
+	return t.Traffic.count(conn), nil
+}
+
+func (t Target) route(addr string) (string, error) {
+	if direct, ok := t.Routes[addr]; ok {
+		return direct, nil
+	}
+	if t.Routes == nil {
+		return addr, nil
+	}
+	for _, direct := range t.Addrs {
+		if direct == addr {
+			return addr, nil
+		}
+	}
+	return "", fmt.Errorf("%s is not a node of this deployment", addr)
+}
+
+// Options returns go-redis's default options for the node at addr, with the
+// target's credentials and dialer.
+func (t Target) Options(addr string) *redis.Options {
+	return &redis.Options{Addr: addr, Username: t.Username, Password: t.Password, DB: t.DB, Dialer: t.Dial}
+}
+
+// Clients returns go-redis clients with default options: one for each
+// independent node, or else one for the whole deployment. A poolSize of 0
+// keeps the default.
+func (t Target) Clients(poolSize int) []redis.UniversalClient {
+	switch t.Topology {
+	case Cluster:
+		return []redis.UniversalClient{redis.NewClusterClient(&redis.ClusterOptions{
+			Addrs: t.Addrs, Username: t.Username, Password: t.Password, Dialer: t.Dial, PoolSize: poolSize,
+		})}
+	case Sentinel:
+		return []redis.UniversalClient{redis.NewFailoverClient(&redis.FailoverOptions{
+			MasterName: t.Primary, SentinelAddrs: t.Addrs, DB: t.DB, Dialer: t.Dial, PoolSize: poolSize,
+			Username: t.Username, Password: t.Password, SentinelUsername: t.Username, SentinelPassword: t.Password,
+		})}
+	}
+	clients := make([]redis.UniversalClient, len(t.Addrs))
+	for i, addr := range t.Addrs {
+		options := t.Options(addr)
+		options.PoolSize = poolSize
+		clients[i] = redis.NewClient(options)
+	}
+	return clients
+}
