@@ -57,6 +57,7 @@ type Params struct {
 	Fence       bool   `json:"fence"`
 	Ack         string `json:"ack,omitempty"`
 	Waiting     string `json:"waiting,omitempty"`
+	RetryDelay  string `json:"retry_delay,omitempty"`
 	Transport   string `json:"transport,omitempty"`
 	TTL         string `json:"ttl"`
 	NodeTimeout string `json:"node_timeout,omitempty"`

@@ -1,0 +1,128 @@
+package lockimpl
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"sync"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+
+	"github.com/lockbench/lockbench/lockimpl/internal/driver"
+)
+
+// closeGrace is how long Close waits for releases that nobody is waiting for.
+const closeGrace = time.Second
+
+// redisLock is every built-in lock that uses Redis. A lock on one master is the
+// case of one vote, and a quorum of one.
+type redisLock struct {
+	Config
+	router *driver.Router
+	votes  int
+	queue  *queue    // nil unless Config.Queue
+	spare  sync.Pool // of *claim
+
+	// background is read-locked by each release that nobody waits for.
+	background sync.RWMutex
+	closed     context.Context
+	close      context.CancelFunc
+}
+
+func newRedisLock(config Config, router *driver.Router) *redisLock {
+	l := &redisLock{Config: config, router: router, votes: 1}
+	l.closed, l.close = context.WithCancel(context.Background())
+	if config.Algorithm == RedLock {
+		l.votes = len(router.Shards())
+	}
+	if config.Queue {
+		l.queue = newQueue(l.closed, config.NodeTimeout)
+	}
+	l.spare.New = func() any { return newClaim(l) }
+	return l
+}
+
+func (l *redisLock) quorum() int { return l.votes/2 + 1 }
+
+// Acquire makes one attempt, or with a queue waits for its turn.
+func (l *redisLock) Acquire(ctx context.Context, key string, ttl time.Duration) (Lease, error) {
+	if ttl < time.Millisecond || ttl%time.Millisecond != 0 {
+		return nil, fmt.Errorf("%w: a TTL of %v; Redis takes whole milliseconds, from 1ms", ErrUnsupported, ttl)
+	}
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	c := l.spare.Get().(*claim)
+	c.reset(key, ttl)
+	var err error
+	if l.queue != nil {
+		err = l.queue.wait(ctx, c)
+	} else {
+		err = c.attempt(ctx)
+	}
+	if err != nil {
+		l.withdraw(ctx, c)
+		return nil, err
+	}
+	if l.Renew {
+		return renew(c), nil
+	}
+	return c, nil
+}
+
+// withdraw cleans up after a failed Acquire, on every node: one that did not
+// answer may still have taken the key.
+func (l *redisLock) withdraw(ctx context.Context, c *claim) {
+	switch {
+	case l.Algorithm == Del || l.Algorithm == GetDel || l.Flaw == NoCleanup:
+		c.recycle()
+	case l.queue == nil && !c.mayHold():
+		c.recycle()
+	case l.Algorithm == RedLock && l.NodeTimeout > 0 && ctx.Err() == nil:
+		// The caller will try again, and should not meet its own votes.
+		_ = c.Release(ctx)
+	case l.background.TryRLock():
+		go func() {
+			defer l.background.RUnlock()
+			c.take.Settle() // or the release could overtake the acquire
+			_ = c.Release(l.closed)
+		}()
+	}
+}
+
+func (l *redisLock) Close() error {
+	done := make(chan struct{})
+	go func() {
+		l.background.Lock()
+		defer l.background.Unlock()
+		close(done)
+	}()
+	select {
+	case <-done:
+	case <-time.After(closeGrace):
+	}
+	l.close()
+	return l.router.Close()
+}
+
+// refused reports whether err is the server's own answer.
+func refused(err error) bool {
+	var answer redis.Error
+	return errors.As(err, &answer)
+}
+
+// outcome gives a failed call's error its place among the outcomes.
+func outcome(err error) error {
+	var network net.Error
+	switch {
+	case errors.Is(err, driver.ErrUnconfirmed):
+		return fmt.Errorf("%w: %w", ErrNoQuorum, err)
+	case errors.As(err, &network) && network.Timeout(), errors.Is(err, context.Canceled):
+		return err
+	case refused(err), errors.Is(err, driver.ErrNotSent):
+		return err
+	}
+	return fmt.Errorf("%w: %w", ErrUnknown, err)
+}

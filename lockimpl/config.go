@@ -1,0 +1,210 @@
+package lockimpl
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/lockbench/lockbench/lockimpl/internal/driver"
+)
+
+// Algorithm names a built-in lock.
+type Algorithm string
+
+// The built-in locks. All but None acquire with SET key token NX PX ttl.
+const (
+	// None grants every request. It is the control.
+	None Algorithm = "none"
+	// Del releases with DEL, whoever holds the key.
+	Del Algorithm = "del"
+	// GetDel releases with GET, a comparison, and DEL.
+	GetDel Algorithm = "getdel"
+	// Lua compares and deletes in one script.
+	Lua Algorithm = "lua"
+	// RedLock takes the key on a majority of the masters.
+	RedLock Algorithm = "redlock"
+)
+
+// Transport is how commands reach a node.
+type Transport string
+
+// The transports.
+const (
+	// Pipelined lets concurrent clients' commands share round trips.
+	Pipelined Transport = "pipelined"
+	// Pool gives each command a connection from go-redis's default pool.
+	Pool Transport = "pool"
+)
+
+// Ack is what must confirm a grant before it counts.
+type Ack string
+
+// The acknowledgements.
+const (
+	AckNone Ack = "none"
+	// AckWait waits until a replica has the key in memory.
+	AckWait Ack = "wait"
+	// AckWaitAOF waits until the master has synced it to disk, and, in a
+	// cluster or under Sentinel, a replica too.
+	AckWaitAOF Ack = "waitaof"
+)
+
+// Flaw is a step of RedLock that is left out, to show what the step is for.
+type Flaw string
+
+// The flaws.
+const (
+	NoValidityCheck Flaw = "no-validity-check"
+	NoCleanup       Flaw = "no-release-after-failure"
+	NoNodeTimeout   Flaw = "no-node-timeout"
+)
+
+// DefaultNodeTimeout is RedLock's: the top of the range that its author advises
+// for a TTL of 10 s.
+const DefaultNodeTimeout = 50 * time.Millisecond
+
+// Config chooses a built-in lock. Only Algorithm is required.
+type Config struct {
+	Algorithm Algorithm
+	Transport Transport // "" is Pipelined
+	Ack       Ack       // "" is AckNone
+	// NodeTimeout bounds each command. 0 is DefaultNodeTimeout for RedLock, and
+	// no bound but the caller's for the others.
+	NodeTimeout time.Duration
+	// Renew extends the lease each third of its TTL.
+	Renew bool
+	// Fence issues a fencing token with each grant.
+	Fence bool
+	// Queue makes Acquire wait its turn, rather than return ErrBusy.
+	Queue bool
+	Flaw  Flaw
+}
+
+// Check reports, with ErrUnsupported, why the lock cannot run on topology.
+func (c Config) Check(topology Topology) error {
+	if reason := c.objection(topology); reason != "" {
+		return fmt.Errorf("%w: %s", ErrUnsupported, reason)
+	}
+	return nil
+}
+
+func (c Config) objection(topology Topology) string {
+	name := string(c.Algorithm)
+	switch c.Algorithm {
+	case None, Del, GetDel, Lua, RedLock:
+	default:
+		return fmt.Sprintf("there is no built-in lock named %q", name)
+	}
+	checksToken := c.Algorithm == Lua || c.Algorithm == RedLock
+	switch {
+	case c.Algorithm == RedLock && topology != Independent && topology != Cluster:
+		return "redlock needs several masters, as independent and cluster have"
+	case c.Algorithm != RedLock && c.Algorithm != None && topology == Independent:
+		return name + " keeps its key on one master; independent nodes are for redlock"
+	case c.Renew && !checksToken:
+		return name + " cannot renew; lua and redlock can"
+	case c.Fence && c.Algorithm == RedLock:
+		return "redlock cannot fence, since its nodes share no counter; lua can"
+	case c.Fence && c.Algorithm != Lua:
+		return name + " cannot fence; lua can"
+	case c.Queue && c.Algorithm != Lua:
+		return name + " cannot wait in a queue; lua can"
+	case c.acks() && !checksToken:
+		return name + " cannot wait for an ack; lua and redlock can"
+	case c.Flaw != "" && c.Algorithm != RedLock:
+		return "only redlock has steps to leave out"
+	}
+	return ""
+}
+
+func (c Config) acks() bool { return c.Ack == AckWait || c.Ack == AckWaitAOF }
+
+// Open connects one instance of the lock. It is an Opener.
+func (c Config) Open(ctx context.Context, target Target) (Locker, error) {
+	if err := c.Check(target.Topology); err != nil {
+		return nil, err
+	}
+	if c.Algorithm == None {
+		return noLock{}, nil
+	}
+	if c.Algorithm == RedLock {
+		c.NodeTimeout = cmp.Or(c.NodeTimeout, DefaultNodeTimeout)
+	}
+	if c.Flaw == NoNodeTimeout {
+		c.NodeTimeout = 0
+	}
+	router, err := driver.Open(ctx, c.driverConfig(target))
+	if err != nil {
+		return nil, err
+	}
+	if err := c.checkServers(ctx, router); err != nil {
+		return nil, errors.Join(err, router.Close())
+	}
+	return newRedisLock(c, router), nil
+}
+
+func (c Config) driverConfig(target Target) driver.Config {
+	config := driver.Config{
+		Addrs: target.Addrs, Options: target.Options, Pipelined: c.Transport != Pool,
+		Ack: driver.Ack{Synced: c.Ack == AckWaitAOF},
+	}
+	switch target.Topology {
+	case Cluster:
+		config.Locate = driver.AskCluster
+	case Sentinel:
+		config.Locate = driver.AskSentinel(target.Primary)
+	}
+	if c.Ack == AckWait || config.Locate != nil {
+		config.Ack.Replicas = 1
+	}
+	return config
+}
+
+// checkServers asks each master whether it can give the ack.
+func (c Config) checkServers(ctx context.Context, router *driver.Router) error {
+	if !c.acks() {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
+	defer cancel()
+	for _, shard := range router.Shards() {
+		client := router.Master(shard).Client
+		if c.Ack == AckWait {
+			info, err := client.Info(ctx, "replication").Result()
+			if err != nil {
+				return fmt.Errorf("look for replicas: %w", err)
+			}
+			if strings.Contains(info, "connected_slaves:0") {
+				return fmt.Errorf("%w: ack wait needs a replica, and this master has none", ErrUnsupported)
+			}
+			continue
+		}
+		// With nothing written, this returns at once where it works at all.
+		if err := client.Do(ctx, "waitaof", 1, 0, 1).Err(); refused(err) {
+			return fmt.Errorf("%w: ack waitaof needs WAITAOF (Redis 7.2, Valkey) and an AOF; the server said: %w", ErrUnsupported, err)
+		} else if err != nil {
+			return fmt.Errorf("try WAITAOF: %w", err)
+		}
+	}
+	return nil
+}
+
+// SpreadKeys returns, for each master of target, a key under prefix that a
+// lock on one master keeps there.
+func SpreadKeys(ctx context.Context, target Target, prefix string) ([]string, error) {
+	if target.Topology != Cluster {
+		return []string{prefix}, nil
+	}
+	router, err := driver.Open(ctx, Config{Transport: Pool}.driverConfig(target))
+	if err != nil {
+		return nil, err
+	}
+	var keys []string
+	for _, shard := range router.Shards() {
+		keys = append(keys, prefix+shard.Tag)
+	}
+	return keys, router.Close()
+}

@@ -1,0 +1,234 @@
+package driver
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"sync/atomic"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+	"github.com/redis/go-redis/v9/maintnotifications"
+)
+
+// patience is the least time that a batch waits for its replies after its
+// callers have gone. Hanging up sooner would strand the releases queued behind
+// it, while a frozen node would still run the acquires when it thaws.
+const patience = 2 * time.Second
+
+var (
+	// ErrNotSent means that the node could not be reached, so nothing ran.
+	ErrNotSent = errors.New("not sent")
+	// ErrUnconfirmed means that the write ran but was not acknowledged in time.
+	ErrUnconfirmed = errors.New("write not confirmed")
+)
+
+// Ack says what must confirm a write. The zero value asks for nothing.
+type Ack struct {
+	// Synced waits with WAITAOF for the disk, rather than with WAIT for memory.
+	Synced   bool
+	Replicas int
+}
+
+// Node is the connections to one server.
+type Node struct {
+	// Client is for the commands that do not go in rounds.
+	Client *redis.Client
+
+	ack      Ack
+	pipeline *pipeline // nil for the pool transport
+	trouble  func()    // the node may no longer be the one to use
+
+	// Batches begun and ended, by which a silent node is noticed.
+	begun, ended atomic.Int64
+}
+
+// NewClient returns a go-redis client that never re-sends or redials behind
+// its caller's back, and that is bounded by contexts alone.
+func NewClient(options *redis.Options) *redis.Client {
+	dial := options.Dialer
+	options.Dialer = func(ctx context.Context, network, addr string) (net.Conn, error) {
+		conn, err := dial(ctx, network, addr)
+		if err != nil {
+			return refusedConn{err: fmt.Errorf("%w: %w", ErrNotSent, err)}, nil
+		}
+		return conn, nil
+	}
+	options.MaxRetries = -1
+	options.ContextTimeoutEnabled = true
+	options.ReadTimeout, options.WriteTimeout = -1, -1
+	options.PoolTimeout = 24 * time.Hour
+	options.PipelinePoolSize = -1
+	options.DisableIdentity = true
+	options.MaintNotificationsConfig = &maintnotifications.Config{Mode: maintnotifications.ModeDisabled}
+	return redis.NewClient(options)
+}
+
+func newNode(config Config, addr string, trouble func()) *Node {
+	n := &Node{ack: config.Ack, trouble: trouble}
+	options := config.Options(addr)
+	if config.Pipelined {
+		// RESP3 costs a look for push messages before each reply.
+		options.Protocol = 2
+		options.PoolSize = flights + 2 // and a caller's own, and Client's users
+		n.pipeline = newPipeline(n)
+	}
+	n.Client = NewClient(options)
+	return n
+}
+
+func (n *Node) close() error {
+	if n.pipeline != nil {
+		n.pipeline.close()
+	}
+	return n.Client.Close()
+}
+
+// sendInline makes the call on the caller's goroutine, unless it is better off
+// sharing a round trip.
+func (n *Node) sendInline(ctx context.Context, call *Call) bool {
+	if n.pipeline != nil {
+		if !n.pipeline.enterAlone() {
+			return false
+		}
+		defer n.pipeline.leaveAlone()
+	}
+	if deadline, ok := ctx.Deadline(); !ok || call.round.deadline.Before(deadline) {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithDeadline(ctx, call.round.deadline)
+		defer cancel()
+	}
+	n.send(ctx, []*Call{call})
+	return true
+}
+
+func (n *Node) submit(call *Call) {
+	if n.pipeline == nil || !n.pipeline.enqueue(call) {
+		go n.sendDetached([]*Call{call})
+	}
+}
+
+// sendDetached sends a batch for callers that wait elsewhere.
+func (n *Node) sendDetached(batch []*Call) {
+	now := time.Now()
+	deadline := now.Add(patience)
+	wanted := batch[:0]
+	for _, call := range batch {
+		if call.round.Abandoned() && !call.round.MustSend {
+			call.finish(fmt.Errorf("%w: %w", ErrNotSent, context.DeadlineExceeded))
+			continue
+		}
+		wanted = append(wanted, call)
+		if call.round.deadline.After(deadline) {
+			deadline = call.round.deadline
+		}
+	}
+	if len(wanted) > 0 {
+		ctx, cancel := context.WithDeadline(context.Background(), deadline)
+		defer cancel()
+		n.send(ctx, wanted)
+	}
+}
+
+// send makes one round trip and finishes every call.
+func (n *Node) send(ctx context.Context, batch []*Call) {
+	n.begun.Add(1)
+	confirmed := n.exchange(ctx, batch)
+	n.ended.Add(1)
+	var uncached []*Call
+	for _, call := range batch {
+		err := call.Cmd.Err()
+		switch {
+		case err == nil && call.round.Ack > 0 && !confirmed:
+			err = ErrUnconfirmed
+		case err == nil || errors.Is(err, redis.Nil):
+		case call.round.Script != nil && redis.HasErrorPrefix(err, "NOSCRIPT"):
+			uncached = append(uncached, call)
+			continue
+		default:
+			n.trouble()
+		}
+		call.finish(err)
+	}
+	if uncached != nil {
+		n.sendSource(ctx, uncached)
+	}
+}
+
+// sendSource repeats as EVAL the calls that got NOSCRIPT, and so did not run.
+func (n *Node) sendSource(ctx context.Context, batch []*Call) {
+	for _, call := range batch {
+		args := call.Cmd.Args()
+		args[0], args[1] = "eval", call.round.Script.Source
+	}
+	confirmed := n.exchange(ctx, batch)
+	for _, call := range batch {
+		args, err := call.Cmd.Args(), call.Cmd.Err()
+		args[0], args[1] = "evalsha", call.round.Script.SHA
+		if err == nil && call.round.Ack > 0 && !confirmed {
+			err = ErrUnconfirmed
+		}
+		call.finish(err)
+	}
+}
+
+// exchange leaves each reply or error in its command, and reports whether the
+// writes were acknowledged. WAIT covers only its own connection's writes, so it
+// goes at the end of their pipeline, once for them all.
+func (n *Node) exchange(ctx context.Context, batch []*Call) (confirmed bool) {
+	var ack time.Duration
+	for _, call := range batch {
+		call.Cmd.SetErr(nil)
+		ack = max(ack, call.round.Ack)
+	}
+	if len(batch) == 1 && ack == 0 {
+		_ = n.Client.Process(ctx, batch[0].Cmd)
+		return false
+	}
+	cmds := make([]redis.Cmder, len(batch), len(batch)+1)
+	for i, call := range batch {
+		cmds[i] = call.Cmd
+	}
+	var wait *redis.Cmd
+	if ack > 0 {
+		wait = n.ack.command(ctx, ack)
+		cmds = append(cmds, wait)
+	}
+	pipe := n.Client.Pipeline()
+	_ = pipe.BatchProcess(ctx, cmds...)
+	_, _ = pipe.Exec(ctx)
+	return wait != nil && n.ack.met(wait)
+}
+
+func (a Ack) command(ctx context.Context, timeout time.Duration) *redis.Cmd {
+	ms := max(1, timeout.Milliseconds()) // 0 would wait for ever
+	if a.Synced {
+		return redis.NewCmd(ctx, "waitaof", 1, a.Replicas, ms)
+	}
+	return redis.NewCmd(ctx, "wait", a.Replicas, ms)
+}
+
+// met reads the counts, since neither command fails when it times out.
+func (a Ack) met(reply *redis.Cmd) bool {
+	if a.Synced {
+		counts, err := reply.Int64Slice()
+		return err == nil && len(counts) == 2 && counts[0] >= 1 && counts[1] >= int64(a.Replicas)
+	}
+	replicas, err := reply.Int()
+	return err == nil && replicas >= a.Replicas
+}
+
+// refusedConn stands for a failed dial. Told of a few of those, go-redis would
+// stop dialling and probe once a second, and that second would be blamed on the
+// server.
+type refusedConn struct{ err error }
+
+func (c refusedConn) Read([]byte) (int, error)       { return 0, c.err }
+func (c refusedConn) Write([]byte) (int, error)      { return 0, c.err }
+func (refusedConn) Close() error                     { return nil }
+func (refusedConn) LocalAddr() net.Addr              { return &net.TCPAddr{} }
+func (refusedConn) RemoteAddr() net.Addr             { return &net.TCPAddr{} }
+func (refusedConn) SetDeadline(time.Time) error      { return nil }
+func (refusedConn) SetReadDeadline(time.Time) error  { return nil }
+func (refusedConn) SetWriteDeadline(time.Time) error { return nil }
