@@ -1,0 +1,126 @@
+// Package containers starts Redis deployments and breaks them on purpose.
+//
+// It defines the topologies, what it means for one to be ready, and how each
+// fault is done. A Runtime, from the docker or the process package, only runs
+// and signals servers.
+package containers
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/lockbench/lockbench/lockimpl"
+)
+
+// Fsync is how a server persists its writes.
+type Fsync string
+
+// FsyncOff keeps no append-only file. The others are values of appendfsync.
+const (
+	FsyncOff      Fsync = "off"
+	FsyncNo       Fsync = "no"
+	FsyncEverySec Fsync = "everysec"
+	FsyncAlways   Fsync = "always"
+)
+
+const (
+	defaultNodes = 3
+	maxNodes     = 32
+)
+
+// Config describes a deployment.
+type Config struct {
+	Runtime  Runtime
+	Topology lockimpl.Topology
+	// Nodes is the number of independent nodes. Zero means 3.
+	Nodes int
+	Fsync Fsync
+	// RTT is added to each round trip of a client, and DiskLatency to each
+	// fsync of a data node.
+	RTT, DiskLatency time.Duration
+	// Faults are the kinds that may be struck. They decide whether the
+	// deployment has a proxy, the fsync watcher and quick failure detection.
+	Faults []FaultKind
+}
+
+// shape counts the servers of a topology. A master has one replica or none.
+type shape struct {
+	masters, replicas, sentinels int
+	topology                     func(*Deployment) topology
+}
+
+func (s shape) dataNodes() int { return s.masters + s.replicas }
+
+func (c Config) shape() (shape, error) {
+	alone := func(d *Deployment) topology { return standalone{d} }
+	switch c.Topology {
+	case lockimpl.Single:
+		return shape{masters: 1, topology: alone}, nil
+	case lockimpl.Independent:
+		if c.Nodes < 0 || c.Nodes > maxNodes {
+			return shape{}, fmt.Errorf("%d independent nodes: want 1 to %d", c.Nodes, maxNodes)
+		}
+		if c.Nodes == 0 {
+			return shape{masters: defaultNodes, topology: alone}, nil
+		}
+		return shape{masters: c.Nodes, topology: alone}, nil
+	case lockimpl.Cluster:
+		return shape{masters: 3, replicas: 3, topology: func(d *Deployment) topology { return cluster{d} }}, nil
+	case lockimpl.Sentinel:
+		return shape{masters: 1, replicas: 1, sentinels: 3, topology: func(d *Deployment) topology { return sentinels{d} }}, nil
+	}
+	return shape{}, fmt.Errorf("unknown topology %q: want single, cluster, independent or sentinel", c.Topology)
+}
+
+// Validate reports what Start would refuse, without starting anything. The
+// Runtime may be nil. The error wraps lockimpl.ErrUnsupported if the
+// combination cannot exist.
+func (c Config) Validate() error {
+	if _, err := c.shape(); err != nil {
+		return err
+	}
+	if !slices.Contains([]Fsync{FsyncOff, FsyncNo, FsyncEverySec, FsyncAlways}, c.Fsync) {
+		return fmt.Errorf("unknown fsync mode %q: want off, no, everysec or always", c.Fsync)
+	}
+	if c.RTT < 0 || c.DiskLatency < 0 {
+		return fmt.Errorf("rtt %v and disk-latency %v must not be negative", c.RTT, c.DiskLatency)
+	}
+	if c.DiskLatency > 0 {
+		return c.needLinux("disk-latency")
+	}
+	if c.mayStrike(PowerLoss) {
+		return c.needLinux(string(PowerLoss))
+	}
+	return nil
+}
+
+func (c Config) needLinux(feature string) error {
+	if c.Runtime == nil {
+		return nil
+	}
+	if os, _ := c.Runtime.Platform(); os != "linux" {
+		return fmt.Errorf("%s is %w for processes on %s: use the docker runtime", feature, lockimpl.ErrUnsupported, os)
+	}
+	return nil
+}
+
+func (c Config) mayStrike(kinds ...FaultKind) bool {
+	return slices.ContainsFunc(kinds, func(k FaultKind) bool { return slices.Contains(c.Faults, k) })
+}
+
+func (c Config) proxied() bool { return c.RTT > 0 || c.mayStrike(Partition, LostReply) }
+
+func (c Config) watched() bool {
+	return c.DiskLatency > 0 || c.mayStrike(PowerLoss) && c.Fsync != FsyncOff
+}
+
+func (c Config) restarts() bool { return c.mayStrike(Kill, PowerLoss, Failover) }
+
+func (c Config) losesNodes() bool { return c.restarts() || c.mayStrike(Pause) }
+
+// failureTimeout is how long a node may be silent before it is replaced, in a
+// deployment that loses nodes. A slow disk blocks a healthy node too.
+func (c Config) failureTimeout() time.Duration {
+	return 500*time.Millisecond + 8*c.DiskLatency
+}

@@ -1,0 +1,163 @@
+package containers
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+
+	"github.com/redis/go-redis/v9"
+
+	"github.com/lockbench/lockbench/lockimpl"
+)
+
+// Deployment is a running set of servers. It is safe for concurrent use.
+type Deployment struct {
+	target    lockimpl.Target // reaches the servers directly
+	topology  topology
+	nodes     []*node // data nodes, the first masters first
+	sentinels []*node
+	facts     Facts
+	meter     meter
+
+	// These are set only for servers that the deployment started.
+	config  Config
+	site    *Site
+	shards  []*shard
+	watcher string // path of the fsync watcher, if the nodes run under it
+
+	died  chan error
+	life  context.Context // ends when Close begins
+	close func() error
+}
+
+var errClosed = errors.New("the deployment is closed")
+
+func newDeployment(target lockimpl.Target) *Deployment {
+	life, end := context.WithCancel(context.Background())
+	d := &Deployment{target: target, life: life, died: make(chan error, 1)}
+	d.close = sync.OnceValue(func() error {
+		end()
+		return d.remove()
+	})
+	return d
+}
+
+// bound limits ctx to the deployment's life and patience.
+func (d *Deployment) bound(ctx context.Context) (context.Context, context.CancelFunc) {
+	ctx, cancel := d.whileOpen(ctx)
+	ctx, stop := context.WithTimeoutCause(ctx, patience, fmt.Errorf("gave up after %v", patience))
+	return ctx, func() { stop(); cancel() }
+}
+
+func (d *Deployment) whileOpen(ctx context.Context) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	stop := context.AfterFunc(d.life, func() { cancel(errClosed) })
+	return ctx, func() { stop(); cancel(nil) }
+}
+
+// Target tells one client instance, counted from 1, how to reach the servers.
+// A cluster's Addrs are all its nodes, the first masters first.
+func (d *Deployment) Target(instance int) (lockimpl.Target, error) {
+	return d.targetFor(instance, false)
+}
+
+// ObserverTarget is a Target that suffers the same network as the instance,
+// but whose traffic is never evidence that a fault took effect.
+func (d *Deployment) ObserverTarget(instance int) (lockimpl.Target, error) {
+	return d.targetFor(instance, true)
+}
+
+func (d *Deployment) targetFor(instance int, observer bool) (lockimpl.Target, error) {
+	if instance < 1 {
+		return lockimpl.Target{}, fmt.Errorf("instance %d: instances count from 1", instance)
+	}
+	target := d.target
+	target.Addrs, target.Routes = slices.Clone(target.Addrs), maps.Clone(target.Routes)
+	return target, nil
+}
+
+// Node returns a client of data node n that bypasses the proxy, never retries
+// and keeps to deadlines. The deployment closes it. Nodes count from 1, masters
+// first: in a cluster, node k starts as the master of the k-th third of the
+// slots, and node k+3 as its replica. Node panics if there is no such node.
+func (d *Deployment) Node(n int) *redis.Client { return d.nodes[n-1].admin }
+
+// nodeAt returns the data node that is announced at addr, or nil.
+func (d *Deployment) nodeAt(addr string) *node {
+	for _, n := range d.nodes {
+		if n.announced == addr {
+			return n
+		}
+	}
+	return nil
+}
+
+// MasterOf returns the number of the node that is now the master for key.
+func (d *Deployment) MasterOf(ctx context.Context, key string) (int, error) {
+	if c, ok := d.topology.(cluster); ok {
+		master, err := c.masterOf(ctx, key)
+		if err != nil {
+			return 0, err
+		}
+		return master.number, nil
+	}
+	masters, err := d.topology.masters(ctx)
+	if err != nil {
+		return 0, err
+	}
+	if len(masters) > 1 {
+		return 0, fmt.Errorf("one master for a key is %w on independent nodes", lockimpl.ErrUnsupported)
+	}
+	return masters[0].number, nil
+}
+
+// Keys calls each for the keys that match a glob, on one current master after
+// another. A key is reported once for every master that has it.
+func (d *Deployment) Keys(ctx context.Context, pattern string, each func(key string)) error {
+	masters, err := d.topology.masters(ctx)
+	if err != nil {
+		return err
+	}
+	for _, n := range masters {
+		if !n.up() {
+			return fmt.Errorf("scan %s: a fault has it down", n.name)
+		}
+		seen := map[string]bool{} // SCAN may repeat a key.
+		keys := n.admin.Scan(ctx, 0, pattern, 1000).Iterator()
+		for keys.Next(ctx) {
+			if key := keys.Val(); !seen[key] {
+				seen[key] = true
+				each(key)
+			}
+		}
+		if err := keys.Err(); err != nil {
+			return fmt.Errorf("scan %s: %w", n.name, err)
+		}
+	}
+	return nil
+}
+
+// Died delivers an error when a server ends without a fault having ordered it.
+// The error names the node and has the end of its log.
+func (d *Deployment) Died() <-chan error { return d.died }
+
+// Close ends the servers and removes all that they left, in bounded time.
+// Close the clients of its targets first: once a Docker network is gone, its
+// addresses may be someone else's. Further calls return the same result.
+func (d *Deployment) Close() error { return d.close() }
+
+func (d *Deployment) remove() error {
+	for _, n := range slices.Concat(d.nodes, d.sentinels) {
+		_ = n.admin.Close() // It fails only if a caller of Node closed it.
+		// A restart that is under way must end before the site goes.
+		n.mu.Lock()
+		defer n.mu.Unlock()
+	}
+	if d.site == nil {
+		return nil
+	}
+	return d.site.Remove()
+}

@@ -1,0 +1,94 @@
+package containers
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+)
+
+// freeFsync is less than any disk takes to flush, short of one whose cache is
+// protected against power loss.
+const freeFsync = 50 * time.Microsecond
+
+// Facts describe a deployment as it was found once it was ready.
+type Facts struct {
+	// Runtime is "process" or "docker", and Image is empty for processes.
+	Runtime, Image string
+	// Server is the name and version that the server gives: "redis 7.0.15".
+	Server string
+	// Network is "loopback", "container-address" or "published-port".
+	Network string
+	// Storage says where the data is.
+	Storage string
+	// FsyncTime is the median time that a sync adds to a write on node 1,
+	// Config.DiskLatency included. It is zero under FsyncOff, which never syncs.
+	FsyncTime time.Duration
+	// Ready is how long the start took.
+	Ready             time.Duration
+	Masters, Replicas int
+	// Settings were read back from every data node.
+	Settings map[string]string
+	Warnings []string
+}
+
+// Facts returns what was found at the start.
+func (d *Deployment) Facts() Facts {
+	facts := d.facts
+	facts.Settings, facts.Warnings = maps.Clone(facts.Settings), slices.Clone(facts.Warnings)
+	return facts
+}
+
+// learn completes the facts by asking the servers.
+func (d *Deployment) learn(ctx context.Context) error {
+	state, err := d.nodes[0].info(ctx)
+	if err != nil {
+		return err
+	}
+	d.facts.Server = serverName(state)
+	if d.config.Fsync != FsyncOff {
+		if d.facts.FsyncTime, err = d.measureFsync(ctx, d.nodes[0]); err != nil {
+			return fmt.Errorf("measure fsync: %w", err)
+		}
+		if d.facts.FsyncTime < freeFsync {
+			d.facts.Warnings = append(d.facts.Warnings, fmt.Sprintf(
+				"fsync is nearly free here (%v), so the fsync modes will look alike: set disk-latency to stand in for a real disk",
+				d.facts.FsyncTime.Round(time.Microsecond)))
+		}
+	}
+	d.facts.Settings, err = d.readSettings(ctx)
+	return err
+}
+
+// serverName prefers a fork's own version to the one it gives for compatibility.
+func serverName(state info) string {
+	name := cmp.Or(state["server_name"], "redis")
+	return name + " " + cmp.Or(state[name+"_version"], state["redis_version"])
+}
+
+// measureFsync times writes under appendfsync always against the same writes
+// without a sync, so it measures the server's own call on its own file.
+func (d *Deployment) measureFsync(ctx context.Context, n *node) (time.Duration, error) {
+	var medians [2]time.Duration
+	for i, mode := range []Fsync{FsyncNo, FsyncAlways} {
+		if err := n.admin.ConfigSet(ctx, "appendfsync", string(mode)).Err(); err != nil {
+			return 0, err
+		}
+		var times []time.Duration
+		for began := time.Now(); len(times) < 3 || len(times) < 15 && time.Since(began) < 30*time.Millisecond; {
+			pipe := n.admin.Pipeline()
+			pipe.Set(ctx, n.shard.probeKey(), "", replyTimeout)
+			pipe.Del(ctx, n.shard.probeKey())
+			sent := time.Now()
+			if _, err := pipe.Exec(ctx); err != nil {
+				return 0, err
+			}
+			times = append(times, time.Since(sent))
+		}
+		slices.Sort(times)
+		medians[i] = times[len(times)/2]
+	}
+	return max(medians[1]-medians[0], time.Microsecond), n.admin.ConfigSet(ctx, "appendfsync", string(d.config.Fsync)).Err()
+}

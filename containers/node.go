@@ -1,0 +1,104 @@
+package containers
+
+import (
+	"context"
+	"net"
+	"strconv"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+	"github.com/redis/go-redis/v9/maintnotifications"
+
+	"github.com/lockbench/lockbench/lockimpl"
+)
+
+// node is one server. All but its name, addresses and client concern only
+// servers that the deployment started.
+type node struct {
+	number int // from 1, among the data nodes or among the Sentinels
+	name   string
+	// announced is the address that other servers give for it, and addr
+	// reaches it from here.
+	announced, addr string
+	admin           *redis.Client
+
+	host  Host
+	shard *shard // nil for a Sentinel
+	// down and frozen say what a fault has done to it.
+	down, frozen atomic.Bool
+
+	mu        sync.Mutex // held while the server is started, signalled or reconfigured
+	server    *server
+	kills     int      // outages that keep it down
+	overrides settings // what faults have changed
+}
+
+// newNode returns the node at addr, with a client that never sends a command
+// twice and keeps to deadlines.
+func newNode(kind string, number int, announced, addr string, target lockimpl.Target) *node {
+	options := target.Options(addr)
+	options.MaxRetries, options.DialerRetries = -1, 1
+	options.DialTimeout, options.ReadTimeout = replyTimeout, replyTimeout
+	options.ContextTimeoutEnabled = true
+	options.PoolSize = 64
+	options.DisableIdentity = true
+	options.MaintNotificationsConfig = &maintnotifications.Config{Mode: maintnotifications.ModeDisabled}
+	return &node{
+		number: number, name: kind + " " + strconv.Itoa(number),
+		announced: announced, addr: addr, admin: redis.NewClient(options),
+		overrides: settings{},
+	}
+}
+
+// up reports whether no fault keeps the node from answering.
+func (n *node) up() bool { return !n.down.Load() && !n.frozen.Load() }
+
+func upOnly(nodes []*node) []*node {
+	var up []*node
+	for _, n := range nodes {
+		if n.up() {
+			up = append(up, n)
+		}
+	}
+	return up
+}
+
+// serving returns nil once the server has loaded its data. It first dials by
+// itself, because go-redis logs failed dials and backs off after a few.
+func (n *node) serving(ctx context.Context) error {
+	conn, err := (&net.Dialer{Timeout: 250 * time.Millisecond}).DialContext(ctx, "tcp", n.addr)
+	if err != nil {
+		return err
+	}
+	_ = conn.Close()
+	return n.admin.Ping(ctx).Err()
+}
+
+// info is the reply to INFO, by field.
+type info map[string]string
+
+func (n *node) info(ctx context.Context) (info, error) {
+	text, err := n.admin.Info(ctx).Result()
+	return parseInfo(text), err
+}
+
+func parseInfo(text string) info {
+	fields := info{}
+	for line := range strings.Lines(text) {
+		if name, value, ok := strings.Cut(strings.TrimSpace(line), ":"); ok {
+			fields[name] = value
+		}
+	}
+	return fields
+}
+
+// number is zero for a field that the server does not have.
+func (i info) number(name string) float64 {
+	value, _ := strconv.ParseFloat(i[name], 64)
+	return value
+}
+
+func (i info) master() bool { return i["role"] == "master" }

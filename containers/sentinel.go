@@ -1,0 +1,154 @@
+package containers
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+)
+
+const (
+	primaryName      = "lockbench"
+	defaultDownAfter = 30 * time.Second
+)
+
+// sentinels is a primary and a replica under three Sentinels.
+type sentinels struct{ d *Deployment }
+
+func (sentinels) settings() settings { return nil }
+
+// role starts a node that is not the primary as its replica. Left to the
+// Sentinels, a returning old primary would take writes until they noticed.
+func (s sentinels) role(ctx context.Context, n *node) string {
+	primary := s.d.nodes[0]
+	if n.server != nil {
+		if masters, err := s.masters(ctx); err == nil {
+			primary = masters[0]
+		}
+	}
+	lines := fmt.Sprintf("replica-announce-ip %s\n", n.host.IP)
+	if n != primary {
+		lines += fmt.Sprintf("replicaof %s %d\n", primary.host.IP, primary.host.Port)
+	}
+	return lines
+}
+
+func (s sentinels) downAfter() time.Duration {
+	if s.d.config.losesNodes() {
+		return s.d.config.failureTimeout()
+	}
+	return defaultDownAfter
+}
+
+// config names the replica and the other Sentinels, which spares their discovery.
+func (s sentinels) config(n *node) string {
+	var text strings.Builder
+	text.WriteString(s.d.listening(n).String())
+	line := func(name string, args ...any) {
+		fmt.Fprintln(&text, append([]any{"sentinel", name}, args...)...)
+	}
+	id := func(n *node) string { return fmt.Sprintf("%040d", n.number) }
+	downAfter := s.downAfter()
+	if n.number == len(s.d.sentinels) {
+		// The last Sentinel votes but is late to stand, so no vote is split.
+		downAfter *= 4
+	}
+	primary, replica := s.d.nodes[0].host, s.d.nodes[1].host
+	line("myid", id(n))
+	line("announce-ip", n.host.IP)
+	line("monitor", primaryName, primary.IP, primary.Port, 2)
+	line("auth-pass", primaryName, s.d.target.Password)
+	line("down-after-milliseconds", primaryName, downAfter.Milliseconds())
+	line("failover-timeout", primaryName, 5*s.downAfter().Milliseconds())
+	line("known-replica", primaryName, replica.IP, replica.Port)
+	for _, peer := range s.d.sentinels {
+		if peer != n {
+			line("known-sentinel", primaryName, peer.host.IP, peer.host.Port, id(peer))
+		}
+	}
+	return text.String()
+}
+
+func (s sentinels) form(ctx context.Context) error {
+	err := onEach(s.d.sentinels, func(_ int, n *node) error {
+		return s.d.boot(ctx, n, Launch{Config: s.config(n), Args: []string{ConfigFile, "--sentinel"}})
+	})
+	if err == nil && s.d.config.losesNodes() {
+		// By default a Sentinel that is starved for 2 s does nothing for 30 s,
+		// and learns of a new role only after several seconds.
+		err = onEach(s.d.sentinels, func(_ int, n *node) error {
+			return n.admin.Do(ctx, "SENTINEL", "DEBUG", "tilt-period", 500, "ping-period", 100,
+				"ask-period", 100, "publish-period", 200, "info-period", 250).Err()
+		})
+	}
+	if err != nil {
+		return err
+	}
+	return await(ctx, s.d.ready)
+}
+
+// primaries returns what each Sentinel tells its clients.
+func (s sentinels) primaries(ctx context.Context) ([]*node, error) {
+	answers := make([]*node, len(s.d.sentinels))
+	return answers, onEach(s.d.sentinels, func(i int, n *node) error {
+		addr, err := n.admin.Do(ctx, "SENTINEL", "GET-MASTER-ADDR-BY-NAME", s.d.target.Primary).StringSlice()
+		if len(addr) == 2 {
+			answers[i] = s.d.nodeAt(net.JoinHostPort(addr[0], addr[1]))
+		}
+		return err
+	})
+}
+
+func (s sentinels) masters(ctx context.Context) ([]*node, error) {
+	answers, err := s.primaries(ctx)
+	if primary := mostCommon(answers); primary != nil {
+		return []*node{primary}, nil
+	}
+	return nil, errors.Join(errors.New("no Sentinel knows the primary"), err)
+}
+
+func (s sentinels) elected(ctx context.Context, n *node) error {
+	answers, err := s.primaries(ctx)
+	if err != nil {
+		return err
+	}
+	if slices.ContainsFunc(answers, func(primary *node) bool { return primary != n }) {
+		return fmt.Errorf("not every Sentinel takes %s for the primary", n.name)
+	}
+	state, err := n.info(ctx)
+	if err == nil && !state.master() {
+		return fmt.Errorf("%s is still a replica", n.name)
+	}
+	return err
+}
+
+func (s sentinels) settled(ctx context.Context) error {
+	masters, err := s.masters(ctx)
+	if err != nil {
+		return err
+	}
+	if err := s.elected(ctx, masters[0]); err != nil {
+		return err
+	}
+	return onEach(s.d.sentinels, func(_ int, n *node) error {
+		primary := redis.NewMapStringStringCmd(ctx, "SENTINEL", "MASTER", primaryName)
+		replicas := redis.NewMapStringStringSliceCmd(ctx, "SENTINEL", "REPLICAS", primaryName)
+		if err := errors.Join(n.admin.Process(ctx, primary), n.admin.Process(ctx, replicas)); err != nil {
+			return err
+		}
+		if len(replicas.Val()) != 1 {
+			return fmt.Errorf("it knows %d replicas", len(replicas.Val()))
+		}
+		for role, seen := range map[string]map[string]string{"master": primary.Val(), "slave": replicas.Val()[0]} {
+			if seen["flags"] != role || seen["role-reported"] != role || seen["runid"] == "" {
+				return fmt.Errorf("it sees the %s as %s, reporting to be %s", role, seen["flags"], seen["role-reported"])
+			}
+		}
+		return nil
+	})
+}

@@ -1,0 +1,114 @@
+package containers
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"sync/atomic"
+)
+
+// topology is what differs between the shapes of a deployment.
+type topology interface {
+	roles
+	// settings are added to those of every data node.
+	settings() settings
+	// role returns the configuration lines that place n when it starts.
+	role(ctx context.Context, n *node) string
+	// form joins freshly started data nodes, and returns when they are ready.
+	form(ctx context.Context) error
+}
+
+// roles tells which nodes are masters.
+type roles interface {
+	// masters returns the current master of each shard, in order. A master may
+	// be down.
+	masters(ctx context.Context) ([]*node, error)
+	// elected returns nil if n serves as a master and all who are up say so.
+	elected(ctx context.Context, n *node) error
+	// settled returns nil if every server sees every other as healthy, and in
+	// the same role.
+	settled(ctx context.Context) error
+}
+
+// shard is a master and its replica, if it has one, in whichever order.
+type shard struct {
+	index int
+	nodes []*node
+	// tag is a hash tag that maps to the shard in a cluster.
+	tag string
+
+	mu   sync.Mutex   // held while replication is cut or restored
+	cuts atomic.Int32 // outages that keep replication cut
+}
+
+// other returns the second node of a shard that has a replica.
+func (s *shard) other(n *node) *node {
+	if s.nodes[0] == n {
+		return s.nodes[1]
+	}
+	return s.nodes[0]
+}
+
+// probeKey is written, with an expiry, and deleted at once.
+func (s *shard) probeKey() string { return "lockbench-probe:" + s.tag }
+
+// ready returns nil if the roles are settled and a write to each master has
+// reached its replica, unless a fault has cut that replica off.
+func (d *Deployment) ready(ctx context.Context) error {
+	masters, err := d.topology.masters(ctx)
+	if err != nil {
+		return err
+	}
+	err = onEach(masters, func(_ int, n *node) error {
+		if len(n.shard.nodes) == 1 || n.shard.cuts.Load() > 0 {
+			return nil
+		}
+		return replicates(ctx, n)
+	})
+	if err != nil {
+		return err
+	}
+	return d.topology.settled(ctx)
+}
+
+func replicates(ctx context.Context, master *node) error {
+	conn := master.admin.Conn() // WAIT speaks only for its own connection.
+	defer func() { _ = conn.Close() }()
+	key := master.shard.probeKey()
+	pipe := conn.Pipeline()
+	pipe.Set(ctx, key, "", replyTimeout)
+	pipe.Del(ctx, key)
+	wait := pipe.Do(ctx, "WAIT", 1, 50)
+	if _, err := pipe.Exec(ctx); err != nil {
+		return err
+	}
+	if replicas, _ := wait.Int(); replicas == 0 {
+		return fmt.Errorf("a write has not reached %s", master.shard.other(master).name)
+	}
+	return nil
+}
+
+// standalone is one node, or several that do not know each other.
+type standalone struct{ d *Deployment }
+
+func (standalone) settings() settings                         { return nil }
+func (standalone) role(context.Context, *node) string         { return "" }
+func (standalone) form(context.Context) error                 { return nil }
+func (standalone) elected(context.Context, *node) error       { return nil }
+func (standalone) settled(context.Context) error              { return nil }
+func (s standalone) masters(context.Context) ([]*node, error) { return s.d.nodes, nil }
+
+// mostCommon returns the answer that most servers gave, ignoring nil.
+func mostCommon(answers []*node) *node {
+	votes := map[*node]int{}
+	var best *node
+	for _, n := range answers {
+		if n == nil {
+			continue
+		}
+		if votes[n]++; votes[n] > votes[best] {
+			best = n
+		}
+	}
+	return best
+}
