@@ -168,6 +168,9 @@ func (c cluster) masterOf(ctx context.Context, key string) (*node, error) {
 	return masters[0], nil
 }
 
+// nominate has nothing to do, as cluster-replica-validity-factor is 0.
+func (cluster) nominate(context.Context, *node) error { return nil }
+
 func (c cluster) elected(ctx context.Context, n *node) error {
 	owners, err := c.owners(ctx, c.firstSlot(n.shard))
 	if err != nil {

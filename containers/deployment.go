@@ -7,9 +7,11 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/redis/go-redis/v9"
 
+	"github.com/lockbench/lockbench/containers/internal/proxy"
 	"github.com/lockbench/lockbench/lockimpl"
 )
 
@@ -26,7 +28,8 @@ type Deployment struct {
 	config  Config
 	site    *Site
 	shards  []*shard
-	watcher string // path of the fsync watcher, if the nodes run under it
+	network *proxy.Network // nil if clients reach the servers directly
+	watcher string         // path of the fsync watcher, if the nodes run under it
 
 	died  chan error
 	life  context.Context // ends when Close begins
@@ -45,17 +48,12 @@ func newDeployment(target lockimpl.Target) *Deployment {
 	return d
 }
 
-// bound limits ctx to the deployment's life and patience.
-func (d *Deployment) bound(ctx context.Context) (context.Context, context.CancelFunc) {
-	ctx, cancel := d.whileOpen(ctx)
-	ctx, stop := context.WithTimeoutCause(ctx, patience, fmt.Errorf("gave up after %v", patience))
-	return ctx, func() { stop(); cancel() }
-}
-
-func (d *Deployment) whileOpen(ctx context.Context) (context.Context, context.CancelFunc) {
+// bound limits ctx to the deployment's life, and to patience plus a planned wait.
+func (d *Deployment) bound(ctx context.Context, wait time.Duration) (context.Context, context.CancelFunc) {
 	ctx, cancel := context.WithCancelCause(ctx)
-	stop := context.AfterFunc(d.life, func() { cancel(errClosed) })
-	return ctx, func() { stop(); cancel(nil) }
+	unhook := context.AfterFunc(d.life, func() { cancel(errClosed) })
+	ctx, stop := context.WithTimeoutCause(ctx, patience+wait, fmt.Errorf("gave up after %v", patience))
+	return ctx, func() { unhook(); stop(); cancel(nil) }
 }
 
 // Target tells one client instance, counted from 1, how to reach the servers.
@@ -76,6 +74,23 @@ func (d *Deployment) targetFor(instance int, observer bool) (lockimpl.Target, er
 	}
 	target := d.target
 	target.Addrs, target.Routes = slices.Clone(target.Addrs), maps.Clone(target.Routes)
+	if d.network == nil {
+		return target, nil
+	}
+	for _, n := range slices.Concat(d.nodes, d.sentinels) {
+		route := proxy.Route{Instance: instance, Observer: observer, Backend: n.addr}
+		if n.shard != nil {
+			route.Node = n.number
+		}
+		addr, err := d.network.Addr(route)
+		if err != nil {
+			return lockimpl.Target{}, fmt.Errorf("proxy for instance %d: %w", instance, err)
+		}
+		target.Routes[n.announced] = addr
+		if i := slices.Index(d.target.Addrs, n.addr); i >= 0 {
+			target.Addrs[i] = addr
+		}
+	}
 	return target, nil
 }
 
@@ -150,6 +165,9 @@ func (d *Deployment) Died() <-chan error { return d.died }
 func (d *Deployment) Close() error { return d.close() }
 
 func (d *Deployment) remove() error {
+	if d.network != nil {
+		d.network.Close()
+	}
 	for _, n := range slices.Concat(d.nodes, d.sentinels) {
 		_ = n.admin.Close() // It fails only if a caller of Node closed it.
 		// A restart that is under way must end before the site goes.

@@ -2,6 +2,7 @@ package containers
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -108,6 +109,8 @@ func (f Fault) validate() error {
 	switch {
 	case f.inHolder():
 		return nil
+	case strikes[f.Kind] == nil:
+		return fmt.Errorf("unknown fault: want one of %v, stall or crash", slices.Sorted(maps.Keys(strikes)))
 	case f.Node < 1:
 		return fmt.Errorf("node=%d: nodes count from 1", f.Node)
 	case len(f.Instances) > 0 && slices.Min(f.Instances) < 1:

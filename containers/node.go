@@ -2,6 +2,7 @@ package containers
 
 import (
 	"context"
+	"maps"
 	"net"
 	"strconv"
 	"strings"
@@ -27,13 +28,13 @@ type node struct {
 
 	host  Host
 	shard *shard // nil for a Sentinel
-	// down and frozen say what a fault has done to it.
-	down, frozen atomic.Bool
+	// These say what faults have done to it. squeezed is memory pressure.
+	down, frozen, squeezed atomic.Bool
 
 	mu        sync.Mutex // held while the server is started, signalled or reconfigured
 	server    *server
 	kills     int      // outages that keep it down
-	overrides settings // what faults have changed
+	overrides settings // what faults have set, and have set back
 }
 
 // newNode returns the node at addr, with a client that never sends a command
@@ -69,12 +70,37 @@ func upOnly(nodes []*node) []*node {
 // serving returns nil once the server has loaded its data. It first dials by
 // itself, because go-redis logs failed dials and backs off after a few.
 func (n *node) serving(ctx context.Context) error {
-	conn, err := (&net.Dialer{Timeout: 250 * time.Millisecond}).DialContext(ctx, "tcp", n.addr)
+	conn, err := n.dial(ctx, 250*time.Millisecond)
 	if err != nil {
 		return err
 	}
 	_ = conn.Close()
 	return n.admin.Ping(ctx).Err()
+}
+
+func (n *node) dial(ctx context.Context, timeout time.Duration) (net.Conn, error) {
+	return (&net.Dialer{Timeout: timeout}).DialContext(ctx, "tcp", n.addr)
+}
+
+// override changes settings now, or when the node is next up, and keeps them
+// over a restart.
+func (n *node) override(ctx context.Context, changes settings) error {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	maps.Copy(n.overrides, changes)
+	return n.applyOverrides(ctx)
+}
+
+// applyOverrides needs n.mu held.
+func (n *node) applyOverrides(ctx context.Context) error {
+	if !n.up() || len(n.overrides) == 0 {
+		return nil
+	}
+	command := []any{"CONFIG", "SET"}
+	for name, value := range n.overrides {
+		command = append(command, name, value)
+	}
+	return await(ctx, func(ctx context.Context) error { return n.admin.Do(ctx, command...).Err() })
 }
 
 // info is the reply to INFO, by field.

@@ -3,6 +3,10 @@ package containers
 import (
 	"context"
 	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
 	"time"
 )
 
@@ -19,24 +23,184 @@ const (
 
 // Effect is what a fault was seen to do.
 type Effect struct {
+	// Struck is when the fault came into force: for a failover, when replication
+	// was cut. Undone is when the restart, thaw or reconnection was done, before
+	// the roles settled. It is zero until then.
 	Struck, Undone time.Time
-	Took           bool
-	Evidence       string
-	Emulated       bool
-	Loss           Loss
-	LossWindow     time.Duration
+	// Took is false if the fault changed nothing for the clients under test.
+	Took bool
+	// Evidence is one sentence about what was measured.
+	Evidence string
+	// Emulated marks a fault whose result is produced without its real cause.
+	Emulated bool
+	Loss     Loss
+	// LossWindow is the age, to within 10 ms, of the oldest data that a power
+	// loss discarded.
+	LossWindow time.Duration
 }
 
-// Outage is a fault in force.
-type Outage struct{ effect Effect }
+// Outage is a fault that has been struck. It is safe for concurrent use.
+type Outage struct {
+	d *Deployment
+	// undo is run last to first.
+	undo []func(context.Context) error
+	// master, if not nil, led its shard when a fault that can unseat it struck.
+	master *node
+	// live, if not nil, adds evidence that is still coming in.
+	live func(*Effect)
 
-// Strike returns once f is in force.
-func (d *Deployment) Strike(context.Context, Fault) (*Outage, error) {
-	return nil, errors.ErrUnsupported
+	healing sync.Mutex
+	healed  bool
+	failed  error // of an undo, which is not tried again
+
+	mu     sync.Mutex
+	effect Effect // its Evidence is clauses, which Effect makes a sentence of
 }
 
-// Heal undoes the fault.
-func (o *Outage) Heal(context.Context) error { return nil }
+// strikes is how each fault is done. A strike adds to o.undo as it goes.
+var strikes = map[FaultKind]func(o *Outage, ctx context.Context, n *node, f Fault) error{
+	Kill:      (*Outage).kill,
+	PowerLoss: (*Outage).kill,
+	Pause:     (*Outage).pause,
+	Partition: (*Outage).partition,
+	Failover:  (*Outage).failover,
+	ClockJump: (*Outage).jumpClock,
+	LostReply: (*Outage).loseReplies,
+	Evict:     (*Outage).evict,
+}
 
-// Effect is final after Heal.
-func (o *Outage) Effect() Effect { return o.effect }
+// Strike returns once f is in force, which for a failover is when the replica
+// has been elected. The fault lasts until Heal. Several can be in force at
+// once; one that finds its node already down does not take.
+func (d *Deployment) Strike(ctx context.Context, f Fault) (*Outage, error) {
+	if err := d.config.Check(f); err != nil {
+		return nil, err
+	}
+	if f.inHolder() {
+		return nil, fmt.Errorf("%s happens in a holder, not in a deployment", f.Kind)
+	}
+	if !d.config.mayStrike(f.Kind) {
+		return nil, fmt.Errorf("%s is not among the Config.Faults that the deployment was started for", f.Kind)
+	}
+	if d.life.Err() != nil {
+		return nil, errClosed
+	}
+	ctx, cancel := d.bound(ctx, f.Lag)
+	defer cancel()
+	o := &Outage{d: d, effect: Effect{Struck: time.Now(), Evidence: "nothing was seen"}}
+	if err := strikes[f.Kind](o, ctx, d.nodes[f.Node-1], f); err != nil {
+		// The caller gets no outage to heal, so what was done is undone here.
+		ctx, cancel := context.WithTimeout(d.life, replyTimeout)
+		defer cancel()
+		_ = o.undoAll(ctx)
+		return nil, fmt.Errorf("%s of node %d: %w", f.Kind, f.Node, err)
+	}
+	return o, nil
+}
+
+// Heal undoes the fault. It returns when the node serves again, the roles have
+// settled and the replicas are in sync, as far as other outages allow. Further
+// calls do nothing.
+func (o *Outage) Heal(ctx context.Context) error {
+	o.healing.Lock()
+	defer o.healing.Unlock()
+	if o.healed {
+		return nil
+	}
+	ctx, cancel := o.d.bound(ctx, 0)
+	defer cancel()
+	o.noteElection(ctx)
+	if err := o.undoAll(ctx); err != nil {
+		o.failed = fmt.Errorf("heal: %w", err)
+	}
+	if o.failed != nil {
+		return o.failed
+	}
+	o.update(func(e *Effect) {
+		if e.Undone.IsZero() {
+			e.Undone = time.Now()
+		}
+	})
+	if o.master != nil {
+		if err := await(ctx, o.d.recovered); err != nil {
+			return fmt.Errorf("heal: %w", err)
+		}
+		o.noteElection(ctx)
+	}
+	o.closeEvidence()
+	o.healed = true
+	return nil
+}
+
+func (o *Outage) undoAll(ctx context.Context) error {
+	var errs []error
+	for _, undo := range slices.Backward(o.undo) {
+		errs = append(errs, undo(ctx))
+	}
+	o.undo = nil
+	return errors.Join(errs...)
+}
+
+// recovered leaves the wait for readiness to the last outage that has a node down.
+func (d *Deployment) recovered(ctx context.Context) error {
+	if len(upOnly(d.nodes)) < len(d.nodes) {
+		return nil
+	}
+	return d.ready(ctx)
+}
+
+// masterOf returns the master of n's shard. If no server can tell, as when all
+// are down, it returns n.
+func (d *Deployment) masterOf(ctx context.Context, n *node) *node {
+	masters, err := d.topology.masters(ctx)
+	if err != nil {
+		return n
+	}
+	return masters[n.shard.index]
+}
+
+// noteElection records a change of master since the fault struck.
+func (o *Outage) noteElection(ctx context.Context) {
+	if o.master == nil {
+		return
+	}
+	if now := o.d.masterOf(ctx, o.master); now != o.master {
+		o.update(func(e *Effect) { e.Loss = LossFailover })
+	}
+}
+
+// Effect returns what has been seen so far. It is final after Heal.
+func (o *Outage) Effect() Effect {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	effect := o.effect
+	if o.live != nil {
+		o.live(&effect)
+	}
+	if effect.Loss == LossFailover {
+		effect.Evidence += fmt.Sprintf("; %s replaced %s as master", o.master.shard.other(o.master).name, o.master.name)
+	}
+	effect.Evidence = strings.ToUpper(effect.Evidence[:1]) + effect.Evidence[1:] + "."
+	return effect
+}
+
+func (o *Outage) update(edit func(*Effect)) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	edit(&o.effect)
+}
+
+// missed records that the fault found nothing to act on.
+func (o *Outage) missed(format string, args ...any) {
+	o.update(func(e *Effect) { e.Took, e.Evidence = false, fmt.Sprintf(format, args...) })
+}
+
+// closeEvidence takes the live evidence for the last time.
+func (o *Outage) closeEvidence() {
+	o.update(func(e *Effect) {
+		if o.live != nil {
+			o.live(e)
+			o.live = nil
+		}
+	})
+}

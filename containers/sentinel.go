@@ -82,8 +82,8 @@ func (s sentinels) form(ctx context.Context) error {
 		// By default a Sentinel that is starved for 2 s does nothing for 30 s,
 		// and learns of a new role only after several seconds.
 		err = onEach(s.d.sentinels, func(_ int, n *node) error {
-			return n.admin.Do(ctx, "SENTINEL", "DEBUG", "tilt-period", 500, "ping-period", 100,
-				"ask-period", 100, "publish-period", 200, "info-period", 250).Err()
+			return n.admin.Do(ctx, "SENTINEL", "DEBUG", "tilt-period", 500, "ping-period", 400,
+				"ask-period", 200, "publish-period", 200, "info-period", 250).Err()
 		})
 	}
 	if err != nil {
@@ -110,6 +110,20 @@ func (s sentinels) masters(ctx context.Context) ([]*node, error) {
 		return []*node{primary}, nil
 	}
 	return nil, errors.Join(errors.New("no Sentinel knows the primary"), err)
+}
+
+// nominate resets the age of the replica's broken link. Sentinel passes over a
+// replica that was cut off for ten times down-after, which is only seconds here.
+func (s sentinels) nominate(ctx context.Context, replica *node) error {
+	state, err := replica.info(ctx)
+	if err != nil || state.number("master_link_down_since_seconds") < 5*s.downAfter().Seconds() {
+		return err
+	}
+	tx := replica.admin.TxPipeline()
+	tx.Do(ctx, "REPLICAOF", "NO", "ONE")
+	tx.Do(ctx, "REPLICAOF", state["master_host"], state["master_port"])
+	_, err = tx.Exec(ctx)
+	return err
 }
 
 func (s sentinels) elected(ctx context.Context, n *node) error {

@@ -18,6 +18,9 @@ type server struct {
 
 // boot starts the node's server and waits until it serves. The caller holds n.mu.
 func (d *Deployment) boot(ctx context.Context, n *node, launch Launch) error {
+	if d.life.Err() != nil {
+		return errClosed
+	}
 	exit, err := n.host.Start(ctx, launch)
 	if err != nil {
 		return err
@@ -41,6 +44,17 @@ func (d *Deployment) boot(ctx context.Context, n *node, launch Launch) error {
 		}
 	}()
 	return await(ctx, n.serving)
+}
+
+// signals are what makes a server suffer each fault.
+type signals struct{ kill, powerLoss, freeze, thaw string }
+
+func (d *Deployment) signals() signals {
+	if d.watcher != "" {
+		return signals{kill: "SIGUSR1", powerLoss: "SIGUSR2", freeze: "SIGTSTP", thaw: "SIGCONT"}
+	}
+	// Power loss goes without the watcher only where there is no file to cut.
+	return signals{kill: "SIGKILL", powerLoss: "SIGKILL", freeze: "SIGSTOP", thaw: "SIGCONT"}
 }
 
 func (d *Deployment) bootDataNode(ctx context.Context, n *node) error {

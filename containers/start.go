@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/lockbench/lockbench/containers/internal/proxy"
 	"github.com/lockbench/lockbench/lockimpl"
 )
 
@@ -34,8 +35,17 @@ func (d *Deployment) start(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if d.config.watched() {
+		_, arch := d.config.Runtime.Platform()
+		if d.watcher, err = findWatcher(ctx, arch); err != nil {
+			return err
+		}
+	}
+	if d.config.proxied() {
+		d.network = proxy.New(d.config.RTT, func(node int) bool { return node > 0 && d.nodes[node-1].down.Load() })
+	}
 	began := time.Now()
-	ctx, cancel := d.bound(ctx)
+	ctx, cancel := d.bound(ctx, 0)
 	defer cancel()
 	if d.site, err = d.config.Runtime.Provision(ctx, shape.dataNodes()+shape.sentinels); err != nil {
 		return err

@@ -9,7 +9,14 @@ import (
 
 // topology is what differs between the shapes of a deployment.
 type topology interface {
+	layout
 	roles
+	// nominate makes a replica eligible, however long it has been cut off.
+	nominate(ctx context.Context, replica *node) error
+}
+
+// layout puts the nodes in their places.
+type layout interface {
 	// settings are added to those of every data node.
 	settings() settings
 	// role returns the configuration lines that place n when it starts.
@@ -95,6 +102,7 @@ func (standalone) settings() settings                         { return nil }
 func (standalone) role(context.Context, *node) string         { return "" }
 func (standalone) form(context.Context) error                 { return nil }
 func (standalone) elected(context.Context, *node) error       { return nil }
+func (standalone) nominate(context.Context, *node) error      { return nil }
 func (standalone) settled(context.Context) error              { return nil }
 func (s standalone) masters(context.Context) ([]*node, error) { return s.d.nodes, nil }
 

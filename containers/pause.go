@@ -1,0 +1,89 @@
+package containers
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"sync/atomic"
+	"time"
+)
+
+// silence is how long a PING must go unanswered before a node counts as frozen.
+const silence = 20 * time.Millisecond
+
+func (o *Outage) pause(ctx context.Context, n *node, _ Fault) error {
+	o.master = o.d.masterOf(ctx, n)
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if n.down.Load() {
+		o.missed("%s was already down", n.name)
+		return nil
+	}
+	conn, err := n.dial(ctx, replyTimeout)
+	if err != nil {
+		return err
+	}
+	hangUp := context.AfterFunc(o.d.life, func() { _ = conn.Close() })
+	s := n.server
+	s.pauses++
+	n.frozen.Store(true)
+	o.undo = append(o.undo, func(ctx context.Context) error {
+		hangUp()
+		_ = conn.Close()
+		o.closeEvidence()
+		return o.d.thaw(ctx, n, s)
+	})
+	if err := n.host.Signal(ctx, o.d.signals().freeze); err != nil {
+		return err
+	}
+	var sent atomic.Pointer[time.Time]
+	go keepPinging(conn, &sent)
+	err = await(ctx, func(context.Context) error {
+		if at := sent.Load(); at == nil || time.Since(*at) < silence {
+			return errors.New("it still answers")
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	o.live = func(e *Effect) {
+		e.Struck = *sent.Load()
+		waited := time.Since(e.Struck)
+		e.Took = waited >= silence
+		e.Evidence = fmt.Sprintf("%s left a PING unanswered for %v", n.name, waited.Round(time.Millisecond))
+	}
+	return nil
+}
+
+// keepPinging stores when the latest PING was sent, until conn breaks.
+func keepPinging(conn net.Conn, sent *atomic.Pointer[time.Time]) {
+	for replies := bufio.NewReader(conn); ; {
+		sent.Store(new(time.Now()))
+		if _, err := conn.Write([]byte("PING\r\n")); err != nil {
+			return
+		}
+		if _, err := replies.ReadString('\n'); err != nil {
+			return
+		}
+	}
+}
+
+// thaw lets s run again, unless another outage keeps it frozen or has ended it.
+func (d *Deployment) thaw(ctx context.Context, n *node, s *server) error {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if s.pauses--; s.pauses > 0 || s.expected.Load() {
+		return nil
+	}
+	if err := n.host.Signal(ctx, d.signals().thaw); err != nil {
+		return fmt.Errorf("thaw %s: %w", n.name, err)
+	}
+	if err := await(ctx, n.serving); err != nil {
+		return fmt.Errorf("thaw %s: %w", n.name, err)
+	}
+	n.frozen.Store(false)
+	return n.applyOverrides(ctx)
+}
