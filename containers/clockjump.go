@@ -60,8 +60,8 @@ func (o *Outage) jumpClock(ctx context.Context, n *node, f Fault) error {
 			if f.By > 0 {
 				direction, e.Loss = "earlier", LossClockJump
 			}
-			e.Evidence = fmt.Sprintf("the expiry of %d keys on %s, %d of them lock keys, moved %v %s",
-				moved[1], n.name, moved[0], f.By.Abs(), direction)
+			e.Evidence = fmt.Sprintf("the expiry of %s on %s, with %s among them, moved %v %s",
+				counted(moved[1], "key"), n.name, counted(moved[0], "lock"), f.By.Abs(), direction)
 		})
 		return nil
 	})

@@ -27,6 +27,8 @@ const (
 const (
 	defaultNodes = 3
 	maxNodes     = 32
+	// maxDiskLatency lets a node sync several times within replyTimeout.
+	maxDiskLatency = 500 * time.Millisecond
 )
 
 // Config describes a deployment.
@@ -85,6 +87,9 @@ func (c Config) Validate() error {
 	}
 	if c.RTT < 0 || c.DiskLatency < 0 {
 		return fmt.Errorf("rtt %v and disk-latency %v must not be negative", c.RTT, c.DiskLatency)
+	}
+	if c.DiskLatency > maxDiskLatency {
+		return fmt.Errorf("disk-latency %v: want at most %v", c.DiskLatency, maxDiskLatency)
 	}
 	if c.DiskLatency > 0 {
 		return c.needLinux("disk-latency")

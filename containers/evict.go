@@ -75,8 +75,8 @@ func (o *Outage) evict(ctx context.Context, n *node, f Fault) error {
 	o.live = func(e *Effect) {
 		locks := s.locksEvicted.Load()
 		e.Took = s.full()
-		e.Evidence = fmt.Sprintf("at its memory limit under %s, %s evicted %d keys, %d of them lock keys, and refused %d filler writes",
-			policy, n.name, max(s.evicted.Load(), locks), locks, s.refused.Load())
+		e.Evidence = fmt.Sprintf("at its memory limit under %s, %s evicted %s, with %s among them, and refused %s",
+			policy, n.name, counted(max(s.evicted.Load(), locks), "key"), counted(locks, "lock"), counted(s.refused.Load(), "filler write"))
 		if locks > 0 {
 			e.Loss = LossEviction
 		}

@@ -23,7 +23,7 @@ type Facts struct {
 	Network string
 	// Storage says where the data is.
 	Storage string
-	// FsyncTime is the median time that a sync adds to a write on node 1,
+	// FsyncTime is the least time that a sync adds to a write on node 1,
 	// Config.DiskLatency included. It is zero under FsyncOff, which never syncs.
 	FsyncTime time.Duration
 	// Ready is how long the start took.
@@ -69,26 +69,34 @@ func serverName(state info) string {
 }
 
 // measureFsync times writes under appendfsync always against the same writes
-// without a sync, so it measures the server's own call on its own file.
+// without a sync, so it measures the server's own call on its own file. It
+// takes the fastest of each, which other work on the machine disturbs least.
 func (d *Deployment) measureFsync(ctx context.Context, n *node) (time.Duration, error) {
-	var medians [2]time.Duration
-	for i, mode := range []Fsync{FsyncNo, FsyncAlways} {
-		if err := n.admin.ConfigSet(ctx, "appendfsync", string(mode)).Err(); err != nil {
+	unsynced, err := fastestWrite(ctx, n, FsyncNo, time.Second)
+	if err != nil {
+		return 0, err
+	}
+	synced, err := fastestWrite(ctx, n, FsyncAlways, 50*time.Millisecond)
+	if err != nil {
+		return 0, err
+	}
+	return max(synced-unsynced, time.Microsecond), n.admin.ConfigSet(ctx, "appendfsync", string(d.config.Fsync)).Err()
+}
+
+// fastestWrite tries 20 times, or at least twice if that would exceed budget.
+func fastestWrite(ctx context.Context, n *node, mode Fsync, budget time.Duration) (time.Duration, error) {
+	if err := n.admin.ConfigSet(ctx, "appendfsync", string(mode)).Err(); err != nil {
+		return 0, err
+	}
+	var times []time.Duration
+	for began := time.Now(); len(times) < 2 || len(times) < 20 && time.Since(began) < budget; {
+		pipe := n.admin.Pipeline()
+		n.shard.probe(ctx, pipe)
+		sent := time.Now()
+		if _, err := pipe.Exec(ctx); err != nil {
 			return 0, err
 		}
-		var times []time.Duration
-		for began := time.Now(); len(times) < 3 || len(times) < 15 && time.Since(began) < 30*time.Millisecond; {
-			pipe := n.admin.Pipeline()
-			pipe.Set(ctx, n.shard.probeKey(), "", replyTimeout)
-			pipe.Del(ctx, n.shard.probeKey())
-			sent := time.Now()
-			if _, err := pipe.Exec(ctx); err != nil {
-				return 0, err
-			}
-			times = append(times, time.Since(sent))
-		}
-		slices.Sort(times)
-		medians[i] = times[len(times)/2]
+		times = append(times, time.Since(sent))
 	}
-	return max(medians[1]-medians[0], time.Microsecond), n.admin.ConfigSet(ctx, "appendfsync", string(d.config.Fsync)).Err()
+	return slices.Min(times), nil
 }

@@ -48,11 +48,11 @@ func (d *death) losses(fsync Fsync, kind FaultKind) (evidence string, lost bool)
 	case fsync == FsyncOff:
 		return "died with no append-only file to reload", true
 	case kind == PowerLoss && d.report.cut > 0:
-		evidence = fmt.Sprintf("lost power after %d syncs, and with it %d unsynced bytes, the oldest written %v before",
-			d.report.syncs, d.report.cut, d.report.age.Round(time.Millisecond))
+		evidence = fmt.Sprintf("lost power, and with it %d unsynced bytes, at most %v old",
+			d.report.cut, d.report.age.Truncate(time.Millisecond)+time.Millisecond)
 		lost = fsync != FsyncAlways // which replies only after the sync
 	case kind == PowerLoss:
-		evidence = fmt.Sprintf("lost power after %d syncs, with nothing unsynced in its files", d.report.syncs)
+		evidence = fmt.Sprintf("lost power after %s, with nothing unsynced in its files", counted(d.report.syncs, "sync"))
 	default:
 		evidence = "was killed, and its files were kept"
 	}

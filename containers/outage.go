@@ -34,8 +34,8 @@ type Effect struct {
 	// Emulated marks a fault whose result is produced without its real cause.
 	Emulated bool
 	Loss     Loss
-	// LossWindow is the age, to within 10 ms, of the oldest data that a power
-	// loss discarded.
+	// LossWindow is the age of the oldest data that a power loss discarded. It
+	// may be up to 10 ms too long.
 	LossWindow time.Duration
 }
 
@@ -203,4 +203,11 @@ func (o *Outage) closeEvidence() {
 			o.live = nil
 		}
 	})
+}
+
+func counted(n int64, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprint(n, " ", noun)
 }

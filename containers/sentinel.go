@@ -122,8 +122,29 @@ func (s sentinels) nominate(ctx context.Context, replica *node) error {
 	tx := replica.admin.TxPipeline()
 	tx.Do(ctx, "REPLICAOF", "NO", "ONE")
 	tx.Do(ctx, "REPLICAOF", state["master_host"], state["master_port"])
-	_, err = tx.Exec(ctx)
-	return err
+	if _, err = tx.Exec(ctx); err != nil {
+		return err
+	}
+	return await(ctx, func(ctx context.Context) error {
+		return onEach(s.d.sentinels, func(_ int, n *node) error {
+			seen, err := s.replicaAsSeenBy(ctx, n)
+			if err == nil && seen.number("master-link-down-time") > 0 {
+				return errors.New("it still knows the age of the link")
+			}
+			return err
+		})
+	})
+}
+
+func (sentinels) replicaAsSeenBy(ctx context.Context, sentinel *node) (info, error) {
+	replicas := redis.NewMapStringStringSliceCmd(ctx, "SENTINEL", "REPLICAS", primaryName)
+	if err := sentinel.admin.Process(ctx, replicas); err != nil {
+		return nil, err
+	}
+	if len(replicas.Val()) != 1 {
+		return nil, fmt.Errorf("it knows %d replicas", len(replicas.Val()))
+	}
+	return replicas.Val()[0], nil
 }
 
 func (s sentinels) elected(ctx context.Context, n *node) error {
@@ -151,14 +172,11 @@ func (s sentinels) settled(ctx context.Context) error {
 	}
 	return onEach(s.d.sentinels, func(_ int, n *node) error {
 		primary := redis.NewMapStringStringCmd(ctx, "SENTINEL", "MASTER", primaryName)
-		replicas := redis.NewMapStringStringSliceCmd(ctx, "SENTINEL", "REPLICAS", primaryName)
-		if err := errors.Join(n.admin.Process(ctx, primary), n.admin.Process(ctx, replicas)); err != nil {
+		replica, err := s.replicaAsSeenBy(ctx, n)
+		if err := errors.Join(err, n.admin.Process(ctx, primary)); err != nil {
 			return err
 		}
-		if len(replicas.Val()) != 1 {
-			return fmt.Errorf("it knows %d replicas", len(replicas.Val()))
-		}
-		for role, seen := range map[string]map[string]string{"master": primary.Val(), "slave": replicas.Val()[0]} {
+		for role, seen := range map[string]info{"master": primary.Val(), "slave": replica} {
 			if seen["flags"] != role || seen["role-reported"] != role || seen["runid"] == "" {
 				return fmt.Errorf("it sees the %s as %s, reporting to be %s", role, seen["flags"], seen["role-reported"])
 			}

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"sync"
 	"sync/atomic"
+
+	"github.com/redis/go-redis/v9"
 )
 
 // topology is what differs between the shapes of a deployment.
@@ -56,8 +58,13 @@ func (s *shard) other(n *node) *node {
 	return s.nodes[0]
 }
 
-// probeKey is written, with an expiry, and deleted at once.
 func (s *shard) probeKey() string { return "lockbench-probe:" + s.tag }
+
+// probe adds a write to the shard that leaves no key.
+func (s *shard) probe(ctx context.Context, pipe redis.Pipeliner) {
+	pipe.Set(ctx, s.probeKey(), "", replyTimeout)
+	pipe.Del(ctx, s.probeKey())
+}
 
 // ready returns nil if the roles are settled and a write to each master has
 // reached its replica, unless a fault has cut that replica off.
@@ -81,10 +88,8 @@ func (d *Deployment) ready(ctx context.Context) error {
 func replicates(ctx context.Context, master *node) error {
 	conn := master.admin.Conn() // WAIT speaks only for its own connection.
 	defer func() { _ = conn.Close() }()
-	key := master.shard.probeKey()
 	pipe := conn.Pipeline()
-	pipe.Set(ctx, key, "", replyTimeout)
-	pipe.Del(ctx, key)
+	master.shard.probe(ctx, pipe)
 	wait := pipe.Do(ctx, "WAIT", 1, 50)
 	if _, err := pipe.Exec(ctx); err != nil {
 		return err

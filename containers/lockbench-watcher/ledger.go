@@ -24,7 +24,7 @@ const (
 // mark is how much of a file is on the disk. Redis only appends to its files.
 type mark struct {
 	Synced int64
-	// DirtySince is when the file was first seen to be longer, or else zero.
+	// DirtySince is when the file was last seen to be no longer. It is zero while it is not.
 	DirtySince time.Time
 }
 
@@ -43,10 +43,11 @@ type ledger struct {
 	files          map[uint64]*file
 	syncs, syncing int
 	stopped        bool
+	surveyed       time.Time
 }
 
 func openLedger(latency time.Duration) (*ledger, error) {
-	l := &ledger{latency: latency, files: map[uint64]*file{}}
+	l := &ledger{latency: latency, files: map[uint64]*file{}, surveyed: time.Now()}
 	text, err := os.ReadFile(savedLedger)
 	if errors.Is(err, fs.ErrNotExist) {
 		return l, nil
@@ -138,6 +139,7 @@ func (l *ledger) flush(f *file, dataOnly bool) error {
 // survey notes which files have changed, and lets go of deleted ones. It
 // returns the watched files by path.
 func (l *ledger) survey() map[string]*file {
+	began := time.Now()
 	paths, _ := filepath.Glob(watchedFiles) // The pattern is valid.
 	watched := map[string]*file{}
 	l.mu.Lock()
@@ -151,9 +153,10 @@ func (l *ledger) survey() map[string]*file {
 		// On loading, Redis truncates a file that ends in half a command.
 		f.Synced = min(f.Synced, length)
 		if length > f.Synced && f.DirtySince.IsZero() {
-			f.DirtySince = time.Now()
+			f.DirtySince = l.surveyed
 		}
 	}
+	l.surveyed = began
 	for inode, f := range l.files {
 		if info, err := f.handle.Stat(); err == nil && stat(info).Nlink == 0 && l.syncing == 0 {
 			delete(l.files, inode)
