@@ -1,0 +1,150 @@
+package containers
+
+import (
+	"cmp"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"net"
+	"net/url"
+	"os"
+	"strconv"
+	"strings"
+
+	"github.com/lockbench/lockbench/lockimpl"
+)
+
+const escapeAdvice = "percent-encode any of @ / ? # % , in a password, or put it in LOCKBENCH_PASSWORD"
+
+// endpoint is a parsed URL.
+type endpoint struct {
+	addr, master string
+	access
+}
+
+// access is what all URLs of a deployment must share.
+type access struct {
+	scheme, user, password string
+	db                     int
+}
+
+// String leaves out the password.
+func (e endpoint) String() string {
+	u := url.URL{Scheme: e.scheme, Host: e.addr}
+	if e.user != "" {
+		u.User = url.User(e.user)
+	}
+	if e.db != 0 {
+		u.Path = "/" + strconv.Itoa(e.db)
+	}
+	if e.master != "" {
+		u.RawQuery = url.Values{"master": {e.master}}.Encode()
+	}
+	// A comma would split the URL in a list.
+	return strings.ReplaceAll(u.String(), ",", "%2C")
+}
+
+// parseEndpoint quotes nothing in its errors, and so drops those of net/url:
+// a stray character can move a password into any part of a URL.
+func parseEndpoint(text string) (endpoint, error) {
+	text = strings.TrimSpace(text)
+	scheme, rest, _ := strings.Cut(text, "://")
+	if scheme != "redis" && scheme != "rediss" {
+		return endpoint{}, errors.New("does not start with redis:// or rediss://: write redis://HOST:PORT, and " + escapeAdvice)
+	}
+	u, err := url.Parse(text)
+	end := strings.IndexAny(rest, "/?")
+	if err != nil || strings.Contains(rest, "#") || end >= 0 && strings.Contains(rest[end:], "@") {
+		return endpoint{}, errors.New("is malformed: write redis://USER:PASSWORD@HOST:PORT/DB, and " + escapeAdvice)
+	}
+	port := cmp.Or(u.Port(), "6379")
+	if number, err := strconv.ParseUint(port, 10, 16); err != nil || number == 0 || u.Hostname() == "" || strings.Contains(u.Host, ",") {
+		return endpoint{}, errors.New("needs one host, and a port from 1 to 65535: write redis://HOST:PORT")
+	}
+	db, err := strconv.ParseUint(cmp.Or(strings.TrimPrefix(u.Path, "/"), "0"), 10, 31)
+	if err != nil {
+		return endpoint{}, errors.New("has a path that is not a database number: write redis://HOST:PORT/0")
+	}
+	query, err := url.ParseQuery(u.RawQuery)
+	master := query.Get("master")
+	if query.Del("master"); err != nil || len(query) > 0 {
+		return endpoint{}, errors.New("has a parameter other than master=NAME: a password goes before the @, or in LOCKBENCH_PASSWORD")
+	}
+	password, _ := u.User.Password()
+	return endpoint{
+		addr: net.JoinHostPort(u.Hostname(), port), master: master,
+		access: access{scheme: scheme, user: u.User.Username(), password: password, db: int(db)},
+	}, nil
+}
+
+func (e Existing) endpoints() ([]endpoint, error) {
+	if len(e.URLs) == 0 {
+		return nil, errors.New("no Redis URL: give one such as redis://localhost:6379")
+	}
+	endpoints := make([]endpoint, len(e.URLs))
+	for i, text := range e.URLs {
+		name := "the Redis URL"
+		if len(e.URLs) > 1 {
+			name = fmt.Sprintf("Redis URL %d of %d", i+1, len(e.URLs))
+		}
+		parsed, err := parseEndpoint(text)
+		if err != nil {
+			return nil, fmt.Errorf("%s %w", name, err)
+		}
+		// redis-cli takes a lone word before the @ for the password.
+		if parsed.password = cmp.Or(parsed.password, e.Password); parsed.user != "" && parsed.password == "" {
+			return nil, fmt.Errorf("%s has a user and no password: set LOCKBENCH_PASSWORD, or write redis://:PASSWORD@HOST for the default user", name)
+		}
+		endpoints[i] = parsed
+	}
+	return endpoints, nil
+}
+
+// target has all but the topology, which only the servers know.
+func (e Existing) target() (lockimpl.Target, error) {
+	endpoints, err := e.endpoints()
+	if err != nil {
+		return lockimpl.Target{}, err
+	}
+	first := endpoints[0]
+	target := lockimpl.Target{Username: first.user, Password: first.password, DB: first.db}
+	for i, endpoint := range endpoints {
+		target.Primary = cmp.Or(target.Primary, endpoint.master)
+		if endpoint.access != first.access || endpoint.master != "" && endpoint.master != target.Primary {
+			return lockimpl.Target{}, fmt.Errorf(
+				"the Redis URLs differ at number %d: give all the same scheme, user, password, database and master", i+1)
+		}
+		target.Addrs = append(target.Addrs, endpoint.addr)
+	}
+	if first.scheme == "rediss" {
+		target.TLS, err = e.loadTLS()
+	} else if e.CAFile+e.CertFile+e.KeyFile != "" {
+		err = errors.New("tls-ca, tls-cert and tls-key need TLS: start the URL with rediss://")
+	}
+	return target, err
+}
+
+func (e Existing) loadTLS() (*lockimpl.TLS, error) {
+	config := &tls.Config{MinVersion: tls.VersionTLS12}
+	if e.CAFile != "" {
+		pem, err := os.ReadFile(e.CAFile)
+		if err != nil {
+			return nil, fmt.Errorf("tls-ca: %w", err)
+		}
+		if config.RootCAs = x509.NewCertPool(); !config.RootCAs.AppendCertsFromPEM(pem) {
+			return nil, fmt.Errorf("tls-ca: %s has no certificate: give a PEM file", e.CAFile)
+		}
+	}
+	if (e.CertFile == "") != (e.KeyFile == "") {
+		return nil, errors.New("a client certificate needs both tls-cert and tls-key")
+	}
+	if e.CertFile != "" {
+		pair, err := tls.LoadX509KeyPair(e.CertFile, e.KeyFile)
+		if err != nil {
+			return nil, fmt.Errorf("tls-cert %s and tls-key %s must be a PEM certificate and its key: %w", e.CertFile, e.KeyFile, err)
+		}
+		config.Certificates = []tls.Certificate{pair}
+	}
+	return &lockimpl.TLS{Config: config, CAFile: e.CAFile, CertFile: e.CertFile, KeyFile: e.KeyFile}, nil
+}
