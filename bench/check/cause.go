@@ -28,11 +28,11 @@ func (c *Checker) explain(later *Hold, now time.Duration) {
 	// One open hold with a good lease is enough to blame the lock, even if
 	// others have overrun.
 	earlier := k.open
-	for earlier != nil && earlier.lease.End() <= now {
+	for earlier != nil && earlier.currentLeaseEnd() <= now {
 		earlier = earlier.next
 	}
 	// A grant can also come after its own lease has ended.
-	if earlier == nil || later.lease.End() <= now {
+	if earlier == nil || later.currentLeaseEnd() <= now {
 		if earlier == nil {
 			earlier = k.open
 		}

@@ -26,7 +26,9 @@ type Config struct {
 
 // Lease tells when a hold's lease ends, which renewal can change. It is called
 // from any goroutine, but only between Grant and the return of End.
-type Lease interface{ End() time.Duration }
+type Lease interface {
+	End(asked, granted time.Duration) time.Duration
+}
 
 // Hold is one client's request for a key. A client can use the same Hold again
 // and again: Want, then either GiveUp, or Grant, End and Released.
@@ -127,7 +129,7 @@ func (c *Checker) End(h *Hold) (at time.Duration, contended bool) {
 	k := h.key
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	h.ended, h.leaseEnd, h.lease = c.config.Now(), h.lease.End(), nil
+	h.ended, h.leaseEnd, h.lease = c.config.Now(), h.currentLeaseEnd(), nil
 	h.unlink(&k.open)
 	h.link(&k.releasing)
 	k.wanted--
@@ -154,6 +156,8 @@ func (c *Checker) Released(h *Hold, mayHaveRemoved bool) (at time.Duration) {
 	return now
 }
 
+func (h *Hold) currentLeaseEnd() time.Duration { return h.lease.End(h.asked, h.granted) }
+
 func (h *Hold) link(list **Hold) {
 	h.prev, h.next = nil, *list
 	if h.next != nil {
@@ -177,7 +181,7 @@ func (h *Hold) unlink(list **Hold) {
 func (h *Hold) describe(now time.Duration) result.Hold {
 	ended, leaseEnd := h.ended, h.leaseEnd
 	if h.lease != nil {
-		ended, leaseEnd = now, h.lease.End()
+		ended, leaseEnd = now, h.currentLeaseEnd()
 	}
 	return result.Hold{
 		Client: h.Client, Instance: h.Instance, Fence: h.fence,

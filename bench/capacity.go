@@ -1,0 +1,105 @@
+package bench
+
+import (
+	"context"
+	"math"
+	"strings"
+
+	"github.com/lockbench/lockbench/bench/result"
+	"github.com/lockbench/lockbench/containers"
+	"github.com/lockbench/lockbench/workloads"
+)
+
+// SeekCapacity finds the highest arrival rate at which a trial meets the checks
+// of its Assess and keeps up, to within 5%. It runs the trial at one rate after
+// another on the same servers, each with one check, for the whole objective. It
+// returns the last as Run does, and passes each of the others to step.
+func SeekCapacity(ctx context.Context, trial Trial, step func(result.Trial) error) (last result.Trial, err error) {
+	if trial.Deploy != nil && trial.On == nil {
+		servers, err := trial.Deploy(ctx)
+		if err != nil {
+			trial.Deploy = func(context.Context) (*containers.Deployment, error) { return nil, err }
+			return Run(ctx, trial) // for a result that says so
+		}
+		trial.On, trial.Deploy = servers, nil
+		defer func() { _ = servers.Close() }() // the next run, or clean, removes what is left
+	}
+	assess := trial.Assess
+	trial.Assess = func(t *result.Trial) []result.Check { return []result.Check{objective(t, assess(t))} }
+	err = seek(func(rate float64) (met, keptUp bool, err error) {
+		if last.Checks != nil {
+			if err := step(last); err != nil {
+				return false, false, err
+			}
+		}
+		trial.Load.Rate = rate
+		if last, err = Run(ctx, trial); err != nil {
+			return false, false, err
+		}
+		return last.Checks[0].Met, keepsUp(&last), nil
+	})
+	return last, err
+}
+
+// keepsUp allows for Poisson arrivals, whose number in the window is not the
+// rate's, by counting the requests that ended in the window against them all.
+func keepsUp(t *result.Trial) bool {
+	return t.Attempts.GaveUp+t.Attempts.NeverStarted == 0 && float64(t.Grants) >= 0.95*float64(t.Acquire.Count)-1
+}
+
+func objective(t *result.Trial, checks []result.Check) result.Check {
+	met := t.Grants > 0
+	var claims, observed []string
+	for _, check := range checks {
+		met = met && check.Met
+		claims, observed = append(claims, check.Claim), append(observed, check.Observed)
+	}
+	if !keepsUp(t) {
+		met, observed = false, append(observed, "it fell behind the arrivals")
+	}
+	return result.Check{Claim: strings.Join(claims, ", "), Met: met, Observed: strings.Join(observed, ", ")}
+}
+
+const (
+	firstRate = 500
+	rateStep  = 3
+	precision = 1.05
+)
+
+// seek climbs until the load cannot be served at all, since one slow moment can
+// miss the objective at any rate, and then bisects above the highest that met it.
+func seek(try func(rate float64) (met, keptUp bool, err error)) error {
+	good := 0.0
+	for rate := float64(firstRate); rate <= workloads.MaxRate; rate *= rateStep {
+		met, keptUp, err := try(rate)
+		if err != nil {
+			return err
+		}
+		if met {
+			good = rate
+		}
+		if !keptUp {
+			break
+		}
+	}
+	for rate := math.Round(float64(firstRate) / rateStep); good == 0 && rate >= 2; rate = math.Round(rate / rateStep) {
+		if met, _, err := try(rate); err != nil {
+			return err
+		} else if met {
+			good = rate
+		}
+	}
+	for bad := min(good*rateStep, workloads.MaxRate); good > 0 && bad > good*precision+1; {
+		rate := math.Round(math.Sqrt(good * bad))
+		met, _, err := try(rate)
+		switch {
+		case err != nil:
+			return err
+		case met:
+			good = rate
+		default:
+			bad = rate
+		}
+	}
+	return nil
+}

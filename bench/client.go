@@ -1,0 +1,258 @@
+package bench
+
+import (
+	"context"
+	"errors"
+	"math/rand/v2"
+	"net"
+	"runtime"
+	"sync/atomic"
+	"time"
+
+	"github.com/lockbench/lockbench/bench/check"
+	"github.com/lockbench/lockbench/internal/alarm"
+	"github.com/lockbench/lockbench/lockimpl"
+	"github.com/lockbench/lockbench/workloads"
+)
+
+// yieldEvery is how often a holder of a shared key lets others run although it
+// sees no rival.
+const yieldEvery = 64
+
+// client is one worker. Loads and scripts both go through it, so both are
+// checked and recorded alike. It allocates nothing for a cycle.
+type client struct {
+	run    *run
+	index  int
+	locker lockimpl.Locker
+	// work and jitter are apart so that a seed gives the same keys and hold
+	// times, however many retries there are.
+	work, jitter *rand.Rand
+	alarm        alarm.Alarm
+
+	acquiring, releasing deadline
+
+	// The request in progress.
+	hold     check.Hold
+	key      int
+	lease    lockimpl.Lease
+	expiring lockimpl.Expiring // nil if the lease does not know its end
+	lost     <-chan struct{}
+	rivals   bool
+	sale     workloads.Sale
+	sample   sample
+
+	journal journal
+	// opened and closed count holds. Faults read them.
+	opened, closed atomic.Int64
+}
+
+func newClient(r *run, index int) *client {
+	instance := index % len(r.lockers)
+	return &client{
+		run: r, index: index, locker: r.lockers[instance],
+		work: r.Load.Source(2 * index), jitter: r.Load.Source(2*index + 1),
+		hold:    check.Hold{Client: index + 1, Instance: instance + 1},
+		journal: journal{recorder: r.recorder, client: index},
+	}
+}
+
+// cycle serves one request that arrived at a time and starts now, and returns
+// when it ended. lag is negative if there is none to record.
+func (c *client) cycle(arrived, now, lag time.Duration) time.Duration {
+	load := &c.run.Load
+	key, work := c.run.picker.Pick(c.index, c.work), load.Hold.Sample(c.work)
+	c.request(key, arrived, now, lag)
+	if c.acquire(now, arrived+load.Timeout) != nil {
+		return c.giveUp()
+	}
+	switch {
+	case work > 0:
+		// Work that outlasts the trial is cut short, so that the trial ends.
+		c.sleepUntil(min(c.sample.at+work, load.Duration+load.Timeout), c.lost)
+	case !load.Keys.Own && (c.rivals || c.opened.Load()%yieldEvery == 1):
+		// A hold of no time would end before a rival's grant could be seen.
+		runtime.Gosched()
+	}
+	sell := c.stillHolds()
+	if strike := c.run.faults.takeHolderStrike(); strike != nil && strike.hit(c) {
+		return c.run.now()
+	}
+	now, _ = c.release(sell, c.lease)
+	return now
+}
+
+func (c *client) sleepUntil(t time.Duration, orUntil <-chan struct{}) bool {
+	return c.alarm.Until(c.run.epoch.Add(t), c.run.ctx.Done(), orUntil)
+}
+
+// request begins a request, which ends with giveUp, release or crash.
+func (c *client) request(key int, arrived, now, lag time.Duration) {
+	c.key, c.sample = key, sample{arrived: arrived, started: now, lag: lag}
+	c.run.checker.Want(&c.hold, key)
+}
+
+// acquire makes attempts until one is granted, and else returns the last error.
+func (c *client) acquire(now, deadline time.Duration) error {
+	r := c.run
+	ctx := r.acquiring.at(deadline, &c.acquiring)
+	for n := 1; ; n++ {
+		err := c.attempt(ctx, now)
+		if err == nil {
+			return nil
+		}
+		// After an error a free key is waiting, so a longer pause would add the
+		// client's own delay to the outage.
+		if !errors.Is(err, lockimpl.ErrBusy) {
+			n = min(n, 3)
+		}
+		if !c.sleepUntil(min(r.now()+r.Load.Delay(n, c.jitter), deadline), nil) {
+			return err
+		}
+		if now = r.now(); now >= deadline || r.ctx.Err() != nil {
+			return err
+		}
+	}
+}
+
+// attempt calls the lock once, at the time now.
+func (c *client) attempt(ctx context.Context, now time.Duration) error {
+	r := c.run
+	lease, err := c.locker.Acquire(ctx, r.keys[c.key], r.Load.TTL)
+	if err == nil && lease == nil {
+		err = errors.Join(lockimpl.ErrBroken, errors.New("its Acquire returned neither a lease nor an error"))
+	}
+	if err != nil {
+		c.countFailure(err, now)
+		return err
+	}
+	c.lease, c.lost = lease, nil
+	c.expiring, _ = lease.(lockimpl.Expiring)
+	if renewing, ok := lease.(lockimpl.Renewing); ok {
+		c.lost = renewing.Lost()
+	}
+	var fence uint64
+	if fenced, ok := lease.(lockimpl.Fenced); ok {
+		fence = fenced.Fence()
+	}
+	seen := r.checker.Grant(&c.hold, now, c, fence)
+	c.opened.Add(1)
+	c.sample.at, c.sample.granted, c.sample.violation, c.rivals = seen.At, true, seen.Violation, seen.Rivals
+	c.sale = r.stock.Begin(c.key, fence)
+	r.faults.noteGrant(c.key, seen.At)
+	return nil
+}
+
+// End makes the client a check.Lease. A lock that does not say when its lease
+// ends may have waited by itself, so its TTL is counted from the call, or from a
+// tenth of the TTL before the grant if that is later.
+func (c *client) End(asked, granted time.Duration) time.Duration {
+	if c.expiring != nil {
+		return c.expiring.Until().Sub(c.run.epoch)
+	}
+	ttl := c.run.Load.TTL
+	return max(asked, granted-ttl/10) + ttl
+}
+
+func (c *client) countFailure(err error, asked time.Duration) {
+	r, attempts := c.run, &c.journal.attempts
+	if errors.Is(err, lockimpl.ErrBroken) || errors.Is(err, lockimpl.ErrUnsupported) {
+		r.abort(err)
+	}
+	if r.ctx.Err() != nil || asked < 0 && r.now() < 0 {
+		return
+	}
+	if errors.Is(err, lockimpl.ErrBusy) {
+		attempts.Busy++
+		return
+	}
+	c.journal.lastError = err
+	var network net.Error
+	switch {
+	case errors.Is(err, lockimpl.ErrNoQuorum):
+		attempts.NoQuorum++
+	case errors.Is(err, lockimpl.ErrUnknown):
+		attempts.Unknown++
+	case errors.Is(err, context.DeadlineExceeded), errors.As(err, &network) && network.Timeout():
+		attempts.Timeout++
+	default:
+		attempts.ServerError++
+	}
+}
+
+func (c *client) giveUp() time.Duration {
+	c.run.checker.GiveUp(&c.hold)
+	c.sample.at = c.run.now()
+	if c.run.ctx.Err() == nil && c.sample.at >= 0 {
+		c.journal.attempts.GaveUp++
+		c.journal.add(&c.sample)
+	}
+	return c.sample.at
+}
+
+// stillHolds is the holder's last look at its lease before it writes.
+func (c *client) stillHolds() bool {
+	if c.lost == nil {
+		return true
+	}
+	select {
+	case <-c.lost:
+		c.journal.leasesLost++
+		return false
+	default:
+		return true
+	}
+}
+
+// release ends the hold by releasing lease, and returns when that did.
+func (c *client) release(sell bool, lease lockimpl.Lease) (time.Duration, error) {
+	if sell && !c.sale.Commit() {
+		c.journal.fencedOff++
+	}
+	ended := c.end()
+	err := lease.Release(c.run.releasing.at(ended+releaseTimeout, &c.releasing))
+	notHeld := err != nil && errors.Is(err, lockimpl.ErrNotHeld)
+	now := c.run.checker.Released(&c.hold, !notHeld)
+	switch {
+	case err == nil || now < 0:
+	case notHeld:
+		c.journal.attempts.NotHeld++
+	case errors.Is(err, lockimpl.ErrBroken):
+		c.run.abort(err)
+	default:
+		c.journal.attempts.ReleaseFailed++
+		c.journal.lastError = err
+	}
+	c.sample.release = now - ended
+	c.journal.add(&c.sample)
+	return now, err
+}
+
+func (c *client) end() time.Duration {
+	ended, contended := c.run.checker.End(&c.hold)
+	c.closed.Add(1)
+	if contended {
+		c.journal.contended++
+	}
+	c.sample.hold = ended - c.sample.at
+	return ended
+}
+
+// crash ends the hold with no sale and no release.
+func (c *client) crash() {
+	c.end()
+	if lease, ok := c.lease.(lockimpl.Faultable); ok {
+		lease.Crash()
+	}
+	c.run.checker.Released(&c.hold, false)
+	c.sample.release = -1
+	c.journal.add(&c.sample)
+}
+
+// stall freezes whatever works for the holder in the background.
+func (c *client) stall() (resume func()) {
+	if lease, ok := c.lease.(lockimpl.Faultable); ok {
+		return lease.Stall()
+	}
+	return func() {}
+}

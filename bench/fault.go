@@ -1,0 +1,176 @@
+package bench
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/lockbench/lockbench/containers"
+	"github.com/lockbench/lockbench/internal/alarm"
+)
+
+// Fault is a fault and its timing.
+type Fault struct {
+	containers.Fault
+	// At counts from the end of the warm-up. For is how long the fault lasts,
+	// and for a node that dies, the delay before it restarts. Whatever is still
+	// in force at the end of the window is healed then.
+	At, For time.Duration
+	// InTurn makes the fault wait until those before it have healed. It is left
+	// out if that is too late for it to run its course.
+	InTurn bool
+}
+
+// String is the fault as the fault setting takes it.
+func (f Fault) String() string {
+	fields := []string{string(f.Kind), "at=" + f.At.String()}
+	add := func(given bool, name, value string) {
+		if given {
+			fields = append(fields, name+"="+value)
+		}
+	}
+	instances := make([]string, len(f.Instances))
+	for i, instance := range f.Instances {
+		instances[i] = strconv.Itoa(instance)
+	}
+	add(f.Node > 0, "node", strconv.Itoa(f.Node))
+	add(f.For > 0, "for", f.For.String())
+	add(len(instances) > 0, "instances", strings.Join(instances, ","))
+	add(f.Cut != "", "cut", string(f.Cut))
+	add(f.By != 0, "by", f.By.String())
+	add(f.Lag > 0, "lag", f.Lag.String())
+	add(f.Policy != "", "policy", f.Policy)
+	return strings.Join(fields, " ")
+}
+
+// InHolder reports whether the fault strikes a holder rather than a server.
+func (f Fault) InHolder() bool { return f.Kind == containers.Stall || f.Kind == containers.Crash }
+
+// strikeOnSchedule returns once every fault has struck and healed.
+func (r *run) strikeOnSchedule(window context.Context) {
+	var inForce sync.WaitGroup
+	defer inForce.Wait()
+	for _, fault := range r.Faults {
+		if fault.InTurn {
+			inForce.Wait()
+			if max(fault.At, r.now())+fault.For+fault.Lag+time.Second > r.Load.Duration {
+				continue
+			}
+		}
+		inForce.Go(func() {
+			if err := r.inflict(window, fault); err != nil {
+				r.abort(fmt.Errorf("fault %q: %w", fault, err))
+			}
+		})
+	}
+}
+
+func (r *run) inflict(window context.Context, fault Fault) error {
+	var clock alarm.Alarm
+	if !clock.Until(r.epoch.Add(fault.At), window.Done(), nil) {
+		r.faults.add(fault, r.now()).miss("the trial ended before it was due")
+		return nil
+	}
+	if fault.InHolder() {
+		r.strikeNextHolder(window, fault)
+		return nil
+	}
+	strike, err := r.strike(fault)
+	if err != nil {
+		return err
+	}
+	clock.Until(strike.Effect().Struck.Add(fault.For), window.Done(), nil)
+	return strike.Heal()
+}
+
+// Strike is a fault in force in the servers.
+type Strike struct {
+	run     *run
+	outage  *containers.Outage
+	entry   *faultEntry
+	closed  int64 // holds, before the strike
+	heal    sync.Once
+	healErr error
+}
+
+func (r *run) strike(fault Fault) (*Strike, error) {
+	fault.Pattern = r.lockPattern()
+	s := &Strike{run: r, entry: r.faults.add(fault, r.now())}
+	s.entry.settled = r.checker.Disturb(s.entry.number)
+	_, s.closed = r.holdCounts()
+	ctx, cancel := context.WithTimeout(r.ctx, choreTimeout+fault.Lag)
+	defer cancel()
+	var err error
+	if s.outage, err = r.servers.Strike(ctx, fault.Fault); err != nil {
+		s.entry.miss(err.Error())
+		return nil, err
+	}
+	return s, nil
+}
+
+// Effect is what the fault has been seen to do so far.
+func (s *Strike) Effect() containers.Effect { return s.outage.Effect() }
+
+// Heal undoes the fault, once, and returns when the servers have recovered.
+func (s *Strike) Heal() error {
+	s.heal.Do(func() {
+		opened, _ := s.run.holdCounts()
+		ctx, cancel := context.WithTimeout(s.run.ctx, 2*choreTimeout)
+		defer cancel()
+		s.healErr = s.outage.Heal(ctx)
+		s.entry.close(s.Effect(), s.run.epoch, opened-s.closed)
+	})
+	return s.healErr
+}
+
+// holderStrike is a stall or a crash that waits for a holder.
+type holderStrike struct {
+	fault Fault
+	done  chan struct{}
+}
+
+func (r *run) strikeNextHolder(window context.Context, fault Fault) {
+	strike := &holderStrike{fault: fault, done: make(chan struct{})}
+	r.faults.offer(strike)
+	select {
+	case <-strike.done:
+	case <-window.Done():
+		if r.faults.withdraw(strike) {
+			r.faults.add(fault, r.now()).miss("no client held a lock")
+		}
+	}
+}
+
+// hit strikes a holder that has checked its lease and is about to write, which
+// is the worst moment. It reports whether the holder is gone.
+func (s *holderStrike) hit(c *client) (crashed bool) {
+	defer close(s.done)
+	if s.fault.Kind == containers.Crash {
+		c.run.crash(c, s.fault)
+		return true
+	}
+	resume := c.run.stall(c, s.fault)
+	c.sleepUntil(min(c.run.now()+s.fault.For, c.run.Load.Duration+c.run.Load.Timeout), nil)
+	resume()
+	return false
+}
+
+func (r *run) crash(c *client, fault Fault) {
+	entry := r.faults.add(fault, r.now())
+	r.faults.orphan(c.key, entry)
+	c.crash()
+	entry.closeInHolder(r.now(), fmt.Sprintf("client %d died holding %s and never released it", c.index+1, keyName(c.key)))
+}
+
+func (r *run) stall(c *client, fault Fault) (resume func()) {
+	start := r.now()
+	entry, thaw := r.faults.add(fault, start), c.stall()
+	return sync.OnceFunc(func() {
+		thaw()
+		now := r.now()
+		entry.closeInHolder(now, fmt.Sprintf("client %d froze for %v holding %s", c.index+1, (now-start).Round(time.Millisecond), keyName(c.key)))
+	})
+}

@@ -1,0 +1,151 @@
+package bench
+
+import (
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/lockbench/lockbench/bench/result"
+	"github.com/lockbench/lockbench/containers"
+)
+
+// faultLog records the faults of a run, and is where clients meet the faults
+// that strike holders.
+type faultLog struct {
+	// Clients look at these on every cycle, and take the mutex only if need be.
+	offered, orphaned atomic.Bool
+
+	mu      sync.Mutex
+	entries []*faultEntry
+	offers  []*holderStrike
+	orphans map[int][]*faultEntry // by key: crashes that no grant has followed
+}
+
+type faultEntry struct {
+	log    *faultLog
+	number int // from 1
+	fault  Fault
+	// settled tells the checker that the servers have recovered.
+	settled func(result.Cause)
+
+	record    result.Fault
+	settledAt float64 // ms
+}
+
+func (l *faultLog) add(fault Fault, now time.Duration) *faultEntry {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	e := &faultEntry{log: l, number: len(l.entries) + 1, fault: fault, record: result.Fault{
+		Kind: string(fault.Kind), Spec: fault.String(), Node: fault.Node,
+		AtMS: result.MS(now), HealedMS: result.MS(now), Evidence: "the trial ended while it was in force",
+	}}
+	l.entries = append(l.entries, e)
+	return e
+}
+
+func (e *faultEntry) miss(why string) {
+	e.log.mu.Lock()
+	defer e.log.mu.Unlock()
+	e.record.Evidence = why
+}
+
+func (e *faultEntry) close(effect containers.Effect, epoch time.Time, holdsHit int64) {
+	e.settled(result.Cause(effect.Loss))
+	e.log.mu.Lock()
+	defer e.log.mu.Unlock()
+	r := &e.record
+	e.settledAt = result.MS(time.Since(epoch))
+	r.AtMS, r.HealedMS = result.MS(effect.Struck.Sub(epoch)), e.settledAt
+	if !effect.Undone.IsZero() {
+		r.HealedMS = result.MS(effect.Undone.Sub(epoch))
+	}
+	r.TookEffect, r.Evidence, r.Emulated = effect.Took, effect.Evidence, effect.Emulated
+	r.Lost, r.LossWindowMS, r.HoldsHit = result.Cause(effect.Loss), result.MS(effect.LossWindow), holdsHit
+}
+
+func (e *faultEntry) closeInHolder(now time.Duration, evidence string) {
+	e.log.mu.Lock()
+	defer e.log.mu.Unlock()
+	e.record.HealedMS, e.record.TookEffect, e.record.Evidence, e.record.HoldsHit = result.MS(now), true, evidence, 1
+}
+
+func (l *faultLog) offer(strike *holderStrike) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.offers = append(l.offers, strike)
+	l.offered.Store(true)
+}
+
+// withdraw reports false if a holder has taken the strike.
+func (l *faultLog) withdraw(strike *holderStrike) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	i := slices.Index(l.offers, strike)
+	if i >= 0 {
+		l.offers = slices.Delete(l.offers, i, i+1)
+	}
+	return i >= 0
+}
+
+func (l *faultLog) takeHolderStrike() (strike *holderStrike) {
+	if !l.offered.Load() {
+		return nil
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if len(l.offers) > 0 {
+		strike, l.offers = l.offers[0], l.offers[1:]
+	}
+	l.offered.Store(len(l.offers) > 0)
+	return strike
+}
+
+// orphan starts timing how long a crashed holder blocks its key.
+func (l *faultLog) orphan(key int, crash *faultEntry) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.orphans == nil {
+		l.orphans = map[int][]*faultEntry{}
+	}
+	l.orphans[key] = append(l.orphans[key], crash)
+	l.orphaned.Store(true)
+}
+
+func (l *faultLog) noteGrant(key int, at time.Duration) {
+	if l.orphaned.Load() {
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		for _, crash := range l.orphans[key] {
+			crash.record.RecoveryMS = max(0, result.MS(at)-crash.record.AtMS)
+		}
+		delete(l.orphans, key)
+		l.orphaned.Store(len(l.orphans) > 0)
+	}
+}
+
+// report fills in the faults of a run that ends now. outages do not overlap.
+func (l *faultLog) report(out *result.Trial, outages []span, now time.Duration) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, crashes := range l.orphans {
+		for _, crash := range crashes {
+			crash.record.RecoveryMS = result.MS(now) - crash.record.AtMS
+			crash.record.Evidence += "; nobody got the key again before the trial ended"
+		}
+	}
+	for _, e := range l.entries {
+		record := e.record
+		for _, outage := range outages {
+			if end := result.MS(outage.to); !e.fault.InHolder() && end > record.AtMS && result.MS(outage.from) < e.settledAt {
+				record.RecoveryMS = end - record.AtMS
+			}
+		}
+		out.Faults = append(out.Faults, record)
+		out.Exposure.Struck = min(out.Exposure.Struck+record.HoldsHit, out.Exposure.Grants)
+		out.RecoveryMS = max(out.RecoveryMS, record.RecoveryMS)
+	}
+	for _, outage := range outages {
+		out.UnavailableMS += result.MS(outage.to - outage.from)
+	}
+}

@@ -1,0 +1,97 @@
+package bench
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/lockbench/lockbench/internal/alarm"
+)
+
+// driveLoad runs the clients through the warm-up and the window, and then lets
+// the requests in progress end, so that the longest waits are not left out.
+func (r *run) driveLoad(meter *meter) {
+	load := r.Load
+	window, endWindow := context.WithDeadline(r.ctx, r.epoch.Add(load.Duration))
+	defer endWindow()
+	var around sync.WaitGroup
+	around.Go(func() { meter.measureWindow(window) })
+	around.Go(func() { r.strikeOnSchedule(window) })
+
+	var clients sync.WaitGroup
+	if load.Rate > 0 {
+		arrivals := make(chan arrival)
+		clients.Go(func() { r.dispatch(arrivals) })
+		for _, c := range r.clients {
+			clients.Go(func() { c.serve(arrivals) })
+		}
+	} else {
+		for _, c := range r.clients {
+			clients.Go(c.loop)
+		}
+	}
+	r.supervise(clients.Wait, load.Warmup+load.Duration+load.Timeout+load.Timeout/100+2*releaseTimeout)
+	around.Wait()
+}
+
+// loop is a closed loop: each request arrives as the last ends.
+func (c *client) loop() {
+	defer c.journal.close()
+	r := c.run
+	for now := r.now(); now < r.Load.Duration && r.ctx.Err() == nil; {
+		now = c.cycle(now, now, -1)
+	}
+}
+
+// arrival is one request of an open loop.
+type arrival struct {
+	at time.Duration
+	// due is when the generator could have handed it over, if a client was free.
+	due    time.Duration
+	queued bool // none was
+}
+
+// dispatch hands each arrival to a free client. While none is free it falls
+// behind the schedule, which is the queue: arrivals keep their times, and take
+// no memory.
+func (r *run) dispatch(arrivals chan<- arrival) {
+	defer close(arrivals)
+	journal := journal{recorder: r.recorder, client: -1}
+	defer journal.close()
+	var clock alarm.Alarm
+	unblocked := -r.Load.Warmup
+	for at := range r.Load.Schedule() {
+		if !clock.Until(r.epoch.Add(at), r.ctx.Done(), nil) || r.ctx.Err() != nil {
+			return
+		}
+		if now := r.now(); now >= at+r.Load.Timeout {
+			if now >= 0 {
+				journal.attempts.NeverStarted++
+				journal.add(&sample{arrived: at, started: now, at: now, lag: -1, neverStarted: true})
+			}
+			continue
+		}
+		select {
+		case arrivals <- arrival{at: at, due: max(at, unblocked)}:
+			continue
+		default:
+		}
+		select {
+		case arrivals <- arrival{at: at, queued: true}:
+			unblocked = r.now()
+		case <-r.ctx.Done():
+		}
+	}
+}
+
+func (c *client) serve(arrivals <-chan arrival) {
+	defer c.journal.close()
+	for a := range arrivals {
+		now := c.run.now()
+		lag := now - a.due
+		if a.queued {
+			lag = -1
+		}
+		c.cycle(a.at, now, lag)
+	}
+}

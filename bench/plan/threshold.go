@@ -1,0 +1,98 @@
+package plan
+
+import (
+	"fmt"
+	"maps"
+	"math"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/lockbench/lockbench/bench/result"
+	"github.com/lockbench/lockbench/workloads"
+)
+
+type metric struct {
+	read func(*result.Trial) float64
+	// ms means that the limit is a duration, and floor that more is better.
+	ms, floor bool
+}
+
+var metrics = map[string]metric{
+	"p50":    {ms: true, read: func(t *result.Trial) float64 { return t.Acquire.P50 }},
+	"p90":    {ms: true, read: func(t *result.Trial) float64 { return t.Acquire.P90 }},
+	"p95":    {ms: true, read: func(t *result.Trial) float64 { return t.Acquire.P95 }},
+	"p99":    {ms: true, read: func(t *result.Trial) float64 { return t.Acquire.P99 }},
+	"p99.9":  {ms: true, read: func(t *result.Trial) float64 { return t.Acquire.P999 }},
+	"p99.99": {ms: true, read: func(t *result.Trial) float64 { return t.Acquire.P9999 }},
+	"max":    {ms: true, read: func(t *result.Trial) float64 { return t.Acquire.Max }},
+
+	"unavailable": {ms: true, read: func(t *result.Trial) float64 { return t.UnavailableMS }},
+	"recovery":    {ms: true, read: func(t *result.Trial) float64 { return t.RecoveryMS }},
+
+	"grants-per-second": {floor: true, read: func(t *result.Trial) float64 { return t.GrantsPerSecond }},
+	"fairness":          {floor: true, read: func(t *result.Trial) float64 { return t.Fairness }},
+
+	"violations":  {read: func(t *result.Trial) float64 { return float64(t.Violations) }},
+	"oversold":    {read: func(t *result.Trial) float64 { return float64(t.Oversold) }},
+	"leaked-keys": {read: func(t *result.Trial) float64 { return float64(t.LeakedKeys) }},
+	"gave-up":     {read: func(t *result.Trial) float64 { return float64(t.Attempts.GaveUp + t.Attempts.NeverStarted) }},
+}
+
+// Threshold is a limit on one figure of a trial. Percentiles and max are of the
+// acquire latency.
+type Threshold struct {
+	name, relation, limitText string
+	limit                     float64
+}
+
+var thresholdSyntax = regexp.MustCompile(`^\s*([^<>=\s]+)\s*(<=|>=|<|>|=)\s*([^<>=]+)$`)
+
+// ParseThreshold reads the likes of "p99<5ms" or "fairness>=0.9". With "=" the
+// figure must be that good or better.
+func ParseThreshold(text string) (t Threshold, err error) {
+	parts := thresholdSyntax.FindStringSubmatch(text)
+	if parts == nil {
+		return t, fmt.Errorf(`%q is not a threshold; write it like "p99<5ms" or "oversold=0"`, text)
+	}
+	if t.name, err = Choose("figure", parts[1], slices.Sorted(maps.Keys(metrics))); err != nil {
+		return t, err
+	}
+	m := metrics[t.name]
+	if t.relation, t.limitText = parts[2], strings.TrimSpace(parts[3]); t.relation == "=" {
+		t.relation = map[bool]string{false: "<=", true: ">="}[m.floor]
+	}
+	if !m.ms {
+		t.limit, err = parseFloat(t.limitText, 0, 1e15)
+		return t, err
+	}
+	d, err := workloads.ParseDuration(t.limitText)
+	t.limit, t.limitText = result.MS(d), d.String()
+	return t, err
+}
+
+func (t Threshold) String() string { return t.name + t.relation + t.limitText }
+
+// Check holds a trial against the threshold.
+func (t Threshold) Check(trial *result.Trial) result.Check {
+	m := metrics[t.name]
+	value := m.read(trial)
+	check := result.Check{
+		Claim:    t.String(),
+		Met:      value < t.limit && t.relation[0] == '<' || value > t.limit && t.relation[0] == '>' || value == t.limit && len(t.relation) == 2,
+		Observed: t.name + " was " + strconv.FormatFloat(math.Round(value*1000)/1000, 'f', -1, 64),
+	}
+	if m.ms {
+		check.Observed += " ms"
+	}
+	return check
+}
+
+func addThreshold(field func(*Case) *[]Threshold) func(*Case, string) error {
+	return func(c *Case, text string) error {
+		threshold, err := ParseThreshold(text)
+		*field(c) = append(*field(c), threshold)
+		return err
+	}
+}

@@ -1,0 +1,81 @@
+package result
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+
+	"github.com/google/renameio/v2"
+
+	"github.com/lockbench/lockbench/internal/textfile"
+)
+
+// FileName is what results are called in their folder.
+const FileName = "results.json"
+
+// maxFileSize is some ten times the results of the largest plan.
+const maxFileSize = 2 << 30
+
+// Save replaces the file at path in one step, so that it is whole whenever the
+// run is stopped.
+func (r *Results) Save(path string) error {
+	data, err := json.Marshal(r)
+	if err != nil {
+		return fmt.Errorf("encode results: %w", err)
+	}
+	if err := renameio.WriteFile(path, append(data, '\n'), 0o644, renameio.WithTempDir(filepath.Dir(path))); err != nil {
+		return fmt.Errorf("save %s: %w", path, err)
+	}
+	return nil
+}
+
+// Load reads a results file, or the one in a folder.
+func Load(path string) (*Results, error) {
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		path = filepath.Join(path, FileName)
+	}
+	data, err := textfile.Read(path, maxFileSize)
+	if err != nil {
+		return nil, err
+	}
+	r, err := Decode(data)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return r, nil
+}
+
+// Decode reads the text of a results file.
+func Decode(data []byte) (*Results, error) {
+	var r Results
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	err := decoder.Decode(&r)
+	var syntax *json.SyntaxError
+	switch {
+	case errors.Is(err, io.EOF):
+		return nil, errors.New("the file is empty")
+	case errors.Is(err, io.ErrUnexpectedEOF):
+		return nil, errors.New("the file is cut off; copy it again from where the run wrote it")
+	case errors.As(err, &syntax):
+		return nil, fmt.Errorf("line %d is not JSON (%w); give the %s that a run wrote",
+			1+bytes.Count(data[:syntax.Offset], []byte("\n")), err, FileName)
+	case r.Format > Format: // before err, which a later format may well cause
+		return nil, fmt.Errorf("it has format %d, and this lockbench reads up to %d; upgrade lockbench", r.Format, Format)
+	case r.Format < 1:
+		return nil, fmt.Errorf(`it has no "format", so it is not the %s of a run`, FileName)
+	case err != nil:
+		return nil, fmt.Errorf("the file is damaged: %w", err)
+	case len(bytes.TrimSpace(data[decoder.InputOffset():])) > 0:
+		return nil, errors.New("more text follows the results; give one run's file")
+	}
+	for i := range r.Trials {
+		if t := &r.Trials[i]; t.Verdict != Held && t.Verdict != Violated && t.Verdict != Inconclusive {
+			return nil, fmt.Errorf("the file is damaged: trial %d has the verdict %q", i+1, t.Verdict)
+		}
+	}
+	return &r, nil
+}

@@ -1,0 +1,98 @@
+package scenario
+
+import (
+	"errors"
+	"time"
+
+	"github.com/lockbench/lockbench/containers"
+)
+
+// The plays in this file are about leases that run out.
+
+// Overrun has the holder work for two and a half TTLs.
+func Overrun() Play {
+	return Play{TTL: shortTTL, Script: direct(func(d *director) error {
+		if err := d.holdOn(d.nodes); err != nil {
+			return err
+		}
+		d.work(time.Now().Add(shortTTL * 5 / 2))
+		return nil
+	})}
+}
+
+// displace freezes the holder until its key has expired and the rival has it.
+func (d *director) displace() error {
+	if err := d.holdOn(d.nodes); err != nil {
+		return err
+	}
+	d.holder.Stall()
+	if err := d.awaitExpiry(); err != nil {
+		return err
+	}
+	return d.rival.Acquire()
+}
+
+// ForeignRelease has a displaced holder release, and a third client try.
+func ForeignRelease() Play {
+	return Play{TTL: shortTTL, Script: direct(func(d *director) error {
+		if err := d.displace(); err != nil {
+			return err
+		}
+		_ = d.holder.Release()
+		return d.challenge(d.third, d.rival)
+	})}
+}
+
+// PausedHolder has a displaced holder wake up and write, after the next holder
+// has.
+func PausedHolder() Play {
+	return Play{TTL: shortTTL, Script: direct(func(d *director) error {
+		if err := d.displace(); err != nil {
+			return err
+		}
+		_ = d.rival.Release()
+		_ = d.holder.Release()
+		return nil
+	})}
+}
+
+// CheckThenDelete holds back the reply to the first command of a release until
+// the key has passed to the rival, and then has a third client try.
+func CheckThenDelete() Play {
+	return Play{TTL: shortTTL, Faults: []containers.FaultKind{containers.Partition}, Script: direct(func(d *director) error {
+		if err := d.holdOn(d.nodes); err != nil {
+			return err
+		}
+		heal, err := d.strikeEach(containers.Fault{Kind: containers.Partition, Cut: containers.CutReplies, Instances: []int{1}})
+		if err != nil {
+			return err
+		}
+		released := inBackground(d.holder.Release)
+		if err = d.awaitExpiry(); err == nil {
+			err = d.rival.Acquire()
+		}
+		err = errors.Join(err, heal())
+		if _ = released(); err != nil {
+			return err
+		}
+		return d.challenge(d.third, d.rival)
+	})}
+}
+
+// strikeEach strikes every node that has the lock.
+func (d *director) strikeEach(fault containers.Fault) (heal func() error, err error) {
+	var heals []func() error
+	for _, fault.Node = range d.nodes {
+		strike, err := d.Strike(fault)
+		if err != nil {
+			return nil, err
+		}
+		heals = append(heals, strike.Heal)
+	}
+	return func() (err error) {
+		for _, heal := range heals {
+			err = errors.Join(err, heal())
+		}
+		return err
+	}, nil
+}

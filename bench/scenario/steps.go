@@ -1,0 +1,96 @@
+package scenario
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/lockbench/lockbench/containers"
+	"github.com/lockbench/lockbench/lockimpl"
+)
+
+// The plays in this file show what each of RedLock's steps is for. Each is told
+// which way it must come out.
+
+func rounded(d time.Duration) time.Duration { return d.Round(time.Millisecond) }
+
+// lostReply loses every reply to the holder, and times how long the rival is
+// then kept from a lock that nobody holds.
+func lostReply(blocks bool) Play {
+	const ttl = 3 * time.Second
+	return Play{TTL: ttl, Faults: []containers.FaultKind{containers.LostReply}, Script: direct(func(d *director) error {
+		heal, err := d.strikeEach(containers.Fault{Kind: containers.LostReply, Instances: []int{1}})
+		if err != nil {
+			return err
+		}
+		asked := time.Now()
+		if d.try(d.holder) == nil {
+			return errors.New("the lock was granted with no reply")
+		}
+		if err := errors.Join(d.rival.Acquire(), heal()); err != nil {
+			return err
+		}
+		blocked := time.Since(asked)
+		claim := "the key is freed before its TTL"
+		if blocks {
+			claim = "a key with no holder blocks the others for its TTL"
+		}
+		d.Check(claim, blocked >= ttl == blocks, fmt.Sprintf("next grant after %v, with a TTL of %v", rounded(blocked), ttl))
+		return nil
+	})}
+}
+
+// slowAcquire keeps one node's answer from the holder until the other votes
+// have expired and the rival has the lock.
+func slowAcquire(refuses bool) Play {
+	return Play{TTL: shortTTL, Faults: []containers.FaultKind{containers.Partition}, Script: direct(func(d *director) error {
+		slow, err := d.Strike(containers.Fault{Kind: containers.Partition, Node: d.nodes[len(d.nodes)-1], Instances: []int{1}})
+		if err != nil {
+			return err
+		}
+		answer := inBackground(func() error { return d.holder.Try(d.ctx) })
+		err = d.Await("the other nodes have voted", func() (bool, error) {
+			n, err := d.having(d.nodes)
+			return n == len(d.nodes)-1, err
+		})
+		if err == nil {
+			err = errors.Join(d.awaitExpiry(), d.rival.Acquire())
+		}
+		err = errors.Join(err, slow.Heal())
+		if answer := answer(); refuses {
+			d.Check("the expired lease is refused", errors.Is(answer, lockimpl.ErrNoQuorum), fmt.Sprint(answer))
+		}
+		return err
+	})}
+}
+
+// deadNode freezes a node, and times acquires that have a deadline.
+func deadNode(stalls bool) Play {
+	const deadline = 1500 * time.Millisecond
+	return Play{TTL: longTTL, Faults: []containers.FaultKind{containers.Pause}, Script: direct(func(d *director) error {
+		if _, err := d.Strike(containers.Fault{Kind: containers.Pause, Node: d.nodes[len(d.nodes)-1]}); err != nil {
+			return err
+		}
+		fastest, slowest := time.Hour, time.Duration(0)
+		for client := 1; client <= clients; client++ {
+			start := time.Now()
+			ctx, cancel := context.WithDeadline(d.ctx, start.Add(deadline))
+			for ctx.Err() == nil && d.Client(client).Try(ctx) != nil {
+				time.Sleep(retryPeriod)
+			}
+			cancel()
+			fastest, slowest = min(fastest, time.Since(start)), max(slowest, time.Since(start))
+			ctx, cancel = context.WithTimeout(d.ctx, NodeTimeout)
+			_ = d.Client(client).ReleaseWith(ctx)
+			cancel()
+		}
+		observed := fmt.Sprintf("%d acquires took %v to %v, with a deadline of %v", clients, rounded(fastest), rounded(slowest), deadline)
+		if stalls {
+			d.Check("every acquire stalls until its deadline", fastest >= deadline, observed)
+		} else {
+			d.Check("no acquire waits for the frozen node", slowest < deadline, observed)
+		}
+		return nil
+	})}
+}
