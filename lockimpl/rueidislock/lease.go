@@ -2,10 +2,13 @@ package rueidislock
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/redis/rueidis/rueidislock"
 
 	"github.com/lockbench/lockbench/lockimpl"
 	"github.com/lockbench/lockbench/lockimpl/internal/library"
@@ -14,6 +17,7 @@ import (
 type lease struct {
 	tap      *tap
 	majority int
+	wait     waitContext
 	token    string
 	held     context.Context
 	unlock   context.CancelFunc // returns when the library has deleted the keys
@@ -29,25 +33,40 @@ type lease struct {
 
 func (s *session) acquire(ctx context.Context, name string, majority int) (lockimpl.Lease, error) {
 	l := &lease{tap: &s.tap, majority: majority, expiries: make([]int64, 2*majority-1)}
-	// The library ends a lock with the context that it was asked under, and cuts
-	// its TTL to that context's deadline. So ctx is let in only for the wait.
-	waiting, giveUp := context.WithCancel(context.WithValue(context.Background(), leaseKey{}, l))
-	detach := context.AfterFunc(ctx, giveUp)
+	l.wait = waitContext{request: ctx, lease: l}
 	var err error
-	l.held, l.unlock, err = s.locks.WithContext(waiting, name)
-	inTime := detach()
-	if err == nil && inTime {
+	if l.held, l.unlock, err = s.locks.WithContext(&l.wait, name); err == nil {
 		return l, nil
 	}
-	if err == nil {
-		l.unlock()
-	}
 	s.tap.forget(l)
-	if inTime {
+	if errors.Is(err, rueidislock.ErrLockerClosed) {
 		return nil, errClosed
 	}
-	return nil, ctx.Err()
+	return nil, err
 }
+
+// waitContext ends the library's wait with the request, but not the lock. The
+// library derives the lock's context from the caller's, and would also cut the
+// TTL to the caller's deadline.
+type waitContext struct {
+	request context.Context
+	lease   *lease
+}
+
+func (w *waitContext) Deadline() (time.Time, bool) { return time.Time{}, false }
+func (w *waitContext) Done() <-chan struct{}       { return w.request.Done() }
+func (w *waitContext) Err() error                  { return w.request.Err() }
+
+func (w *waitContext) Value(key any) any {
+	if key == (leaseKey{}) {
+		return w.lease
+	}
+	return nil
+}
+
+// AfterFunc is how package context asks to have a derived context cancelled.
+// It never is: try-next-after bounds an attempt that has begun.
+func (w *waitContext) AfterFunc(func()) (stop func() bool) { return func() bool { return true } }
 
 // Release takes no notice of ctx, as the library's release has none. It
 // returns by the end of the lease at the latest.

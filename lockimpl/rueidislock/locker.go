@@ -41,15 +41,15 @@ type locker struct {
 
 func (l *locker) Acquire(ctx context.Context, key string, ttl time.Duration) (lockimpl.Lease, error) {
 	// The library's own prefix would put keys outside the caller's.
-	prefix, name := "rueidislock", key
+	prefix := "rueidislock"
 	if colon := strings.LastIndexByte(key, ':'); colon > 0 {
-		prefix, name = key[:colon], key[colon+1:]
+		prefix = key[:colon]
 	}
 	s, err := l.session(ctx, scope{prefix, ttl})
 	if err != nil {
 		return nil, err
 	}
-	return s.acquire(ctx, name, l.options.KeyMajority)
+	return s.acquire(ctx, key, l.options.KeyMajority)
 }
 
 func (l *locker) session(ctx context.Context, scope scope) (*session, error) {

@@ -1,8 +1,9 @@
 // Package rueidislock adapts github.com/redis/rueidis/rueidislock, which renews
 // its leases and wakes its waiters through client-side caching.
 //
-// The library stores the lock PREFIX:NAME under the keys PREFIX:0:NAME,
-// PREFIX:1:NAME and so on, where NAME follows the last colon.
+// The library stores the lock PREFIX:NAME under the keys PREFIX:0:PREFIX:NAME,
+// PREFIX:1:PREFIX:NAME and so on, where NAME follows the last colon. So they
+// start with the caller's prefix and contain the caller's whole key.
 package rueidislock
 
 import (

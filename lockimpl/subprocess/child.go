@@ -128,16 +128,20 @@ func (call *call) finish(err error) {
 // write sends all the requests that have gathered in one system call.
 func (c *child) write() {
 	var batch []byte
+	var crowded bool
 	for {
 		select {
 		case <-c.unsent:
 		case <-c.ended:
 			return
 		}
-		runtime.Gosched() // Callers that are about to send join this batch.
+		if crowded {
+			runtime.Gosched() // Callers that are about to send join this batch.
+		}
 		c.mu.Lock()
 		batch = append(batch[:0], c.outbox.Bytes()...)
 		c.outbox.Reset()
+		crowded = len(c.calls) > 1
 		c.mu.Unlock()
 		if len(batch) == 0 {
 			continue

@@ -33,7 +33,7 @@ func startProcess(words []string, stderr io.Writer) (*process, error) {
 	if err != nil {
 		return nil, err
 	}
-	defer childStdout.Close()
+	defer func() { _ = childStdout.Close() }()
 	cmd.Stdout = childStdout
 	p := &process{cmd: cmd, stdout: stdout, exited: make(chan struct{})}
 	if p.stdin, err = cmd.StdinPipe(); err == nil {
