@@ -92,10 +92,7 @@ func (e Existing) endpoints() ([]endpoint, error) {
 		if err != nil {
 			return nil, fmt.Errorf("%s %w", name, err)
 		}
-		// redis-cli takes a lone word before the @ for the password.
-		if parsed.password = cmp.Or(parsed.password, e.Password); parsed.user != "" && parsed.password == "" {
-			return nil, fmt.Errorf("%s has a user and no password: set LOCKBENCH_PASSWORD, or write redis://:PASSWORD@HOST for the default user", name)
-		}
+		parsed.password = cmp.Or(parsed.password, e.Password)
 		endpoints[i] = parsed
 	}
 	return endpoints, nil
@@ -110,6 +107,11 @@ func (e Existing) target() (lockimpl.Target, error) {
 	first := endpoints[0]
 	target := lockimpl.Target{Username: first.user, Password: first.password, DB: first.db}
 	for i, endpoint := range endpoints {
+		// redis-cli takes a lone word before the @ for the password.
+		if endpoint.user != "" && endpoint.password == "" {
+			return lockimpl.Target{}, errors.New(
+				"a Redis URL has a user and no password: set LOCKBENCH_PASSWORD, or write redis://:PASSWORD@HOST for the default user")
+		}
 		target.Primary = cmp.Or(target.Primary, endpoint.master)
 		if endpoint.access != first.access || endpoint.master != "" && endpoint.master != target.Primary {
 			return lockimpl.Target{}, fmt.Errorf(
