@@ -74,12 +74,14 @@ func (c *Case) IsExisting() bool { return len(c.Existing.URLs) > 0 }
 // is wrong. The error wraps lockimpl.ErrUnsupported if each setting is sound,
 // but the combination cannot exist.
 func (c *Case) settle() error {
-	if !c.given("instances") {
-		for _, spec := range c.faultSpecs {
-			// One more, so that some clients are on the other side of the cut.
-			if len(spec.Instances) > 0 {
-				c.Load.Instances = max(c.Load.Instances, slices.Max(spec.Instances), 2)
-			}
+	// A fault that strikes whole instances shows nothing unless another goes on.
+	for _, spec := range c.faultSpecs {
+		stopsProcess := isExec(c.lock.Name) && (spec.Kind == containers.Stall || spec.Kind == randomKind)
+		switch {
+		case !c.given("instances") && (len(spec.Instances) > 0 || stopsProcess):
+			c.Load.Instances = slices.Max(append([]int{c.Load.Instances, 2}, spec.Instances...))
+		case stopsProcess && c.Load.Instances == 1:
+			return unsupported("stall stops an exec lock's whole process, so it needs 2 instances or more")
 		}
 	}
 	if c.Load.Keys.Own {

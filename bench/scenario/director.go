@@ -218,10 +218,6 @@ func (d *director) strikeAndHeal(fault containers.Fault) error {
 	return strike.Heal()
 }
 
-func (d *director) awaitEffect(strike *bench.Strike) error {
-	return d.Await("the fault has taken effect", func() (bool, error) { return strike.Effect().Took, nil })
-}
-
 // inBackground starts a step, and returns a function that waits for its result.
 // Call that before the script returns.
 func inBackground(step func() error) (wait func() error) {

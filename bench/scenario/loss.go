@@ -174,7 +174,12 @@ func Eviction(policy string) Play {
 		if err != nil {
 			return err
 		}
-		if err := errors.Join(d.awaitEffect(pressure), pressure.Heal()); err != nil {
+		// The server evicts from a sample of its keys, so the lock's turn takes a while.
+		err = d.Await("the server has evicted the lock, or refused a write", func() (bool, error) {
+			n, err := d.having(voters[:1])
+			return pressure.Effect().Took && (n == 0 || policy == "noeviction"), err
+		})
+		if err := errors.Join(err, pressure.Heal()); err != nil {
 			return err
 		}
 		return d.challenge(d.rival, d.holder)
