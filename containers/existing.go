@@ -82,8 +82,11 @@ func (s *Survey) deployment() *Deployment {
 	// With no Faults in the config, Strike refuses them all.
 	d.config = Config{Topology: s.Topology, Nodes: len(s.Servers)}
 	d.facts = Facts{
-		Runtime: existingRuntime, Network: "loopback", Server: s.Servers[0].Version, Warnings: s.Warnings,
+		Runtime: existingRuntime, Network: "loopback", Server: s.Servers[0].Version,
 		Masters: len(s.Masters()), Replicas: len(s.Servers) - len(s.Masters()),
+	}
+	for _, warning := range s.Warnings {
+		d.facts.Warnings = append(d.facts.Warnings, warning.Error())
 	}
 	for i, server := range s.Servers {
 		server.node.number = i + 1

@@ -93,7 +93,7 @@ func (s *Survey) exploreSentinels(ctx context.Context) error {
 	}
 	known := redis.NewMapStringStringSliceCmd(ctx, "SENTINEL", "REPLICAS", s.target.Primary)
 	if err := first.Client.Process(ctx, known); err != nil {
-		s.Warnings = append(s.Warnings, fmt.Sprintf("the replicas were left out, as Sentinel %s does not list them: %v", first.Addr, err))
+		s.Warnings = append(s.Warnings, Trouble{fmt.Sprintf("%s does not list the replicas: %v", first.Addr, err), "allow +sentinel|replicas"})
 	}
 	var replicas []string
 	for _, replica := range known.Val() {

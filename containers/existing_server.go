@@ -65,26 +65,17 @@ func (s *Server) same(other *Server) bool {
 	return s.Peer == other.Peer
 }
 
-// greet connects to the server at addr and asks what it is.
-func greet(ctx context.Context, target lockimpl.Target, announced, addr string) (*Server, error) {
+func newServer(target lockimpl.Target, announced string) *Server {
+	addr := cmp.Or(target.Routes[announced], announced)
 	n := newNode("", 0, announced, addr, target)
 	n.name = addr
-	s := &Server{Addr: addr, Client: n.admin, node: n}
-	ctx, cancel := context.WithTimeout(ctx, 3*replyTimeout)
-	defer cancel()
-	if err := s.introduce(ctx, target); err != nil {
-		_ = s.Client.Close() // Nothing was written.
-		reason := err.Error()
-		if target.Password != "" {
-			// A server repeats the arguments of a command that it does not know.
-			reason = strings.ReplaceAll(reason, target.Password, "(password)")
-		}
-		return nil, fmt.Errorf("connect to %s: %s; %s", addr, strings.TrimRight(reason, ". "), advice(err, target))
-	}
-	return s, nil
+	return &Server{Addr: addr, Client: n.admin, node: n}
 }
 
-func (s *Server) introduce(ctx context.Context, target lockimpl.Target) error {
+// greet connects to the server and asks what it is.
+func (s *Server) greet(ctx context.Context, target lockimpl.Target) error {
+	ctx, cancel := context.WithTimeout(ctx, 3*replyTimeout)
+	defer cancel()
 	// go-redis would log a failed dial, and does not tell the peer's address.
 	conn, err := target.Dial(ctx, "tcp", s.Addr)
 	if err != nil {
@@ -114,6 +105,17 @@ func (s *Server) introduce(ctx context.Context, target lockimpl.Target) error {
 		s.Version = serverName(state)
 	}
 	return nil
+}
+
+func unreachable(addr string, err error, target lockimpl.Target) Trouble {
+	reason := strings.TrimRight(err.Error(), ". ")
+	if target.Password != "" {
+		// A server repeats the arguments of a command that it does not know,
+		// which it cuts short and strips of line breaks.
+		reason, _, _ = strings.Cut(reason, ", with args beginning with")
+		reason = strings.ReplaceAll(reason, target.Password, "(password)")
+	}
+	return Trouble{fmt.Sprintf("%s cannot be used: %s", addr, reason), advice(err, target)}
 }
 
 // advice is the likeliest cure for a failed greeting.

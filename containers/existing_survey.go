@@ -3,7 +3,6 @@ package containers
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"net"
 	"slices"
@@ -19,13 +18,18 @@ type Survey struct {
 	// Sentinels have the masters first.
 	Servers []*Server
 	// Conflicts are why the URLs are not one deployment. Attach refuses them.
-	Conflicts []error
+	Conflicts []Trouble
 	// Warnings name what did not answer or could not be checked.
-	Warnings []string
+	Warnings []Trouble
 
 	target lockimpl.Target
 	guides []*Server // the seeds of a cluster, or the Sentinels
 }
+
+// Trouble is something wrong with existing servers, and its cure. Each is a clause.
+type Trouble struct{ Seen, Fix string }
+
+func (t Trouble) Error() string { return t.Seen + "; " + t.Fix }
 
 // Survey connects to every server that the URLs lead to.
 func (e Existing) Survey(ctx context.Context) (*Survey, error) {
@@ -54,9 +58,9 @@ func (s *Survey) explore(ctx context.Context) error {
 	// A Sentinel has no databases, so the first greeting selects none.
 	anyDB := s.target
 	anyDB.DB = 0
-	var silent []error
+	var silent []Trouble
 	if s.guides, silent = greetAll(ctx, anyDB, s.target.Addrs); len(s.guides) == 0 {
-		return errors.Join(silent...)
+		return silent[0]
 	}
 	first := s.guides[0]
 	for i, guide := range s.guides {
@@ -65,7 +69,7 @@ func (s *Survey) explore(ctx context.Context) error {
 				first.Addr, first.mode, guide.Addr, guide.mode)
 		}
 		if twin := slices.IndexFunc(s.guides[:i], guide.same); twin >= 0 {
-			s.conflict("%s and %s are the same server: give each server once", s.guides[twin].Addr, guide.Addr)
+			s.Conflicts = append(s.Conflicts, Trouble{s.guides[twin].Addr + " and " + guide.Addr + " are the same server", "give each server once"})
 		}
 	}
 	if s.target.Primary != "" && first.mode != modeSentinel {
@@ -73,11 +77,11 @@ func (s *Survey) explore(ctx context.Context) error {
 	}
 	if first.mode != modeCluster && first.mode != modeSentinel {
 		if len(silent) > 0 {
-			return errors.Join(silent...)
+			return silent[0]
 		}
 		return s.exploreStandalone(ctx)
 	}
-	s.doWithout(silent)
+	s.Warnings = append(s.Warnings, silent...)
 	s.target.Addrs = nil
 	for _, guide := range s.guides {
 		s.target.Addrs = append(s.target.Addrs, guide.Addr)
@@ -90,9 +94,9 @@ func (s *Survey) explore(ctx context.Context) error {
 
 func (s *Survey) exploreStandalone(ctx context.Context) error {
 	closeAll(s.guides)
-	var silent []error
+	var silent []Trouble
 	if s.Servers, silent = greetAll(ctx, s.target, s.target.Addrs); len(silent) > 0 {
-		return errors.Join(silent...)
+		return silent[0]
 	}
 	if s.Topology = lockimpl.Single; len(s.Servers) > 1 {
 		s.Topology = lockimpl.Independent
@@ -103,10 +107,10 @@ func (s *Survey) exploreStandalone(ctx context.Context) error {
 			if host := server.Info["master_host"]; host != "" {
 				master = net.JoinHostPort(host, server.Info["master_port"])
 			}
-			s.conflict("%s is a replica of %s: give masters only", server.Addr, master)
+			s.Conflicts = append(s.Conflicts, Trouble{server.Addr + " is a replica of " + master, "give masters only"})
 		}
 		if s.Topology == lockimpl.Independent && server.Info["run_id"] == "" {
-			s.Warnings = append(s.Warnings, server.Addr+" does not tell its run_id, so it may be another of the nodes under a second address: allow +info")
+			s.Warnings = append(s.Warnings, Trouble{server.Addr + " does not tell its run_id, so it may be another node under a second address", "allow +info"})
 		}
 	}
 	return nil
@@ -116,9 +120,9 @@ func (s *Survey) exploreStandalone(ctx context.Context) error {
 // answer.
 func (s *Survey) visit(ctx context.Context, masters, replicas []string) error {
 	s.target.Routes = s.routes(slices.Concat(masters, replicas))
-	var silent []error
+	var silent []Trouble
 	if s.Servers, silent = greetAll(ctx, s.target, masters); len(silent) > 0 {
-		return fmt.Errorf("%s announces a master that cannot be used from here: %w", s.guides[0].Addr, errors.Join(silent...))
+		return fmt.Errorf("of the masters that %s announces, %w", s.guides[0].Addr, silent[0])
 	}
 	for _, server := range s.Servers {
 		if server.Replica {
@@ -130,7 +134,7 @@ func (s *Survey) visit(ctx context.Context, masters, replicas []string) error {
 		server.Replica = true // even an old master that has not been demoted yet
 	}
 	s.Servers = append(s.Servers, found...)
-	s.doWithout(silent)
+	s.Warnings = append(s.Warnings, silent...)
 	return nil
 }
 
@@ -154,24 +158,22 @@ func (s *Survey) routes(announced []string) map[string]string {
 	return routes
 }
 
-func (s *Survey) conflict(format string, args ...any) {
-	s.Conflicts = append(s.Conflicts, fmt.Errorf(format, args...))
-}
-
-func (s *Survey) doWithout(silent []error) {
-	for _, err := range silent {
-		s.Warnings = append(s.Warnings, "a server was left out: "+err.Error())
-	}
-}
-
 // greetAll returns the servers that answered, in order, and why the others did not.
-func greetAll(ctx context.Context, target lockimpl.Target, addrs []string) ([]*Server, []error) {
+func greetAll(ctx context.Context, target lockimpl.Target, addrs []string) (answered []*Server, silent []Trouble) {
 	servers, errs := make([]*Server, len(addrs)), make([]error, len(addrs))
 	var wg sync.WaitGroup
-	for i, addr := range addrs {
-		wg.Go(func() { servers[i], errs[i] = greet(ctx, target, addr, cmp.Or(target.Routes[addr], addr)) })
+	for i, announced := range addrs {
+		servers[i] = newServer(target, announced)
+		wg.Go(func() { errs[i] = servers[i].greet(ctx, target) })
 	}
 	wg.Wait()
-	return slices.DeleteFunc(servers, func(s *Server) bool { return s == nil }),
-		slices.DeleteFunc(errs, func(err error) bool { return err == nil })
+	for i, server := range servers {
+		if errs[i] == nil {
+			answered = append(answered, server)
+			continue
+		}
+		closeAll(servers[i : i+1])
+		silent = append(silent, unreachable(server.Addr, errs[i], target))
+	}
+	return answered, silent
 }

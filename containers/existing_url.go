@@ -15,7 +15,7 @@ import (
 	"github.com/lockbench/lockbench/lockimpl"
 )
 
-const escapeAdvice = "percent-encode any of @ / ? # % , in a password, or put it in LOCKBENCH_PASSWORD"
+const escapeAdvice = "percent-encode the punctuation in a password, or put the password in LOCKBENCH_PASSWORD"
 
 // endpoint is a parsed URL.
 type endpoint struct {

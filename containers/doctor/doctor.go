@@ -1,0 +1,114 @@
+// Package doctor finds what endangers locks on an existing deployment. It only
+// reads.
+package doctor
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/lockbench/lockbench/containers"
+)
+
+// patience bounds an examination, after the servers have been greeted.
+const patience = time.Minute
+
+// Status is the outcome of a check.
+type Status string
+
+// The statuses.
+const (
+	OK Status = "ok"
+	// Note is worth knowing, and harmless as things stand.
+	Note Status = "note"
+	// Unknown means that the servers would not tell.
+	Unknown Status = "unknown"
+	// Danger is a way for two clients to hold one lock.
+	Danger Status = "danger"
+)
+
+// Finding is what one check saw.
+type Finding struct {
+	Check  string
+	Status Status
+	// Seen and Fix are sentences. Every Danger and Unknown has a Fix.
+	Seen, Fix string
+	// Servers are the addresses that it holds for. Empty means all.
+	Servers []string
+}
+
+// Examine returns an error only if it cannot connect, or ctx ends.
+func Examine(ctx context.Context, existing containers.Existing) ([]Finding, error) {
+	survey, err := existing.Survey(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer survey.Close()
+	ctx, cancel := context.WithTimeoutCause(ctx, patience, fmt.Errorf("the servers did not answer within %v", patience))
+	defer cancel()
+	findings := slices.Concat(
+		deployment(survey, len(existing.URLs)),
+		onEach(ctx, "eviction", survey.Servers, eviction),
+		onEach(ctx, "persistence", survey.Servers, persistence),
+		named("replicas", replicas(survey)),
+		named("clocks", clocks(ctx, survey.Servers)...),
+		named("independence", independence(survey)...),
+		onEach(ctx, "WAITAOF", survey.Servers, waitAOF),
+	)
+	return findings, context.Cause(ctx)
+}
+
+func named(check string, findings ...Finding) []Finding {
+	for i := range findings {
+		findings[i].Check = check
+	}
+	return findings
+}
+
+// onEach checks every server, and joins the findings that read the same.
+func onEach(ctx context.Context, name string, servers []*containers.Server, check func(context.Context, *containers.Server) Finding) []Finding {
+	var findings []Finding
+	for _, server := range servers {
+		found := check(ctx, server)
+		i := slices.IndexFunc(findings, func(f Finding) bool { return f.Seen == found.Seen })
+		if i < 0 {
+			i, findings = len(findings), append(findings, found)
+		}
+		findings[i].Servers = append(findings[i].Servers, server.Addr)
+	}
+	if len(findings) == 1 {
+		findings[0].Servers = nil
+	}
+	return named(name, findings...)
+}
+
+func deployment(survey *containers.Survey, urls int) []Finding {
+	var versions []string
+	for _, server := range survey.Servers {
+		versions = append(versions, server.Version)
+	}
+	slices.Sort(versions)
+	masters := len(survey.Masters())
+	findings := []Finding{{Status: Note, Seen: fmt.Sprintf("Topology %s, on %s. Examined %s and %s.",
+		survey.Topology, strings.Join(slices.Compact(versions), " and "),
+		count(masters, "master"), count(len(survey.Servers)-masters, "replica"))}}
+	findings = append(findings, seeds(survey, urls)...)
+	for _, warning := range survey.Warnings {
+		findings = append(findings, troubled(Unknown, warning))
+	}
+	return named("deployment", findings...)
+}
+
+func troubled(status Status, trouble containers.Trouble) Finding {
+	sentence := func(text string) string { return strings.ToUpper(text[:1]) + text[1:] + "." }
+	return Finding{Status: status, Seen: trouble.Seen + ".", Fix: sentence(trouble.Fix)}
+}
+
+func count(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprintf("%d %s", n, noun)
+}

@@ -1,0 +1,83 @@
+package doctor
+
+import (
+	"fmt"
+	"net/netip"
+	"slices"
+
+	"github.com/lockbench/lockbench/containers"
+	"github.com/lockbench/lockbench/lockimpl"
+)
+
+func replicas(survey *containers.Survey) Finding {
+	masters := survey.Masters()
+	replicated := survey.Topology == lockimpl.Sentinel || len(masters) < len(survey.Servers) ||
+		slices.ContainsFunc(masters, func(s *containers.Server) bool {
+			return s.Info["connected_slaves"] != "" && s.Info["connected_slaves"] != "0"
+		})
+	switch {
+	case replicated:
+		return Finding{
+			Status: Danger, Seen: "Replication is asynchronous: a promoted replica may lack a held lock.",
+			Fix: "Have the resource check a fencing token, or use RedLock on nodes without replicas. WAIT only narrows the gap.",
+		}
+	case slices.ContainsFunc(masters, func(s *containers.Server) bool { return s.Info["connected_slaves"] == "" }):
+		return Finding{Status: Unknown, Seen: "The number of replicas cannot be read.", Fix: "Allow +info, or ask your provider whether it fails over."}
+	}
+	return Finding{Status: OK, Seen: "No replica is connected."}
+}
+
+// seeds cannot be a Danger: nothing says that the URLs were meant as independent nodes.
+func seeds(survey *containers.Survey, urls int) []Finding {
+	if survey.Topology != lockimpl.Cluster || urls == 1 {
+		return nil
+	}
+	return []Finding{{
+		Status: Note, Seen: fmt.Sprintf("The %d URLs are nodes of one cluster, not independent nodes.", urls),
+		Fix: "If RedLock takes them for independent, give it servers that are not in cluster mode.",
+	}}
+}
+
+func independence(survey *containers.Survey) []Finding {
+	var findings []Finding
+	for _, conflict := range survey.Conflicts {
+		findings = append(findings, troubled(Danger, conflict))
+	}
+	if survey.Topology != lockimpl.Independent {
+		return findings
+	}
+	findings = append(findings, sharedHosts(survey.Servers)...)
+	switch {
+	case len(findings) > 0:
+		return findings
+	case slices.ContainsFunc(survey.Servers, func(s *containers.Server) bool { return s.Info["run_id"] == "" }):
+		return []Finding{{Status: Unknown, Seen: "The nodes are masters at different IP addresses, but their run_id cannot be read.", Fix: "Allow +info."}}
+	}
+	return []Finding{{Status: OK, Seen: "The nodes are different masters at different IP addresses. Shared hardware cannot be seen from here."}}
+}
+
+func sharedHosts(servers []*containers.Server) []Finding {
+	var hosts []netip.Addr
+	on := map[netip.Addr][]string{}
+	for _, server := range servers {
+		host := server.Peer.Addr().Unmap()
+		if host.IsLoopback() {
+			host = netip.IPv6Loopback() // All loopback addresses are one machine.
+		}
+		if on[host] == nil {
+			hosts = append(hosts, host)
+		}
+		on[host] = append(on[host], server.Addr)
+	}
+	var findings []Finding
+	for _, host := range hosts {
+		if len(on[host]) > 1 {
+			findings = append(findings, Finding{
+				Status: Danger, Servers: on[host],
+				Seen: "Nodes are on one host, or behind one proxy: one power loss or clock jump can take all their votes.",
+				Fix:  "Give each node a machine of its own.",
+			})
+		}
+	}
+	return findings
+}
