@@ -103,7 +103,7 @@ func (c cluster) follow(ctx context.Context, n *node) error {
 
 // view is one node's table of slot ranges, lowest first.
 func (cluster) view(ctx context.Context, n *node) ([]redis.ClusterSlot, error) {
-	ranges, err := n.admin.ClusterSlots(ctx).Result()
+	ranges, err := n.admin.ClusterSlots(ctx).Result() //nolint:staticcheck // Many clients still route by it.
 	slices.SortFunc(ranges, func(a, b redis.ClusterSlot) int { return cmp.Compare(a.Start, b.Start) })
 	return ranges, err
 }

@@ -31,6 +31,9 @@ type Deployment struct {
 	network *proxy.Network // nil if clients reach the servers directly
 	watcher string         // path of the fsync watcher, if the nodes run under it
 
+	// election has room for one failover: a cluster without two masters elects nobody.
+	election chan struct{}
+
 	died  chan error
 	life  context.Context // ends when Close begins
 	close func() error
@@ -40,7 +43,7 @@ var errClosed = errors.New("the deployment is closed")
 
 func newDeployment(target lockimpl.Target) *Deployment {
 	life, end := context.WithCancel(context.Background())
-	d := &Deployment{target: target, life: life, died: make(chan error, 1)}
+	d := &Deployment{target: target, life: life, died: make(chan error, 1), election: make(chan struct{}, 1)}
 	d.close = sync.OnceValue(func() error {
 		end()
 		return d.remove()
@@ -141,15 +144,17 @@ func (d *Deployment) Keys(ctx context.Context, pattern string, each func(key str
 			return fmt.Errorf("scan %s: a fault has it down", n.name)
 		}
 		seen := map[string]bool{} // SCAN may repeat a key.
-		keys := n.admin.Scan(ctx, 0, pattern, 1000).Iterator()
-		for keys.Next(ctx) {
-			if key := keys.Val(); !seen[key] {
-				seen[key] = true
-				each(key)
+		for cursor, more := uint64(0), true; more; more = cursor != 0 {
+			var keys []string
+			if keys, cursor, err = n.admin.Scan(ctx, cursor, pattern, 1000).Result(); err != nil {
+				return fmt.Errorf("scan %s: %w", n.name, err)
 			}
-		}
-		if err := keys.Err(); err != nil {
-			return fmt.Errorf("scan %s: %w", n.name, err)
+			for _, key := range keys {
+				if !seen[key] {
+					seen[key] = true
+					each(key)
+				}
+			}
 		}
 	}
 	return nil

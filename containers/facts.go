@@ -9,9 +9,8 @@ import (
 	"time"
 )
 
-// freeFsync is less than any disk takes to flush, short of one whose cache is
-// protected against power loss.
-const freeFsync = 50 * time.Microsecond
+// freeFsync is less than a write takes to reach even a fast disk.
+const freeFsync = 25 * time.Microsecond
 
 // Facts describe a deployment as it was found once it was ready.
 type Facts struct {

@@ -105,6 +105,12 @@ func (o *Outage) failover(ctx context.Context, n *node, f Fault) error {
 	if err := sleep(ctx, f.Lag); err != nil {
 		return err
 	}
+	select {
+	case o.d.election <- struct{}{}:
+		defer func() { <-o.d.election }()
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
 	if !replica.up() {
 		o.missed("%s went down before it could be elected", replica.name)
 		return nil

@@ -93,3 +93,17 @@ func TestOverlappingFaultsHealInAnyOrder(t *testing.T) {
 		}
 	})
 }
+
+func TestFailoversOfTwoShardsAtOnceBothElect(t *testing.T) {
+	t.Parallel()
+	r := env{t, "process", runtimeNamed(t, "process")}.start(containers.Config{Topology: lockimpl.Cluster, Faults: faults(containers.Failover)})
+	var other *containers.Outage
+	struck := background(func() (err error) {
+		other, err = r.Strike(t.Context(), containers.Fault{Kind: containers.Failover, Node: 2})
+		return err
+	})
+	outage := r.strike(containers.Fault{Kind: containers.Failover, Node: 1})
+	require.NoError(t, <-struck)
+	require.True(t, r.heal(outage).Took)
+	require.True(t, r.heal(other).Took)
+}

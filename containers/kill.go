@@ -128,6 +128,7 @@ func connectionDrop(ctx context.Context, n *node) <-chan time.Time {
 // keepDown needs n.mu held. The last outage to be healed restarts the node.
 func (o *Outage) keepDown(n *node) {
 	n.kills++
+	o.ownsNode = true
 	o.undo = append(o.undo, func(ctx context.Context) error {
 		n.mu.Lock()
 		defer n.mu.Unlock()

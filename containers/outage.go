@@ -46,6 +46,8 @@ type Outage struct {
 	undo []func(context.Context) error
 	// master, if not nil, led its shard when a fault that can unseat it struck.
 	master *node
+	// ownsNode is set once the fault itself has a node down or frozen.
+	ownsNode bool
 	// live, if not nil, adds evidence that is still coming in.
 	live func(*Effect)
 
@@ -88,7 +90,13 @@ func (d *Deployment) Strike(ctx context.Context, f Fault) (*Outage, error) {
 	ctx, cancel := d.bound(ctx, f.Lag)
 	defer cancel()
 	o := &Outage{d: d, effect: Effect{Struck: time.Now(), Evidence: "nothing was seen"}}
-	if err := strikes[f.Kind](o, ctx, d.nodes[f.Node-1], f); err != nil {
+	n := d.nodes[f.Node-1]
+	err := strikes[f.Kind](o, ctx, n, f)
+	if err != nil && ctx.Err() == nil && !o.ownsNode && len(upOnly(n.shard.nodes)) < len(n.shard.nodes) {
+		o.missed("another fault took a node of the shard down first")
+		return o, nil
+	}
+	if err != nil {
 		// The caller gets no outage to heal, so what was done is undone here.
 		ctx, cancel := context.WithTimeout(d.life, replyTimeout)
 		defer cancel()

@@ -28,6 +28,7 @@ func (o *Outage) pause(ctx context.Context, n *node, _ Fault) error {
 	hangUp := context.AfterFunc(o.d.life, func() { _ = conn.Close() })
 	s := n.server
 	s.pauses++
+	o.ownsNode = true
 	n.frozen.Store(true)
 	o.undo = append(o.undo, func(ctx context.Context) error {
 		hangUp()

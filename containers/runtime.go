@@ -54,6 +54,8 @@ type Launch struct {
 	// server's place, with WatcherArgs and then the server's command line.
 	Watcher     string
 	WatcherArgs []string
+	// Restarts says that the server may be killed and started again.
+	Restarts bool
 }
 
 // Exit is how a server ended.

@@ -58,7 +58,7 @@ func (d *Deployment) signals() signals {
 }
 
 func (d *Deployment) bootDataNode(ctx context.Context, n *node) error {
-	launch := Launch{Config: d.dataConfig(ctx, n), Args: []string{ConfigFile}}
+	launch := Launch{Config: d.dataConfig(ctx, n), Args: []string{ConfigFile}, Restarts: d.config.restarts()}
 	if d.watcher != "" {
 		launch.Watcher = d.watcher
 		launch.WatcherArgs = []string{"-latency", d.config.DiskLatency.String()}

@@ -68,10 +68,14 @@ func (d *Deployment) start(ctx context.Context) error {
 func (d *Deployment) form(ctx context.Context) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	formed := make(chan error, 1)
-	go func() { formed <- d.topology.form(ctx) }()
+	var err error
+	formed := make(chan struct{})
+	go func() {
+		defer close(formed)
+		err = d.topology.form(ctx)
+	}()
 	select {
-	case err := <-formed:
+	case <-formed:
 		return err
 	case death := <-d.died:
 		cancel(death)

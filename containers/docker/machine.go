@@ -34,6 +34,9 @@ type machine struct {
 	ip        netip.Addr
 	published string // the loopback port, if there is one
 	container testcontainers.Container
+	// keeper, on a network with one server, runs beside a server that restarts.
+	// A bridge goes down with its last container and takes a second to return.
+	keeper *machine
 }
 
 func (m *machine) Start(ctx context.Context, launch containers.Launch) (<-chan containers.Exit, error) {
@@ -44,6 +47,12 @@ func (m *machine) Start(ctx context.Context, launch containers.Launch) (<-chan c
 	defer cancel()
 	files := []file{{containers.ConfigFile, 0o600, []byte(launch.Config)}}
 	if m.container == nil {
+		if m.keeper != nil && launch.Restarts {
+			idle := containers.Launch{Config: "port 0\nunixsocket idle.sock\nhz 1\n", Args: []string{containers.ConfigFile}}
+			if _, err := m.keeper.Start(ctx, idle); err != nil {
+				return nil, err
+			}
+		}
 		command := slices.Concat([]string{serverName}, launch.Args)
 		if launch.Watcher != "" {
 			watcher, err := os.ReadFile(launch.Watcher)

@@ -65,6 +65,9 @@ func (s *site) provide(ctx context.Context, n int) (*containers.Site, error) {
 			return nil, fmt.Errorf("the Docker network %s is too small for %d servers", addresses.Subnet, n)
 		}
 		m := &machine{site: s, name: fmt.Sprint(s.name, "-", i+1), ip: ip}
+		if n == 1 {
+			m.keeper = &machine{site: s, name: s.name + "-keeper", ip: ip.Next()}
+		}
 		addr := net.JoinHostPort(ip.String(), strconv.Itoa(clientPort))
 		if publish {
 			published, err := s.ports.Add()
