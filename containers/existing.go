@@ -59,8 +59,16 @@ func (e Existing) GoString() string { return e.String() }
 // Attach returns the servers as a deployment, which refuses every fault and
 // whose Close only closes connections. It writes nothing.
 func (e Existing) Attach(ctx context.Context) (*Deployment, error) {
+	target, err := e.target()
+	if err != nil {
+		return nil, err
+	}
+	return attach(ctx, target)
+}
+
+func attach(ctx context.Context, target lockimpl.Target) (*Deployment, error) {
 	began := time.Now()
-	survey, err := e.Survey(ctx)
+	survey, err := surveyOf(ctx, target)
 	if err != nil {
 		return nil, err
 	}

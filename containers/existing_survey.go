@@ -37,6 +37,10 @@ func (e Existing) Survey(ctx context.Context) (*Survey, error) {
 	if err != nil {
 		return nil, err
 	}
+	return surveyOf(ctx, target)
+}
+
+func surveyOf(ctx context.Context, target lockimpl.Target) (*Survey, error) {
 	s := &Survey{target: target}
 	if err := s.explore(ctx); err != nil {
 		s.Close()
@@ -119,7 +123,9 @@ func (s *Survey) exploreStandalone(ctx context.Context) error {
 // visit connects to the data nodes that the guides announce. Every master must
 // answer.
 func (s *Survey) visit(ctx context.Context, masters, replicas []string) error {
-	s.target.Routes = s.routes(slices.Concat(masters, replicas))
+	if s.target.Routes == nil {
+		s.target.Routes = s.routes(slices.Concat(masters, replicas))
+	}
 	var silent []Trouble
 	if s.Servers, silent = greetAll(ctx, s.target, masters); len(silent) > 0 {
 		return fmt.Errorf("of the masters that %s announces, %w", s.guides[0].Addr, silent[0])
