@@ -1,6 +1,8 @@
 # make bench   what each fsync mode costs, and which locks break
 # make test    the tests
+# make speed   lockbench beside its peers, on an idle machine
 # make build   bin/lockbench
+# make dist    release archives for Linux and macOS, in dist/
 # make lint    gofmt, go vet and golangci-lint
 #
 # ARGS goes to the command, or to go test: make bench ARGS="--runtime process"
@@ -9,18 +11,24 @@ GOLANGCI_LINT := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 VERSION := $(shell git describe --tags --always --dirty 2>/dev/null)
 LDFLAGS := -X github.com/lockbench/lockbench/cmd/lockbench/cli.release=$(VERSION)
 
-.PHONY: bench test build lint server
+.PHONY: bench speed test build dist lint server
 
 # Docker with the official image needs no local server, so ask before installing one.
 bench: build
 	@$(if $(findstring process,$(ARGS))$(findstring host,$(ARGS)),false,bin/lockbench doctor >/dev/null) || .ci/install-server
 	bin/lockbench run $(ARGS)
 
+speed: build server
+	go run ./cmd/speed $(ARGS)
+
 test: server
 	LOCKBENCH_IMAGE=host go test -timeout 14m -parallel 6 $(ARGS) ./...
 
 build:
 	CGO_ENABLED=0 go build -ldflags '$(LDFLAGS)' -o bin/lockbench ./cmd/lockbench
+
+dist:
+	.ci/dist '$(VERSION)' '$(LDFLAGS)' $(PLATFORMS)
 
 server:
 	@.ci/install-server

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -25,10 +26,9 @@ type redisLock struct {
 	queue  *queue    // nil unless Config.Queue
 	spare  sync.Pool // of *claim
 
-	// background is read-locked by each release that nobody waits for.
-	background sync.RWMutex
-	closed     context.Context
-	close      context.CancelFunc
+	pending atomic.Int64 // releases that nobody waits for
+	closed  context.Context
+	close   context.CancelFunc
 }
 
 func newRedisLock(config Config, router *driver.Router) *redisLock {
@@ -76,32 +76,28 @@ func (l *redisLock) Acquire(ctx context.Context, key string, ttl time.Duration) 
 // answer may still have taken the key.
 func (l *redisLock) withdraw(ctx context.Context, c *claim) {
 	switch {
-	case l.Algorithm == Del || l.Algorithm == GetDel || l.Flaw == NoCleanup:
-		c.recycle()
-	case l.queue == nil && !c.mayHold():
+	case !l.checksToken() || l.Flaw == NoCleanup || l.queue == nil && !c.mayHold():
 		c.recycle()
 	case l.Algorithm == RedLock && l.NodeTimeout > 0 && ctx.Err() == nil:
 		// The caller will try again, and should not meet its own votes.
 		_ = c.Release(ctx)
-	case l.background.TryRLock():
-		go func() {
-			defer l.background.RUnlock()
-			c.take.Settle() // or the release could overtake the acquire
-			_ = c.Release(l.closed)
-		}()
+	default:
+		l.inBackground(func() { _ = c.Release(l.closed) })
 	}
 }
 
-func (l *redisLock) Close() error {
-	done := make(chan struct{})
+// inBackground does work that Close gives some time to finish.
+func (l *redisLock) inBackground(work func()) {
+	l.pending.Add(1)
 	go func() {
-		l.background.Lock()
-		defer l.background.Unlock()
-		close(done)
+		defer l.pending.Add(-1)
+		work()
 	}()
-	select {
-	case <-done:
-	case <-time.After(closeGrace):
+}
+
+func (l *redisLock) Close() error {
+	for giveUp := time.Now().Add(closeGrace); l.pending.Load() > 0 && time.Now().Before(giveUp); {
+		time.Sleep(time.Millisecond)
 	}
 	l.close()
 	return l.router.Close()

@@ -98,13 +98,12 @@ func (c Config) objection(topology Topology) string {
 	default:
 		return fmt.Sprintf("there is no built-in lock named %q", name)
 	}
-	checksToken := c.Algorithm == Lua || c.Algorithm == RedLock
 	switch {
 	case c.Algorithm == RedLock && topology != Independent && topology != Cluster:
 		return "redlock needs several masters, as independent and cluster have"
 	case c.Algorithm != RedLock && c.Algorithm != None && topology == Independent:
 		return name + " keeps its key on one master; independent nodes are for redlock"
-	case c.Renew && !checksToken:
+	case c.Renew && !c.checksToken():
 		return name + " cannot renew; lua and redlock can"
 	case c.Fence && c.Algorithm == RedLock:
 		return "redlock cannot fence, since its nodes share no counter; lua can"
@@ -112,13 +111,16 @@ func (c Config) objection(topology Topology) string {
 		return name + " cannot fence; lua can"
 	case c.Queue && c.Algorithm != Lua:
 		return name + " cannot wait in a queue; lua can"
-	case c.acks() && !checksToken:
+	case c.acks() && !c.checksToken():
 		return name + " cannot wait for an ack; lua and redlock can"
 	case c.Flaw != "" && c.Algorithm != RedLock:
 		return "only redlock has steps to leave out"
 	}
 	return ""
 }
+
+// checksToken reports whether the lock can act on its own key alone, in one step.
+func (c Config) checksToken() bool { return c.Algorithm == Lua || c.Algorithm == RedLock }
 
 func (c Config) acks() bool { return c.Ack == AckWait || c.Ack == AckWaitAOF }
 

@@ -35,6 +35,18 @@ type ReleaseFunc func(ctx context.Context) error
 // Release calls f.
 func (f ReleaseFunc) Release(ctx context.Context) error { return f(ctx) }
 
+// Attempt is what Acquire returns after one try: err if there is one, else
+// ErrBusy unless the key was taken, else a lease that calls release.
+func Attempt(taken bool, err error, release ReleaseFunc) (Lease, error) {
+	switch {
+	case err != nil:
+		return nil, err
+	case !taken:
+		return nil, ErrBusy
+	}
+	return release, nil
+}
+
 // Expiring is a lease that knows how long it is good for. Without it, a lease
 // is taken to last one TTL.
 type Expiring interface {

@@ -65,14 +65,14 @@ func NewClient(options *redis.Options) *redis.Client {
 	return redis.NewClient(options)
 }
 
-func newNode(config Config, addr string, trouble func()) *Node {
+func newNode(config Config, addr string, masters int, trouble func()) *Node {
 	n := &Node{ack: config.Ack, trouble: trouble}
 	options := config.Options(addr)
 	if config.Pipelined {
 		// RESP3 costs a look for push messages before each reply.
 		options.Protocol = 2
-		options.PoolSize = flights + 2 // and a caller's own, and Client's users
-		n.pipeline = newPipeline(n)
+		n.pipeline = newPipeline(n, masters)
+		options.PoolSize = n.pipeline.senders() + 2 // for a caller alone, and for Client
 	}
 	n.Client = NewClient(options)
 	return n

@@ -5,40 +5,53 @@ import (
 	"sync"
 )
 
-// flights is how many batches can be on the wire to one node, each on its own
-// connection. With one, the server would idle while the clients work.
-const flights = 2
+const (
+	// stages is how many batches an instance's callers are split into, over all
+	// masters. In one batch they would move in lockstep, and the servers and the
+	// clients would each idle while the other works. More batches cost more
+	// system calls than they win.
+	stages = 3
+	// minShare is the fewest calls that are worth a batch of their own.
+	minShare = 8
+)
 
-// pipeline lets concurrent callers share round trips. It never waits for a
-// batch to fill: a batch is whatever queued while the last was away.
+// pipeline lets concurrent callers share round trips. It never waits on a clock:
+// a batch leaves once it has its share of the callers, or once all that could
+// run have had their turn.
 type pipeline struct {
-	node *Node
+	node  *Node
+	parts int // into which the callers are split
 
-	mu      sync.Mutex
-	queued  sync.Cond
-	queue   []*Call
-	flying  int  // batches on the wire
-	load    int  // calls in them
-	waking  bool // a sender is on its way to the queue
-	crowded bool // calls have lately overlapped
-	closed  bool
+	mu        sync.Mutex
+	queued    sync.Cond
+	queue     []*Call
+	load      int // calls on the wire
+	crowd     int // the most calls that were lately queued or on the wire
+	gathering int // senders that are letting a batch fill
+	closed    bool
 }
 
-func newPipeline(node *Node) *pipeline {
-	p := &pipeline{node: node}
+func newPipeline(node *Node, masters int) *pipeline {
+	p := &pipeline{node: node, parts: max(1, stages/masters)}
 	p.queued.L = &p.mu
-	for range flights {
-		go p.fly()
+	for range p.senders() {
+		go p.send()
 	}
 	return p
 }
+
+// senders is how many batches can be on the wire, each on its own connection.
+// The spare takes releases past a batch whose reply was lost.
+func (p *pipeline) senders() int { return p.parts + 1 }
+
+func (p *pipeline) share() int { return max(minShare, (p.crowd+p.parts-1)/p.parts) }
 
 // enterAlone reports whether the caller has the node to itself, and so can
 // spare the two goroutine switches of a queued call.
 func (p *pipeline) enterAlone() bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.crowded || p.load > 0 || len(p.queue) > 0 {
+	if p.crowd > 1 || p.load > 0 || len(p.queue) > 0 {
 		return false
 	}
 	p.load++
@@ -59,46 +72,53 @@ func (p *pipeline) enqueue(call *Call) bool {
 		return false
 	}
 	p.queue = append(p.queue, call)
-	if !p.waking && p.flying < flights {
-		p.waking = true
+	if len(p.queue) == 1 && p.gathering == 0 || len(p.queue) == p.share() {
 		p.queued.Signal()
 	}
 	return true
 }
 
-func (p *pipeline) fly() {
+func (p *pipeline) send() {
 	var batch []*Call
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	for {
-		for len(p.queue) == 0 {
-			if p.closed {
-				return
-			}
-			p.waking = false
-			p.queued.Wait()
+	for p.gather() {
+		p.crowd = max(p.load+len(p.queue), p.crowd*15/16)
+		size := min(len(p.queue), p.share()*3/2)
+		batch = append(batch[:0], p.queue[:size]...)
+		if p.queue = p.queue[:copy(p.queue, p.queue[size:])]; len(p.queue) > 0 {
+			p.queued.Signal()
 		}
-		if p.crowded {
-			// Callers that have just had a reply are about to queue again.
-			p.waking = true
-			p.mu.Unlock()
-			runtime.Gosched()
-			p.mu.Lock()
-		}
-		p.waking = false
-		if len(p.queue) == 0 {
-			continue
-		}
-		batch, p.queue = p.queue, batch[:0]
-		size := len(batch)
 		p.load += size
-		p.flying++
-		p.crowded = p.load > 1
 		p.mu.Unlock()
 		p.node.sendDetached(batch)
 		p.mu.Lock()
-		p.flying--
 		p.load -= size
+	}
+}
+
+// gather waits until the queue has a batch for this sender, and reports false
+// if it never will. The mutex is held.
+func (p *pipeline) gather() bool {
+	for {
+		short := len(p.queue) < p.share()
+		switch {
+		case len(p.queue) == 0 && p.closed:
+			return false
+		case len(p.queue) > 0 && (!short || p.crowd <= 1 || p.closed):
+			return true
+		case len(p.queue) == 0 || p.gathering > 0:
+			p.queued.Wait()
+			continue
+		}
+		// Callers that have just had a reply are about to queue again.
+		p.gathering++
+		p.mu.Unlock()
+		runtime.Gosched()
+		p.mu.Lock()
+		if p.gathering--; len(p.queue) > 0 {
+			return true
+		}
 	}
 }
 

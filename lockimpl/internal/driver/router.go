@@ -128,7 +128,7 @@ func (r *Router) follow(spans []Span) {
 			nodes[span.Addr] = r.nodes[span.Addr]
 		}
 		if nodes[span.Addr] == nil {
-			nodes[span.Addr] = newNode(r.config, span.Addr, r.suspect)
+			nodes[span.Addr] = newNode(r.config, span.Addr, len(r.shards), r.suspect)
 		}
 		routes[i] = route{span.Last, nodes[span.Addr]}
 	}
