@@ -1,0 +1,109 @@
+package result
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+)
+
+// Case is one sampled violation, with the trial that it came from.
+type Case struct {
+	Violation
+	Group *Group
+	Trial *Trial
+}
+
+// Cases picks at most limit of the sampled violations, and says how many there
+// are. Each group's first of each cause comes before any group's second, and
+// within such a round the unexpected come first and the probes last.
+func (s *Summary) Cases(limit int) (cases []Case, sampled int) {
+	type ranked struct {
+		Case
+		round int
+	}
+	var all []ranked
+	for _, g := range s.Groups {
+		seen := map[Cause]int{}
+		for _, t := range g.Trials {
+			for _, v := range t.Evidence {
+				all = append(all, ranked{Case{v, g, t}, seen[v.Cause]})
+				seen[v.Cause]++
+			}
+		}
+	}
+	slices.SortStableFunc(all, func(a, b ranked) int {
+		return cmp.Or(cmp.Compare(a.round, b.round), cmp.Compare(b.Group.Outcome, a.Group.Outcome),
+			cmp.Compare(when(a.Group.probe(), "probe"), when(b.Group.probe(), "probe")))
+	})
+	return each(all[:min(limit, len(all))], func(r ranked) Case { return r.Case }), len(all)
+}
+
+// Command repeats the trial.
+func (c Case) Command() string { return Printable(c.Trial.Command) }
+
+// Blamed is the fault that caused the violation, or nil.
+func (c Case) Blamed() *Fault {
+	if c.Fault < 1 || c.Fault > len(c.Trial.Faults) {
+		return nil
+	}
+	return &c.Trial.Faults[c.Fault-1]
+}
+
+// Ended reports whether the hold was seen to end.
+func (h Hold) Ended() bool { return h.EndedMS != 0 && h.EndedMS >= h.GrantedMS }
+
+// Overlap is the time in which both clients held the key. It is empty if the
+// end of either hold was not seen.
+func (v Violation) Overlap() (fromMS, toMS float64) {
+	if !v.Earlier.Ended() || !v.Later.Ended() {
+		return v.AtMS, v.AtMS
+	}
+	return v.AtMS, max(v.AtMS, min(v.Earlier.EndedMS, v.Later.EndedMS))
+}
+
+// Name is the kind of the fault, marked if it was emulated or had no effect.
+func (f Fault) Name() string {
+	name := FaultName(f.Kind)
+	return name + when(f.Emulated && name == f.Kind, " (emulated)") + when(!f.TookEffect, " (no effect)")
+}
+
+// String is the fault's name and its node.
+func (f Fault) String() string {
+	return f.Name() + when(f.Node > 0, fmt.Sprintf(" on node %d", f.Node))
+}
+
+// Sentence says what happened, in plain words.
+func (c Case) Sentence() string {
+	first := fmt.Sprintf("client %d", c.Earlier.Client)
+	granted := fmt.Sprintf("client %d was granted %s", c.Later.Client, quote(c.Key))
+	left := c.Earlier.LeaseEndMS - c.AtMS
+	early := fmt.Sprintf("%s while %s still held it", granted, first) + when(left > 0, fmt.Sprintf(" with %s of its lease left", Span(left)))
+	after := ""
+	if f := c.Blamed(); f != nil {
+		after = " after the " + f.String()
+	}
+	var text string
+	switch c.Cause {
+	case LeaseOverrun:
+		text = fmt.Sprintf("Client %d worked on past the end of its lease%s, and %s", c.Earlier.Client, after, granted) +
+			when(left < 0, " "+Span(-left)+" after that end")
+	case ForeignRelease:
+		stale := "An earlier holder"
+		if c.Releaser != nil {
+			stale = fmt.Sprintf("Client %d", c.Releaser.Client)
+		}
+		text = fmt.Sprintf("%s released a lock that by then belonged to %s, so %s", stale, first, early)
+	case Failover:
+		text = fmt.Sprintf("A replica that lacked %s's key took over%s, so %s", first, after, early)
+	case LostWrite:
+		text = fmt.Sprintf("A node came back without %s's key%s, so %s", first, after, early)
+	case ClockJump:
+		text = fmt.Sprintf("Client %d's key expired early%s, so %s", c.Earlier.Client, cmp.Or(after, " after a "+FaultName("clock-jump")), early)
+	case Eviction:
+		text = fmt.Sprintf("A node that was short of memory evicted %s's key, so %s", first, early)
+	default:
+		text = "For no reason that the evidence shows, " + early
+	}
+	from, to := c.Overlap()
+	return text + when(to > from, "; both held it for "+Span(to-from)) + "."
+}

@@ -1,0 +1,154 @@
+package result
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// Setting is one of a trial's settings, named as users type it. Value is empty
+// if the setting is off or does not apply.
+type Setting struct{ Name, Value string }
+
+// String gives name=value, quoted where the value could be misread.
+func (s Setting) String() string { return s.Name + "=" + quote(s.Value) }
+
+func quote(value string) string {
+	if value != Printable(value) || strings.ContainsAny(value, ` "`) {
+		return strconv.Quote(value)
+	}
+	return value
+}
+
+// Settings lists every field of p, always in the same order.
+func (p Params) Settings() []Setting {
+	number := func(v float64) string { return when(v != 0, strconv.FormatFloat(v, 'f', -1, 64)) }
+	return []Setting{
+		{"name", p.Name}, {"scenario", p.Scenario}, {"variant", p.Variant},
+		{"lock", p.Lock}, {"topology", p.Topology}, {"fsync", p.Fsync},
+		{"options", p.Options}, {"renew", when(p.Renew, "on")}, {"fence", when(p.Fence, "on")},
+		{"ack", p.Ack}, {"clients", number(float64(p.Clients))}, {"instances", number(float64(p.Instances))},
+		{"keys", p.Keys}, {"skew", number(p.Skew)}, {"hold", p.Hold}, {"ttl", p.TTL},
+		{"rate", number(p.Rate)}, {"arrivals", p.Arrivals}, {"slo", p.SLO}, {"fault", p.Fault},
+		{"waiting", p.Waiting}, {"transport", p.Transport}, {"node-timeout", p.NodeTimeout},
+		{"timeout", p.Timeout}, {"rtt", p.RTT}, {"disk-latency", p.DiskLatency},
+		{"runtime", p.Runtime}, {"image", p.Image}, {"server", p.Server}, {"redis", p.Redis},
+		{"duration", p.Duration}, {"warmup", p.Warmup}, {"seed", strconv.FormatInt(p.Seed, 10)},
+	}
+}
+
+func when(condition bool, text string) string {
+	if condition {
+		return text
+	}
+	return ""
+}
+
+// lockSettings apply to some locks only, so two locks can differ in having
+// them without anyone having chosen that.
+var lockSettings = []string{"options", "waiting", "transport", "node-timeout"}
+
+// Scripted reports whether the trial followed a script, and so has no speed.
+func (p Params) Scripted() bool { return p.Scenario != "" }
+
+// Open reports whether arrivals kept to a schedule, whatever the lock did.
+func (p Params) Open() bool { return p.Rate > 0 }
+
+// Label names one row among others.
+type Label struct {
+	Place string // the lock and its topology: "lua/single"
+	Fsync string
+	// Rest has the other settings that set the row apart: "keys=1 ttl=20ms".
+	Rest string
+}
+
+// String gives the whole label: "lua/single fsync=always keys=1".
+func (l Label) String() string {
+	return join(" ", l.Place, when(l.Fsync != "", "fsync="+l.Fsync), l.Rest)
+}
+
+// Label names the lock, topology and fsync mode alone.
+func (p Params) Label() Label {
+	return Label{Place: join("/", quote(p.Lock), quote(p.Topology)), Fsync: quote(p.Fsync)}
+}
+
+// Brief names a trial without regard to any other, so it may not be unique.
+func (p Params) Brief() string {
+	return join(": ", p.heading(), p.Label().String())
+}
+
+func (p Params) heading() string {
+	return join(" ", quote(p.Name), join("/", quote(p.Scenario), quote(p.Variant)))
+}
+
+// labels tells rows apart. A setting that all rows share, or that most share
+// and none lacks, is said once, in shared; the rows name the others. Different
+// rows always get different labels.
+func labels(rows []Params) (named []Label, shared []Setting) {
+	settings := make([][]Setting, len(rows))
+	for i, p := range rows {
+		named, settings[i] = append(named, p.Label()), p.Settings()
+	}
+	for column, setting := range (Params{}).Settings() {
+		if slices.Contains([]string{"lock", "topology", "fsync"}, setting.Name) {
+			continue
+		}
+		values := make([]string, len(rows))
+		for i := range rows {
+			values[i] = settings[i][column].Value
+		}
+		if slices.Contains(lockSettings, setting.Name) {
+			fillInapplicable(values, rows)
+		}
+		if setting.Value = usual(values); setting.Value != "" {
+			shared = append(shared, setting)
+		}
+		for i := range rows {
+			if own := settings[i][column]; own.Value != "" && own.Value != setting.Value {
+				named[i].Rest = join(" ", named[i].Rest, own.String())
+			}
+		}
+	}
+	return named, shared
+}
+
+// fillInapplicable lets the rows of a lock that never has a setting agree with
+// the rows that do, so that it does not count as varying.
+func fillInapplicable(values []string, rows []Params) {
+	applies := map[string]bool{}
+	for i, p := range rows {
+		applies[p.Lock] = applies[p.Lock] || values[i] != ""
+	}
+	common := usual(filter(values, func(v string) bool { return v != "" }))
+	for i, p := range rows {
+		if !applies[p.Lock] {
+			values[i] = common
+		}
+	}
+}
+
+// usual returns the value of over two thirds of the rows, if all have a value.
+func usual(values []string) string {
+	if len(values) == 0 || slices.Contains(values, "") {
+		return ""
+	}
+	commonest := slices.MaxFunc(partition(values, func(v string) string { return v }),
+		func(a, b []string) int { return cmp.Compare(len(a), len(b)) })
+	return when(3*len(commonest) > 2*len(values), commonest[0])
+}
+
+func describe(settings []Setting) string { return strings.Join(each(settings, Setting.String), " ") }
+
+// Varying names the settings that differ among the trials whose speed counts.
+func (r *Results) Varying() []string {
+	timed := filter(r.Trials, func(t Trial) bool { return t.Timed() })
+	rows := each(timed, func(t Trial) []Setting { return t.Params.Settings() })
+	var names []string
+	for i, s := range (Params{}).Settings() {
+		if slices.ContainsFunc(rows, func(row []Setting) bool { return row[i] != rows[0][i] }) {
+			names = append(names, s.Name)
+		}
+	}
+	return names
+}

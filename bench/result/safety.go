@@ -1,0 +1,122 @@
+package result
+
+import (
+	"fmt"
+
+	"github.com/dustin/go-humanize"
+)
+
+// Safety adds up what some trials showed about exclusion. Trials that ended in
+// an error count too.
+type Safety struct {
+	// Verdict is Violated if any trial was, and Held only if all of them held
+	// and ran to their end.
+	Verdict Verdict
+	Outcome Outcome // the worst
+	Failed  int     // trials that ended in an error
+
+	Violations int64
+	Causes     map[Cause]int64
+	Exposure   Exposure
+
+	Oversold, FencedOff, FenceRegressions, LeasesLost, LeakedKeys int64
+}
+
+// SafetyOf adds up one or more trials.
+func SafetyOf(trials ...*Trial) Safety {
+	s := Safety{Verdict: Held, Causes: map[Cause]int64{}}
+	for _, t := range trials {
+		if t.Verdict == Violated {
+			s.Verdict = Violated
+		} else if s.Verdict == Held && (t.Verdict != Held || t.Error != "") {
+			s.Verdict = Inconclusive
+		}
+		if t.Error != "" {
+			s.Failed++
+		}
+		s.Outcome = max(s.Outcome, t.Outcome())
+		s.Violations += t.Violations
+		for cause, n := range t.Causes {
+			s.Causes[cause] += n
+		}
+		s.Exposure.Grants += t.Exposure.Grants
+		s.Exposure.Contended += t.Exposure.Contended
+		s.Exposure.Struck += t.Exposure.Struck
+		s.Oversold += t.Oversold
+		s.FencedOff += t.FencedOff
+		s.FenceRegressions += t.FenceRegressions
+		s.LeasesLost += t.LeasesLost
+		s.LeakedKeys += t.LeakedKeys
+	}
+	return s
+}
+
+// Uncontended reports whether the lock held only because no two clients ever
+// wanted the same key.
+func (s Safety) Uncontended() bool { return s.Verdict == Held && s.Exposure.Contended == 0 }
+
+// Word is the verdict as reports give it: held, uncontended, violated,
+// inconclusive, or failed where an error left it undecided.
+func (s Safety) Word() string {
+	switch {
+	case s.Uncontended():
+		return "uncontended"
+	case s.Verdict == Inconclusive && s.Failed > 0:
+		return "failed"
+	}
+	return string(s.Verdict)
+}
+
+// Seen is what stands behind the verdict: the violations with their causes and
+// harm, or else the exposure.
+func (s Safety) Seen() string {
+	harm := join("; ",
+		when(s.Oversold > 0, Count(s.Oversold, "unit")+" oversold"),
+		when(s.Oversold == 0 && s.Violations > 0, "nothing oversold"),
+		when(s.FencedOff > 0, Count(s.FencedOff, "stale sale")+" fenced off"),
+		when(s.FenceRegressions > 0, Count(s.FenceRegressions, "fencing token")+" out of order"))
+	if s.Violations == 0 {
+		return join("; ", "no violation in "+s.Exposure.String(), harm)
+	}
+	return fmt.Sprintf("%s in %s (%s); %s", Count(s.Violations, "violation"), Count(s.Exposure.Grants, "grant"), s.causes(), harm)
+}
+
+// causes gives a lone cause by name, and several with their counts.
+func (s Safety) causes() string {
+	found := filter(Causes, func(c Cause) bool { return s.Causes[c] > 0 })
+	if len(found) == 1 {
+		return string(found[0])
+	}
+	return join(", ", each(found, func(c Cause) string { return humanize.Comma(s.Causes[c]) + " " + string(c) })...)
+}
+
+// String gives all three counts, even those that are 0.
+func (e Exposure) String() string {
+	return fmt.Sprintf("%s (%s contended, %s struck by a fault)",
+		Count(e.Grants, "grant"), humanize.Comma(e.Contended), Count(e.Struck, "hold"))
+}
+
+// Surprise says how the trial departed from what was expected of it. It is
+// empty if the outcome is AsExpected.
+func (t *Trial) Surprise() string {
+	switch t.Outcome() {
+	case AsExpected:
+		return ""
+	case Undecided:
+		if t.Error != "" {
+			return Printable("failed: " + t.Error)
+		}
+		return Printable(join(": ", "inconclusive", join("; ", t.Doubts...)))
+	default:
+		missed := filter(t.Checks, func(c Check) bool { return !c.Met })
+		wrong := t.Expected != Any && t.Verdict != t.Expected
+		return Printable(join("; ",
+			when(wrong, fmt.Sprintf("%s, but expected %s", t.Verdict, t.Expected)),
+			join("; ", each(missed, Check.String)...)))
+	}
+}
+
+// String says whether the claim was met, and what was seen.
+func (c Check) String() string {
+	return Printable(join(" ", when(!c.Met, "not"), "met:", c.Claim, when(c.Observed != "", "("+c.Observed+")")))
+}

@@ -1,0 +1,74 @@
+package tables
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/lockbench/lockbench/bench/result"
+)
+
+// Load lists the tables about trials under load, in reading order. Each kind of
+// loop is explained once, under its first table.
+func Load(s *result.Summary) []Table {
+	var all []Table
+	explained := map[string]bool{}
+	add := func(t Table, loop string) {
+		if !explained[loop] {
+			t.Notes, explained[loop] = append(t.Notes, loop), true
+		}
+		all = append(all, t)
+	}
+	for _, section := range s.Sections {
+		add(Speed(section), Loop(section))
+	}
+	for _, search := range s.Searches {
+		add(Capacity(search), OpenLoop)
+	}
+	return slices.Concat(all, Exclusion(s), Attempts(s), Outages(s))
+}
+
+// Loop says how to read the section's latencies.
+func Loop(s result.Section) string {
+	if s.Open {
+		return OpenLoop
+	}
+	return ClosedLoop
+}
+
+// Variant is one run of a scenario's script: the failure, or a cure.
+type Variant struct {
+	Name, Setup string
+	Verdict     Cell
+	Expectation string // "as expected", or how it was not
+	Seen        string
+	Checks      []Cell
+}
+
+// Variants lays out a scenario.
+func Variants(s result.Scenario) []Variant {
+	var variants []Variant
+	for _, g := range s.Variants {
+		v := Variant{
+			Name: result.Printable(g.Params.Variant), Setup: g.Label.String(), Verdict: Verdict(g.Safety), Seen: g.Seen(),
+			Expectation: map[result.Outcome]string{
+				result.AsExpected: "as expected", result.Undecided: "not judged", result.Unexpected: "not as expected",
+			}[g.Outcome],
+		}
+		v.Verdict.Text = strings.TrimSuffix(v.Verdict.Text, surpriseMark)
+		if g.UnavailableMS > 0 {
+			v.Seen += "; unavailable for " + result.Span(g.UnavailableMS)
+		}
+		if g.RecoveryMS > 0 {
+			v.Seen += "; " + result.Span(g.RecoveryMS) + " to recover"
+		}
+		for _, check := range g.Checks() {
+			cell := Cell{Text: check.String(), Tone: Bad}
+			if check.Met {
+				cell.Tone = Good
+			}
+			v.Checks = append(v.Checks, cell)
+		}
+		variants = append(variants, v)
+	}
+	return variants
+}

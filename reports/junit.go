@@ -1,0 +1,99 @@
+package reports
+
+import (
+	"cmp"
+	"encoding/xml"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/lockbench/lockbench/bench/result"
+)
+
+type junitSuites struct {
+	XMLName xml.Name   `xml:"testsuites"`
+	Suite   junitSuite `xml:"testsuite"`
+}
+
+type junitSuite struct {
+	Name     string      `xml:"name,attr"`
+	Tests    int         `xml:"tests,attr"`
+	Failures int         `xml:"failures,attr"`
+	Errors   int         `xml:"errors,attr"`
+	Skipped  int         `xml:"skipped,attr"`
+	Cases    []junitCase `xml:"testcase"`
+}
+
+type junitCase struct {
+	Name    string        `xml:"name,attr"`
+	Class   string        `xml:"classname,attr"`
+	Seconds string        `xml:"time,attr,omitempty"`
+	Failure *junitMessage `xml:"failure"`
+	Error   *junitMessage `xml:"error"`
+	Skipped *junitMessage `xml:"skipped"`
+	Output  string        `xml:"system-out,omitempty"`
+}
+
+type junitMessage struct {
+	Message string `xml:"message,attr"`
+}
+
+// JUnit writes one test case for each trial. What went against expectation is a
+// failure; what could not be judged, and a run cut short, is an error.
+func JUnit(w io.Writer, r *result.Results) error {
+	suite := junitSuite{Name: "lockbench", Skipped: len(r.Skipped)}
+	titles := r.Titles()
+	for i := range r.Trials {
+		t := &r.Trials[i]
+		c := junitCase{
+			Name: fmt.Sprintf("%s #%d", titles[t.Params], t.Repetition), Class: "lockbench.load",
+			Seconds: fmt.Sprintf("%.3f", t.Seconds), Output: junitOutput(t),
+		}
+		if t.Params.Scripted() {
+			c.Class = "lockbench.scenario"
+		}
+		switch t.Outcome() {
+		case result.Unexpected:
+			c.Failure = &junitMessage{t.Surprise()}
+			suite.Failures++
+		case result.Undecided:
+			c.Error = &junitMessage{t.Surprise()}
+			suite.Errors++
+		case result.AsExpected:
+		}
+		suite.Cases = append(suite.Cases, c)
+	}
+	for _, skip := range r.Skipped {
+		suite.Cases = append(suite.Cases, junitCase{
+			Name: titles[skip.Params], Class: "lockbench.skipped", Skipped: &junitMessage{result.Printable(skip.Reason)},
+		})
+	}
+	if r.CutShort() != "" || len(r.Trials) == 0 {
+		suite.Cases = append(suite.Cases, junitCase{
+			Name: "every planned trial ran", Class: "lockbench.run", Error: &junitMessage{cmp.Or(r.CutShort(), "No trial ran.")},
+		})
+		suite.Errors++
+	}
+	suite.Tests = len(suite.Cases)
+	body, err := xml.MarshalIndent(junitSuites{Suite: suite}, "", "  ")
+	if err != nil {
+		return fmt.Errorf("encode JUnit: %w", err)
+	}
+	_, err = fmt.Fprintf(w, "%s%s\n", xml.Header, body)
+	return err
+}
+
+func junitOutput(t *result.Trial) string {
+	safety := result.SafetyOf(t)
+	lines := []string{safety.Word() + ": " + safety.Seen()}
+	if len(t.Evidence) > 0 {
+		lines = append(lines, result.Case{Violation: t.Evidence[0], Trial: t}.Sentence())
+	}
+	for _, check := range t.Checks {
+		lines = append(lines, check.String())
+	}
+	for _, warning := range t.Warnings {
+		lines = append(lines, "warning: "+result.Printable(warning))
+	}
+	return strings.Join(append(lines, result.Printable(t.Command)), "\n")
+}
