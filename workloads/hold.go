@@ -149,6 +149,15 @@ func (h Hold) Quantile(q float64) time.Duration {
 	return h.fixed
 }
 
+// Pinned is the share of the holds, from 0 to 1, up to which Quantile was given.
+// Past it, Quantile extrapolates.
+func (h Hold) Pinned() float64 {
+	if h.points == nil {
+		return 1
+	}
+	return h.points[len(h.points)-1].percent / 100
+}
+
 func (h *Hold) atScore(score float64) time.Duration {
 	i := 1
 	for i < len(h.points)-1 && h.points[i].score < score {
