@@ -50,6 +50,9 @@ func deployAndRun(ctx context.Context, trial Trial, out *result.Trial) (err erro
 	if err := trial.check(); err != nil {
 		return err
 	}
+	if err := trial.takeShare(ctx, out); err != nil {
+		return err
+	}
 	servers := trial.On
 	if servers == nil {
 		if servers, err = trial.Deploy(ctx); err != nil {
@@ -163,7 +166,12 @@ func (r *run) execute(out *result.Trial) error {
 		return fmt.Errorf("probe the servers: %w", err)
 	}
 	meter := r.startMeter()
-	r.epoch = time.Now().Add(r.Load.Warmup)
+	start, err := r.awaitStart(out)
+	if err != nil {
+		watch.stop()
+		return err
+	}
+	r.epoch = start.Add(r.Load.Warmup)
 	r.acquiring = newDeadlines(r.ctx, r.epoch, r.Load.Timeout)
 	r.releasing = newDeadlines(context.WithoutCancel(r.ctx), r.epoch, releaseTimeout)
 	watch.start()
@@ -176,6 +184,7 @@ func (r *run) execute(out *result.Trial) error {
 	outages := watch.stop()
 	r.closeLockers()
 	err = r.summarise(out, meter, outages)
+	r.summariseShard(out)
 	return errors.Join(context.Cause(r.ctx), err, r.sweep(out))
 }
 

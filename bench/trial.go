@@ -27,6 +27,8 @@ type Trial struct {
 	// Script, if set, drives the clients in place of the load's arrivals and
 	// hold times, and strikes its own faults.
 	Script Script
+	// Shard, if set, makes this one generator's share of Load.
+	Shard Shard
 
 	// Probe is the built-in lock that tells when the servers are available. The
 	// zero value is lua, or redlock on independent nodes; but under a script,

@@ -21,7 +21,7 @@ func (l Load) Schedule() iter.Seq[time.Duration] {
 		source := l.Source(-1)
 		span := float64(l.Warmup + l.Duration)
 		// position counts mean gaps, so that rounding never adds up to drift.
-		for position := 0.0; ; {
+		for position := l.share.phase(); ; {
 			if l.Arrivals == Poisson {
 				position += source.ExpFloat64()
 			}

@@ -43,6 +43,8 @@ type Load struct {
 
 	Warmup, Duration time.Duration
 	Seed             int64
+
+	share Share // set by Divide
 }
 
 // WithDefaults fills in what is zero. The default keys are shared, so that a
@@ -92,6 +94,6 @@ func (l Load) Check() error {
 // Source returns one of the load's independent random streams.
 func (l Load) Source(stream int) *rand.Rand {
 	// PCG's streams are alike if their seeds are, so spread them first.
-	mix := rand.NewPCG(uint64(l.Seed), uint64(stream)*0x9e3779b97f4a7c15)
+	mix := rand.NewPCG(uint64(l.Seed)+uint64(l.share.Index)<<48, uint64(stream)*0x9e3779b97f4a7c15)
 	return rand.New(rand.NewPCG(mix.Uint64(), mix.Uint64()))
 }

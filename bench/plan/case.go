@@ -55,6 +55,7 @@ type Case struct {
 	probe   containers.FaultKind
 	expect  result.Verdict
 	require []Threshold
+	shard   bench.Shard
 
 	faultSpecs  []faultSpec
 	faults      []bench.Fault
@@ -67,8 +68,14 @@ func unsupported(format string, args ...any) error {
 
 func (c *Case) given(setting string) bool { return len(c.values[setting]) > 0 }
 
+// Values are the case's settings as they were given, passwords included.
+func (c *Case) Values() Values { return maps.Clone(c.values) }
+
 // IsExisting reports whether the servers are the user's own.
 func (c *Case) IsExisting() bool { return len(c.Existing.URLs) > 0 }
+
+// IsExec reports whether the lock runs in a process of its own.
+func (c *Case) IsExec() bool { return isExec(c.lock.Name) }
 
 // settle fills in the defaults that depend on other settings, and reports what
 // is wrong. The error wraps lockimpl.ErrUnsupported if each setting is sound,
@@ -98,6 +105,9 @@ func (c *Case) settle() error {
 	c.settleNodeTimeout()
 	if c.SeekCapacity && len(c.SLO) == 0 {
 		return errors.New("rate max needs an objective; add slo, such as p99=5ms")
+	}
+	if err := c.settleShard(); err != nil {
+		return err
 	}
 	if err := c.Load.Check(); err != nil {
 		return unsupported("%v", err)
@@ -189,7 +199,7 @@ func (c *Case) checkExisting() error {
 
 // Trial makes one repetition, counted from 1, ready to run on Servers.Runtime.
 func (c *Case) Trial(repetition int) bench.Trial {
-	t := bench.Trial{Load: c.Load, Faults: c.faults, Expect: c.expect, Repetition: repetition, Params: c.labels()}
+	t := bench.Trial{Load: c.Load, Faults: c.faults, Expect: c.expect, Repetition: repetition, Params: c.labels(), Shard: c.shard}
 	if c.lock.Adapter != nil {
 		t.Open = c.lock.Adapter.Open
 	} else {
@@ -210,7 +220,7 @@ func (c *Case) Trial(repetition int) bench.Trial {
 	if t.Deploy = servers.Start; c.IsExisting() {
 		t.Deploy = c.Existing.Attach
 	}
-	if c.probe == "" {
+	if c.probe == "" && c.shard.Count == 0 {
 		t.Assess = func(trial *result.Trial) (checks []result.Check) {
 			for _, threshold := range slices.Concat(c.SLO, c.require) {
 				checks = append(checks, threshold.Check(trial))
@@ -228,6 +238,9 @@ func (c *Case) labels() result.Params {
 		p = bench.LockParams(c.builtin)
 	}
 	p.Name, p.Lock, p.Options, p.Fault = c.name, c.lock.Name, c.options, strings.Join(c.faultLabels, "; ")
+	if c.builtin.Queue {
+		p.Waiting = string(workloads.Queue) // part of the lock, under a script too
+	}
 	p.Topology = string(c.Servers.Topology)
 	if c.Servers.Nodes != 0 && c.Servers.Nodes != 3 {
 		p.Topology += ":" + strconv.Itoa(c.Servers.Nodes)
@@ -260,6 +273,7 @@ func (c *Case) Flags(repetition int) string {
 	if delete(values, "repeat"); repetition > 1 {
 		values["repeat"] = []Value{{Text: strconv.Itoa(repetition)}}
 	}
+	values["shard"], values["start"] = nil, nil // that time has passed
 	values["lock"] = []Value{{Text: strings.TrimSpace(c.lock.Name + " " + c.options)}}
 	return values.Flags()
 }

@@ -118,6 +118,9 @@ var Settings = []Setting{
 	text("tls-cert", "file with the client certificate for rediss://", func(c *Case) *string { return &c.Existing.CertFile }).whole(),
 	text("tls-key", "file with that certificate's key", func(c *Case) *string { return &c.Existing.KeyFile }).whole(),
 
+	{Name: "shard", Help: "this generator's share of the load on redis, such as 2/3; merge joins the results", list: true, set: setShard},
+	{Name: "start", Help: "when every shard begins: a time with its zone (RFC 3339), or Unix seconds", list: true, set: setStart},
+
 	text("out", "the folder for results.json and report.html (default: a new one under results/)", func(*Case) *string { return new(string) }).whole().circumstance(),
 }
 

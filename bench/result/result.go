@@ -14,6 +14,9 @@ type Results struct {
 	Started     time.Time   `json:"started"`
 	Command     string      `json:"command"` // repeats the run; holds no password
 	Environment Environment `json:"environment"`
+	// Generators has the machine of each shard, in merged results. Environment
+	// is then the first of them.
+	Generators []Environment `json:"generators,omitempty"`
 	// Planned is how many trials were to run. Trials has fewer if the run was
 	// cut short.
 	Planned int     `json:"planned"`

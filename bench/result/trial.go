@@ -9,6 +9,8 @@ type Trial struct {
 	Params     Params `json:"params"`
 	Repetition int    `json:"repetition"` // from 1
 	Command    string `json:"command"`    // repeats this trial alone
+	// Shard is set if this is one generator's share of a trial.
+	Shard *Shard `json:"shard,omitempty"`
 
 	Verdict  Verdict `json:"verdict"`
 	Expected Verdict `json:"expected"`
@@ -214,6 +216,9 @@ const (
 
 // Outcome compares the trial with what was expected of it.
 func (t *Trial) Outcome() Outcome {
+	if t.Params.onCard() {
+		return t.Mark().Outcome()
+	}
 	if t.Verdict != Inconclusive && t.Expected != Any && t.Verdict != t.Expected {
 		return Unexpected
 	}

@@ -97,6 +97,9 @@ Exit status: 0 all as expected; 1 a violation, regression or missed threshold;
 		SilenceUsage: true, SilenceErrors: true,
 	}
 	root.AddCommand(a.runCommand(), a.scenarioCommand(), a.reportCommand(), a.cleanCommand())
+	root.AddCommand(a.doctorCommand())
+	root.AddCommand(a.mergeCommand())
+	root.AddCommand(a.verifyCommand())
 	// more commands
 	return root
 }

@@ -44,7 +44,11 @@ each fsync mode costs, which locks break, and what each choice survives.`,
 			return err
 		}
 		results := result.Results{Command: commandLine(p, append([]string{"run"}, args...)...), Skipped: skipped}
-		return a.runSession(command.Context(), p, results, interleave(cases), reports.Text)
+		jobs := interleave(cases)
+		if err := a.takeSlots(jobs); err != nil {
+			return err
+		}
+		return a.runSession(command.Context(), p, results, jobs, reports.Text)
 	}
 	return command
 }
