@@ -35,7 +35,8 @@ type Server struct {
 	Replica bool
 	// Info is the reply to INFO by field, and empty if INFO is refused.
 	Info map[string]string
-	// Client never retries, and keeps to deadlines.
+	// Client never retries, keeps to deadlines, and refuses to change anything
+	// but by DEL.
 	Client *redis.Client
 
 	mode string
@@ -69,6 +70,7 @@ func newServer(target lockimpl.Target, announced string) *Server {
 	addr := cmp.Or(target.Routes[announced], announced)
 	n := newNode("", 0, announced, addr, target)
 	n.name = addr
+	n.admin.AddHook(guard{})
 	return &Server{Addr: addr, Client: n.admin, node: n}
 }
 

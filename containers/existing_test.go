@@ -224,3 +224,18 @@ func TestAttachKeepsOutAPasswordThatTheServerRepeats(t *testing.T) {
 	server := doctortest.Start(t, `rename-command AUTH ""`, `rename-command HELLO ""`)
 	require.Contains(t, refusal(t, asBench(server.Addr)), "unknown command")
 }
+
+func TestNodesOfExistingServersRefuseToFlushOrReconfigure(t *testing.T) {
+	t.Parallel()
+	ctx, server := t.Context(), doctortest.Start(t)
+	d, _ := attach(t, existingAt(server.URL()))
+	for _, command := range [][]any{{"FLUSHALL"}, {"script", "flush"}, {"CONFIG", "SET", "maxmemory", "1"}, {"KEYS", "*"}} {
+		require.ErrorIs(t, d.Node(1).Do(ctx, command...).Err(), lockimpl.ErrUnsupported)
+		pipe := d.Node(1).Pipeline()
+		pipe.Ping(ctx)
+		pipe.Do(ctx, command...)
+		_, err := pipe.Exec(ctx)
+		require.ErrorIs(t, err, lockimpl.ErrUnsupported)
+	}
+	require.NotRegexp(t, `cmdstat_(flush|script|config\|set|keys)`, server.Admin.Info(ctx, "commandstats").Val())
+}

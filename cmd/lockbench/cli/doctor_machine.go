@@ -1,0 +1,131 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"syscall"
+	"time"
+
+	"github.com/lockbench/lockbench/bench/plan"
+	"github.com/lockbench/lockbench/containers"
+	"github.com/lockbench/lockbench/containers/docker"
+	"github.com/lockbench/lockbench/containers/doctor"
+	"github.com/lockbench/lockbench/lockimpl"
+)
+
+const (
+	// unavailable is the status of what this machine was tried at and cannot do.
+	unavailable doctor.Status = "no"
+	// enoughFiles is a connection each for a thousand clients to three masters.
+	enoughFiles = 4096
+)
+
+// examineMachine tries each choice of runtime, image and server in the matrix.
+func (a *app) examineMachine(ctx context.Context, matrix plan.Matrix) error {
+	var findings []doctor.Finding
+	var exit error
+	summary := "This machine can run lockbench."
+	for _, c := range matrix {
+		runtimes := []string{c.Host.Runtime}
+		if c.Host.Runtime == plan.Auto {
+			runtimes = []string{plan.Docker, plan.Process}
+		}
+		starts := false
+		for _, runtime := range runtimes {
+			host := c.Host
+			host.Runtime = runtime
+			tried := a.tryRuntime(ctx, host)
+			findings, starts = slices.Concat(findings, tried), starts || tried[0].Status == doctor.OK
+		}
+		if !starts {
+			summary, exit = "This machine cannot start a server with these settings.", exitError{status: statusUndecided}
+		}
+	}
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	return printFindings(a.stdout, append(findings, openFiles()), summary, exit)
+}
+
+// tryRuntime's first finding says whether a server started.
+func (a *app) tryRuntime(ctx context.Context, host plan.Host) []doctor.Finding {
+	config := containers.Config{Topology: lockimpl.Single, Fsync: containers.FsyncEverySec}
+	var facts containers.Facts
+	var err error
+	if config.Runtime, _, err = a.runtime(ctx, host); err == nil {
+		err = withServer(ctx, config, func(d *containers.Deployment) error { facts = d.Facts(); return nil })
+	}
+	if err != nil {
+		return []doctor.Finding{{Check: host.Runtime, Status: unavailable, Seen: err.Error(), Fix: runtimeFix(host, err)}}
+	}
+	started := doctor.Finding{Check: host.Runtime, Status: doctor.OK, Seen: "Started " + facts.Server + "."}
+	if facts.Image != "" {
+		started.Seen = fmt.Sprintf("Started %s from image %s, reached by %s.", facts.Server, facts.Image, facts.Network)
+	}
+	fsync := doctor.Finding{Check: "  fsync", Status: doctor.OK, Seen: fmt.Sprintf("A sync takes %v in %s.", facts.FsyncTime.Round(time.Microsecond), facts.Storage)}
+	powerLoss := doctor.Finding{Check: "  power loss", Status: doctor.OK, Seen: "A write that was not synced was lost, as it should be."}
+	config.Fsync, config.Faults = containers.FsyncNo, []containers.FaultKind{containers.PowerLoss}
+	if err := withServer(ctx, config, func(d *containers.Deployment) error { return losesWrite(ctx, d) }); err != nil {
+		powerLoss.Status, powerLoss.Seen, powerLoss.Fix = unavailable, err.Error(), "Use the other runtime for power-loss and disk-latency."
+	}
+	findings := []doctor.Finding{started, fsync}
+	for _, warning := range facts.Warnings {
+		findings = append(findings, doctor.Finding{Status: doctor.Note, Seen: warning + "."})
+	}
+	return append(findings, powerLoss)
+}
+
+func runtimeFix(host plan.Host, err error) string {
+	switch {
+	case errors.Is(err, docker.ErrUnavailable):
+		return "Start Docker, or use --runtime process."
+	case host.Runtime == plan.Docker:
+		return "Name an image that can be pulled, or install a server and use --image host or --runtime process."
+	}
+	return "Use a server that starts (--server PATH), or --runtime docker."
+}
+
+func withServer(ctx context.Context, config containers.Config, use func(*containers.Deployment) error) error {
+	deployment, err := config.Start(ctx)
+	if err != nil {
+		return err
+	}
+	return errors.Join(use(deployment), deployment.Close())
+}
+
+// losesWrite returns nil if a power loss discards a write that was never synced.
+func losesWrite(ctx context.Context, d *containers.Deployment) error {
+	const key = "unsynced"
+	if err := d.Node(1).Set(ctx, key, "", 0).Err(); err != nil {
+		return err
+	}
+	outage, err := d.Strike(ctx, containers.Fault{Kind: containers.PowerLoss, Node: 1})
+	if err != nil {
+		return err
+	}
+	if err := outage.Heal(ctx); err != nil {
+		return err
+	}
+	left, err := d.Node(1).Exists(ctx, key).Result()
+	if left > 0 {
+		return errors.New("a write that was never synced survived the power loss")
+	}
+	return err
+}
+
+func openFiles() doctor.Finding {
+	const check = "open files"
+	var limit syscall.Rlimit
+	if err := syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit); err != nil {
+		return doctor.Finding{Check: check, Status: doctor.Unknown, Seen: err.Error(), Fix: "See ulimit -n."}
+	}
+	if limit.Cur < enoughFiles {
+		return doctor.Finding{
+			Check: check, Status: doctor.Note, Seen: fmt.Sprintf("The limit is %d, which many clients can exceed.", limit.Cur),
+			Fix: fmt.Sprintf("Raise the hard limit (ulimit -Hn) to %d or more.", enoughFiles),
+		}
+	}
+	return doctor.Finding{Check: check, Status: doctor.OK, Seen: fmt.Sprintf("The limit is %d.", limit.Cur)}
+}
