@@ -7,6 +7,7 @@ import (
 	"net"
 	"runtime"
 	"sync/atomic"
+	"syscall"
 	"time"
 
 	"github.com/lockbench/lockbench/bench/check"
@@ -25,6 +26,7 @@ type client struct {
 	run    *run
 	index  int
 	locker lockimpl.Locker
+	ttl    time.Duration
 	// work and jitter are apart so that a seed gives the same keys and hold
 	// times, however many retries there are.
 	work, jitter *rand.Rand
@@ -50,7 +52,7 @@ type client struct {
 func newClient(r *run, index int) *client {
 	instance := index % len(r.lockers)
 	return &client{
-		run: r, index: index, locker: r.lockers[instance],
+		run: r, index: index, locker: r.lockers[instance], ttl: r.Load.TTL,
 		work: r.Load.Source(2 * index), jitter: r.Load.Source(2*index + 1),
 		hold:    check.Hold{Client: index + 1, Instance: instance + 1},
 		journal: journal{recorder: r.recorder, client: index},
@@ -118,7 +120,7 @@ func (c *client) acquire(now, deadline time.Duration) error {
 // attempt calls the lock once, at the time now.
 func (c *client) attempt(ctx context.Context, now time.Duration) error {
 	r := c.run
-	lease, err := c.locker.Acquire(ctx, r.keys[c.key], r.Load.TTL)
+	lease, err := c.locker.Acquire(ctx, r.keys[c.key], c.ttl)
 	if err == nil && lease == nil {
 		err = errors.Join(lockimpl.ErrBroken, errors.New("its Acquire returned neither a lease nor an error"))
 	}
@@ -150,14 +152,15 @@ func (c *client) End(asked, granted time.Duration) time.Duration {
 	if c.expiring != nil {
 		return c.expiring.Until().Sub(c.run.epoch)
 	}
-	ttl := c.run.Load.TTL
-	return max(asked, granted-ttl/10) + ttl
+	return max(asked, granted-c.ttl/10) + c.ttl
 }
 
 func (c *client) countFailure(err error, asked time.Duration) {
 	r, attempts := c.run, &c.journal.attempts
 	if errors.Is(err, lockimpl.ErrBroken) || errors.Is(err, lockimpl.ErrUnsupported) {
 		r.abort(err)
+	} else if errors.Is(err, syscall.EMFILE) || errors.Is(err, syscall.ENFILE) {
+		r.abort(err) // the fault is this process's, and must not count against Redis
 	}
 	if r.ctx.Err() != nil || asked < 0 && r.now() < 0 {
 		return

@@ -19,8 +19,9 @@ type Fault struct {
 	// and for a node that dies, the delay before it restarts. Whatever is still
 	// in force at the end of the window is healed then.
 	At, For time.Duration
-	// InTurn makes the fault wait until those before it have healed. It is left
-	// out if that is too late for it to run its course.
+	// InTurn makes the fault wait until those before it have healed, and strike
+	// whichever node of its shard they have left as the master. It is left out if
+	// it is then too late for it to run its course.
 	InTurn bool
 }
 
@@ -77,6 +78,9 @@ func (r *run) inflict(window context.Context, fault Fault) error {
 	if fault.InHolder() {
 		r.strikeNextHolder(window, fault)
 		return nil
+	}
+	if fault.InTurn {
+		fault.Node = r.servers.Master(r.ctx, fault.Node)
 	}
 	strike, err := r.strike(fault)
 	if err != nil {

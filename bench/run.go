@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"syscall"
 	"time"
 
 	"github.com/lockbench/lockbench/bench/check"
@@ -38,12 +39,24 @@ func Run(ctx context.Context, trial Trial) (result.Trial, error) {
 	}
 	err := deployAndRun(ctx, trial, &out)
 	if err != nil {
+		err = withAdvice(err)
 		out.Error = err.Error()
 	} else if trial.Assess != nil {
 		out.Checks = append(out.Checks, trial.Assess(&out)...)
 	}
 	out.Judge()
 	return out, err
+}
+
+// withAdvice goes by the text, since a server's complaints reach us only as that.
+func withAdvice(err error) error {
+	switch text := strings.ToLower(err.Error()); {
+	case strings.Contains(text, syscall.EMFILE.Error()):
+		return fmt.Errorf("%w; raise the limit with ulimit -n, or use fewer instances", err)
+	case strings.Contains(text, syscall.ENOSPC.Error()):
+		return fmt.Errorf("%w; the disk is full", err)
+	}
+	return err
 }
 
 func deployAndRun(ctx context.Context, trial Trial, out *result.Trial) (err error) {
@@ -154,13 +167,7 @@ func (r *run) open(out *result.Trial) error {
 }
 
 func (r *run) execute(out *result.Trial) error {
-	go func() {
-		select {
-		case err := <-r.servers.Died():
-			r.abort(err)
-		case <-r.ctx.Done():
-		}
-	}()
+	go r.guardServers()
 	watch, err := r.openWatch()
 	if err != nil {
 		return fmt.Errorf("probe the servers: %w", err)
@@ -188,41 +195,6 @@ func (r *run) execute(out *result.Trial) error {
 	return errors.Join(context.Cause(r.ctx), err, r.sweep(out))
 }
 
-// supervise waits for the clients' work, but never for ever: a lock may ignore
-// its deadlines.
-func (r *run) supervise(work func(), limit time.Duration) {
-	done := make(chan struct{})
-	go func() {
-		defer close(done)
-		work()
-	}()
-	wait := func() { <-done }
-	if finishes(r.ctx, wait, limit) {
-		return
-	}
-	r.abort(errors.New("a client is stuck: the lock did not return by its context's deadline"))
-	if !finishes(context.Background(), wait, grace) {
-		r.closeLockers()
-		finishes(context.Background(), wait, grace)
-	}
-}
-
-// finishes reports whether wait returns within limit, and before ctx ends.
-func finishes(ctx context.Context, wait func(), limit time.Duration) bool {
-	done := make(chan struct{})
-	go func() {
-		defer close(done)
-		wait()
-	}()
-	select {
-	case <-done:
-		return true
-	case <-ctx.Done():
-	case <-time.After(limit):
-	}
-	return false
-}
-
 // sweep counts the locks that are left, and removes every key of the run.
 func (r *run) sweep(out *result.Trial) error {
 	limit := choreTimeout
@@ -237,7 +209,7 @@ func (r *run) sweep(out *result.Trial) error {
 		}
 	})
 	if err != nil && r.ctx.Err() == nil {
-		return fmt.Errorf("remove the keys under %s: %w", r.prefix, err)
+		return fmt.Errorf("a server hangs, or refuses to clear away the keys under %s: %w", r.prefix, err)
 	}
 	return nil
 }

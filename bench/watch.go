@@ -114,17 +114,22 @@ func (l *lane) calibrate(ctx context.Context) (err error) {
 	return errors.Join(err, ctx.Err())
 }
 
-// probe returns when the grant came.
+// probe locks and releases a fresh key, and returns when the grant came.
 func (l *lane) probe(ctx context.Context) (time.Time, error) {
-	ctx, cancel := context.WithTimeout(ctx, l.patience)
+	acquiring, cancel := context.WithTimeout(ctx, l.patience)
 	defer cancel()
 	l.probes++
-	lease, err := l.locker.Acquire(ctx, l.key+strconv.Itoa(l.probes), probeTTL)
+	lease, err := l.locker.Acquire(acquiring, l.key+strconv.Itoa(l.probes), probeTTL)
 	granted := time.Now()
-	if err == nil {
-		_ = lease.Release(ctx) // the key is never wanted again
+	if err != nil {
+		return granted, err
 	}
-	return granted, err
+	releasing, cancel := context.WithTimeout(ctx, l.patience)
+	defer cancel()
+	if err := lease.Release(releasing); !errors.Is(err, lockimpl.ErrNotHeld) {
+		return granted, err
+	}
+	return granted, nil
 }
 
 func (w *watch) start() {

@@ -44,6 +44,9 @@ type Config struct {
 	// Faults are the kinds that may be struck. They decide whether the
 	// deployment has a proxy, the fsync watcher and quick failure detection.
 	Faults []FaultKind
+	// Patient keeps Redis's own slow failure detection despite them, so that a
+	// node that restarts at once is never replaced, however slow the machine.
+	Patient bool
 }
 
 // shape counts the servers of a topology. A master has one replica or none.
@@ -122,7 +125,7 @@ func (c Config) watched() bool {
 
 func (c Config) restarts() bool { return c.mayStrike(Kill, PowerLoss, Failover) }
 
-func (c Config) losesNodes() bool { return c.restarts() || c.mayStrike(Pause) }
+func (c Config) losesNodes() bool { return !c.Patient && (c.restarts() || c.mayStrike(Pause)) }
 
 // failureTimeout is how long a node may be silent before it is replaced, in a
 // deployment that loses nodes. A slow disk blocks a healthy node too.

@@ -77,6 +77,11 @@ func (d *Deployment) targetFor(instance int, observer bool) (lockimpl.Target, er
 	}
 	target := d.target
 	target.Addrs, target.Routes = slices.Clone(target.Addrs), maps.Clone(target.Routes)
+	if d.config.restarts() {
+		target.Down = func(addr string) bool {
+			return slices.ContainsFunc(d.nodes, func(n *node) bool { return target.Routes[n.announced] == addr && n.down.Load() })
+		}
+	}
 	if d.network == nil {
 		return target, nil
 	}
@@ -111,6 +116,11 @@ func (d *Deployment) nodeAt(addr string) *node {
 		}
 	}
 	return nil
+}
+
+// Master returns the number of the node that is now the master of node n's shard.
+func (d *Deployment) Master(ctx context.Context, n int) int {
+	return d.masterOf(ctx, d.nodes[n-1]).number
 }
 
 // MasterOf returns the number of the node that is now the master for key.

@@ -5,6 +5,7 @@ import (
 	"crypto/tls"
 	"fmt"
 	"net"
+	"syscall"
 
 	"github.com/redis/go-redis/v9"
 )
@@ -37,6 +38,10 @@ type Target struct {
 	// those that reach them from here. If it is not nil, Dial refuses any
 	// address that is neither in it nor in Addrs.
 	Routes map[string]string
+	// Down, if not nil, tells Dial which direct addresses have a dead server
+	// behind them. Dial refuses those as a host would, where a proxy would accept
+	// and a stopped container would be silent.
+	Down func(addr string) bool
 	// Traffic, if not nil, counts what is sent on connections made by Dial.
 	Traffic *Traffic
 }
@@ -54,6 +59,9 @@ func (t Target) Dial(ctx context.Context, network, addr string) (net.Conn, error
 	addr, err := t.route(addr)
 	if err != nil {
 		return nil, err
+	}
+	if t.Down != nil && t.Down(addr) {
+		return nil, &net.OpError{Op: "dial", Net: network, Err: syscall.ECONNREFUSED}
 	}
 	var conn net.Conn
 	if t.TLS != nil {

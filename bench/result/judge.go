@@ -1,6 +1,9 @@
 package result
 
-import "fmt"
+import (
+	"fmt"
+	"strings"
+)
 
 // Ratio is a/b, or 0 if b is, so that results hold no NaN.
 func Ratio(a, b float64) float64 {
@@ -44,7 +47,7 @@ func (t *Trial) Judge() {
 	}
 	for _, fault := range t.Faults {
 		if !fault.TookEffect {
-			t.Doubts = append(t.Doubts, fmt.Sprintf("%q did not take effect: %s", fault.Spec, fault.Evidence))
+			t.Doubts = append(t.Doubts, fmt.Sprintf("%q did not take effect: %s", fault.Spec, strings.TrimSuffix(fault.Evidence, ".")))
 		}
 	}
 	switch {

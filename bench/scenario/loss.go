@@ -127,10 +127,14 @@ func failover(v votes) Play {
 		for refused < refusals && errors.Is(d.try(d.holder), lockimpl.ErrNoQuorum) {
 			refused++
 		}
-		if refused < refusals {
-			if err := d.holdOn(voters); err != nil {
+		if refused == refusals {
+			// What it does grant, once it can, must then survive the failover.
+			if err := cut.Heal(); err != nil {
 				return err
 			}
+		}
+		if err := d.holdOn(voters); err != nil {
+			return err
 		}
 		election, err := d.Strike(containers.Fault{Kind: containers.Failover, Node: voters[0]})
 		if err != nil {

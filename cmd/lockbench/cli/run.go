@@ -1,7 +1,9 @@
 package cli
 
 import (
+	"context"
 	_ "embed"
+	"fmt"
 	"maps"
 	"slices"
 
@@ -34,10 +36,14 @@ each fsync mode costs, which locks break, and what each choice survives.`,
 		Args: cobra.MaximumNArgs(1),
 	}
 	settings := a.bindSettings(command)
+	dryRun := command.Flags().Bool("dry-run", false, "check the plan and print a command for each combination, but start nothing")
 	command.RunE = func(command *cobra.Command, args []string) error {
 		p, err := a.readPlan(settings, args)
 		if err != nil {
 			return badInput(err)
+		}
+		if *dryRun {
+			return a.listCases(command.Context(), p)
 		}
 		cases, skipped, err := a.cases(command.Context(), p)
 		if err != nil {
@@ -51,6 +57,22 @@ each fsync mode costs, which locks break, and what each choice survives.`,
 		return a.runSession(command.Context(), p, results, jobs, reports.Text)
 	}
 	return command
+}
+
+func (a *app) listCases(ctx context.Context, p plan.Plan) error {
+	cases, skipped, err := a.settle(ctx, p)
+	if err != nil {
+		return err
+	}
+	for _, skip := range skipped {
+		a.say("skipped %s: %s", skip.Params.Brief(), skip.Reason)
+	}
+	for _, c := range cases {
+		if _, err := fmt.Fprintln(a.stdout, program(), "run", c.Flags(c.Repeat)); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (a *app) readPlan(s settings, args []string) (plan.Plan, error) {
