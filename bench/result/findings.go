@@ -21,6 +21,7 @@ type Topic string
 const (
 	TopicUnexpected Topic = "unexpected"
 	TopicUndecided  Topic = "undecided"
+	TopicContract   Topic = "contract"
 	TopicSpeed      Topic = "speed"
 	TopicCapacity   Topic = "capacity"
 	TopicWaiting    Topic = "waiting"
@@ -159,4 +160,14 @@ func exposureFinding(groups []*Group) []Finding {
 			subject(untested), Count(all.Exposure.Grants, "grant"))})
 	}
 	return found
+}
+
+// CardFindings gives the conclusion of each card, and what the cards leave out.
+func (r *Results) CardFindings() []Finding {
+	topics := map[Outcome]Topic{AsExpected: TopicContract, Undecided: TopicUndecided, Unexpected: TopicUnexpected}
+	found := each(r.Cards(), func(c Card) Finding {
+		text, outcome := c.Conclusion()
+		return Finding{topics[outcome], text}
+	})
+	return append(found, each(r.CardCaveats(), func(text string) Finding { return Finding{TopicUndecided, text} })...)
 }

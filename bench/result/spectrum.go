@@ -51,7 +51,10 @@ func pool(parts []Latency) (Latency, error) {
 // scale that spreads out the tail: 1 is p90, 2 is p99 and 4 is p99.99.
 type Quantile struct{ Nines, MS float64 }
 
-// Spectrum runs from the fastest sample out to p99.99, but stops where there
+// MedianNines is where the median falls on that scale.
+const MedianNines = math.Ln2 / math.Ln10
+
+// Spectrum runs from the median out to p99.99, but stops where there
 // are too few samples: p99.9 needs a thousand.
 func (l Latency) Spectrum() ([]Quantile, error) {
 	if l.Count == 0 {
@@ -61,8 +64,8 @@ func (l Latency) Spectrum() ([]Quantile, error) {
 	if err != nil {
 		return nil, err
 	}
-	var points []Quantile
-	for tenths := 0.0; tenths <= 40 && math.Pow(10, tenths/10) <= float64(l.Count); tenths++ {
+	points := []Quantile{{MedianNines, h.Percentile(50)}}
+	for tenths := 4.0; tenths <= 40 && math.Pow(10, tenths/10) <= float64(l.Count); tenths++ {
 		nines := tenths / 10
 		points = append(points, Quantile{nines, h.Percentile(100 - 100*math.Pow(10, -nines))})
 	}

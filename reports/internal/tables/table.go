@@ -30,8 +30,10 @@ type Column struct {
 // Cell is one entry. Its Tone only repeats what its Text says.
 type Cell struct {
 	Text string
-	Tone Tone
-	Hint string // more about it, for formats that have the room
+	// Aside qualifies the text, and is always shown with it.
+	Aside string
+	Tone  Tone
+	Hint  string // more about it, for formats that have the room
 }
 
 // Tone is how a cell or a line should strike the reader.

@@ -1,0 +1,130 @@
+package result
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+)
+
+// Timeline is what led to a violation.
+type Timeline struct {
+	// Lanes has one for each client, then those of the nodes that faults struck.
+	Lanes   []Lane
+	Clients int
+	// Events are the times at which anything starts or ends, in order. A stretch
+	// may outlast the last.
+	Events []float64
+}
+
+// Lane is one client or node.
+type Lane struct {
+	Name      string
+	Stretches []Stretch
+}
+
+// Stretch is one thing that went on in a lane. Only a fault has a Name.
+type Stretch struct {
+	Kind         Activity
+	Name         string
+	FromMS, ToMS float64
+}
+
+// Activity is a kind of Stretch.
+type Activity string
+
+// The activities.
+const (
+	Asking    Activity = "acquiring"
+	Holding   Activity = "holding"
+	Releasing Activity = "releasing"
+	Leased    Activity = "lease"
+	Faulty    Activity = "fault"
+)
+
+// mostLaneFaults bounds the faults of a timeline.
+const mostLaneFaults = 4
+
+// Timeline lays out the holds of the violation, and the faults that came before it.
+func (c Case) Timeline() Timeline {
+	holds := []Hold{c.Earlier, c.Later}
+	if c.Releaser != nil {
+		holds = slices.Insert(holds, 0, *c.Releaser)
+	}
+	startMS, endMS := c.AtMS, c.AtMS
+	for _, h := range holds {
+		startMS, endMS = min(startMS, h.AskedMS), max(endMS, h.EndedMS)
+	}
+	if c.Releaser != nil {
+		endMS = max(endMS, c.Releaser.ReleasedMS)
+	}
+
+	t := Timeline{Events: []float64{c.AtMS}}
+	for _, own := range partition(holds, func(h Hold) int { return h.Client }) {
+		lane := Lane{Name: fmt.Sprintf("client %d", own[0].Client)}
+		for _, h := range own {
+			lane.Stretches = append(lane.Stretches, h.stretches(c.Releaser != nil && h == *c.Releaser)...)
+		}
+		t.Lanes = append(t.Lanes, lane)
+	}
+	t.Clients = len(t.Lanes)
+	// Faults can overlap on one node, so each has a lane, and a node is named once.
+	node := -1
+	for _, f := range c.faultsSince(startMS) {
+		name := when(f.Node != node, cmp.Or(when(f.Node == 0, "a holder"), fmt.Sprintf("node %d", f.Node)))
+		t.Lanes, node = append(t.Lanes, Lane{name, []Stretch{{Faulty, f.Name(), f.AtMS, max(f.AtMS, f.HealedMS)}}}), f.Node
+	}
+	for _, lane := range t.Lanes {
+		for _, s := range lane.Stretches {
+			t.Events = append(t.Events, s.FromMS)
+			if s.ToMS <= endMS {
+				t.Events = append(t.Events, s.ToMS)
+			}
+		}
+	}
+	slices.Sort(t.Events)
+	t.Events = slices.Compact(t.Events)
+	return t
+}
+
+// never is the end of a hold that was not seen to end.
+const never = 1e18
+
+// stretches has the release only if it matters, since it is what a foreign release does harm with.
+func (h Hold) stretches(withRelease bool) []Stretch {
+	all := []Stretch{{Asking, "", h.AskedMS, h.GrantedMS}, {Holding, "", h.GrantedMS, never}}
+	if h.Ended() {
+		all[1].ToMS = h.EndedMS
+	}
+	if withRelease && h.Ended() && h.ReleasedMS > h.EndedMS {
+		all = append(all, Stretch{Releasing, "", h.EndedMS, h.ReleasedMS})
+	}
+	if h.LeaseEndMS > h.AskedMS {
+		all = append(all, Stretch{Leased, "", h.AskedMS, h.LeaseEndMS})
+	}
+	return all
+}
+
+// faultsSince gives, by node, the blamed fault and the latest others that were
+// in force between a time and the violation.
+func (c Case) faultsSince(startMS float64) []Fault {
+	var faults []Fault
+	if blamed := c.Blamed(); blamed != nil {
+		faults = append(faults, *blamed)
+	}
+	for i, f := range slices.Backward(c.Trial.Faults) {
+		if i+1 != c.Fault && f.AtMS <= c.AtMS && max(f.AtMS, f.HealedMS) >= startMS && len(faults) < mostLaneFaults {
+			faults = append(faults, f)
+		}
+	}
+	slices.SortFunc(faults, func(a, b Fault) int { return cmp.Or(cmp.Compare(a.Node, b.Node), cmp.Compare(a.AtMS, b.AtMS)) })
+	return faults
+}
+
+// Kinds lists the activities that occur.
+func (t Timeline) Kinds() []Activity {
+	return filter([]Activity{Asking, Holding, Releasing, Leased, Faulty}, func(kind Activity) bool {
+		return slices.ContainsFunc(t.Lanes, func(l Lane) bool {
+			return slices.ContainsFunc(l.Stretches, func(s Stretch) bool { return s.Kind == kind })
+		})
+	})
+}

@@ -1,0 +1,166 @@
+package html
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/lockbench/lockbench/bench/result"
+	"github.com/lockbench/lockbench/reports/internal/tables"
+)
+
+const (
+	// mostCases bounds the violations that get a timeline.
+	mostCases = 64
+	// openCases is how many timelines a chapter shows before the reader asks for more.
+	openCases = 4
+)
+
+// Build lays out the report of a run, and draws its plots.
+func Build(r *result.Results) (*Page, error) {
+	s, err := result.Summarize(r)
+	if err != nil {
+		return nil, err
+	}
+	p := &Page{document: document{
+		Title: "lockbench report", Headline: s.Headline, Tone: tables.ToneOf(s.Outcome),
+		Findings: s.Findings, Facts: s.Facts, Command: s.Command,
+	}}
+	if cards := r.Cards(); len(cards) > 0 {
+		p.cards(r, cards)
+		s.Scenarios, s.Notes = nil, nil // the cards say both
+	}
+	for _, t := range tables.TradeOff(s.TradeOff) {
+		p.chapter("The trade-off", block{Tables: []tables.Table{untitled(t)}})
+	}
+	p.chapter("Speed", p.speed(s.Sections)...)
+	p.chapter("Capacity", p.capacity(s.Searches)...)
+	p.chapter("Faults under load", p.faults(s)...)
+
+	cases, sampled := s.Cases(mostCases)
+	scenarios, others := p.scenarios(s.Scenarios, cases)
+	p.chapter("Scenarios", scenarios...)
+	exclusion := slices.Concat(p.exclusion(s), p.violations(others))
+	if sampled > len(cases) {
+		exclusion = append(exclusion, block{Text: fmt.Sprintf("%d of the %s are drawn; results.json has them all.", len(cases), result.Count(sampled, "sampled violation"))})
+	}
+	p.chapter("Exclusion", exclusion...)
+	p.chapter("Notes", notes(s.Notes)...)
+	if p.err != nil {
+		return nil, p.err
+	}
+	return p, nil
+}
+
+// cards opens the page with the conclusions of a verification, and gives each
+// lock's evidence.
+func (p *Page) cards(r *result.Results, cards []result.Card) {
+	p.Title, p.Findings = "lockbench verify", r.CardFindings()
+	blocks := []block{{Tables: []tables.Table{untitled(tables.Cards(cards)[0])}}}
+	for _, card := range cards {
+		b := block{Text: card.Setup}
+		for _, line := range slices.Concat(card.Contract, card.Faults) {
+			b.Items = append(b.Items, item{tables.Mark(line), line.Row + ": " + line.Seen})
+		}
+		if len(cards) > 1 {
+			b.Fold = "What was seen of " + card.Title
+		} else {
+			b.Heading = "What was seen"
+			p.Headline, _ = card.Conclusion()
+		}
+		blocks = append(blocks, b)
+	}
+	p.chapter("Report card", blocks...)
+}
+
+// scenarios sets each scenario's variants beside its violations, and returns
+// the cases that belong to none.
+func (p *Page) scenarios(scenarios []result.Scenario, cases []result.Case) (blocks []block, others []result.Case) {
+	for _, s := range scenarios {
+		var own, rest []result.Case
+		for _, c := range cases {
+			if slices.Contains(s.Variants, c.Group) {
+				own = append(own, c)
+			} else {
+				rest = append(rest, c)
+			}
+		}
+		cases = rest
+		// A scenario that is named after a cause shows that cause first.
+		first := max(0, slices.IndexFunc(own, func(c result.Case) bool { return string(c.Cause) == s.Name }))
+		b := block{Heading: s.Name, Variants: tables.Variants(s)}
+		if len(own) > 0 {
+			b.Figures = p.timelines(own[first : first+1])
+			own = slices.Delete(own, first, first+1)
+		}
+		blocks = append(append(blocks, b), p.folded(own)...)
+	}
+	return blocks, cases
+}
+
+func (p *Page) exclusion(s *result.Summary) (blocks []block) {
+	if loads := slices.Concat(tables.Exclusion(s), tables.Attempts(s)); len(loads) > 0 {
+		blocks = append(blocks, block{Tables: loads})
+	}
+	var plots []figure
+	for _, kind := range []struct {
+		title   string
+		tallies []result.Tally
+	}{
+		{"Violations by cause, under load", s.LoadTallies()},
+		{"Violations by cause, in scripted trials", s.ScriptTallies()},
+	} {
+		var bars []bar
+		for _, t := range kind.tallies[:min(len(kind.tallies), mostBars)] {
+			bars = append(bars, bar{t.Where, string(t.Cause), result.Spread{Median: float64(t.Violations)}, humanize.Comma(t.Violations), blush})
+		}
+		caption := "With lease-overrun, a holder had outlived its lease. With any other cause, both leases were still good."
+		if len(bars) < len(kind.tallies) {
+			caption += " Only the combinations with the most violations are drawn."
+		}
+		if len(bars) > 0 {
+			plots = append(plots, p.figure(barChart(kind.title, "violations", bars), caption))
+		}
+	}
+	if len(plots) > 0 {
+		blocks = append(blocks, block{Figures: plots})
+	}
+	return blocks
+}
+
+func (p *Page) violations(cases []result.Case) []block {
+	if len(cases) == 0 {
+		return nil
+	}
+	open := min(len(cases), openCases)
+	return append([]block{{Heading: "How a second holder got in", Figures: p.timelines(cases[:open])}}, p.folded(cases[open:])...)
+}
+
+func (p *Page) folded(cases []result.Case) []block {
+	if len(cases) == 0 {
+		return nil
+	}
+	return []block{{Fold: result.Count(len(cases), "more violation"), Figures: p.timelines(cases)}}
+}
+
+func (p *Page) timelines(cases []result.Case) (figures []figure) {
+	for _, c := range cases {
+		f := p.figure(timeline(c), c.Sentence())
+		f.Command = c.Command()
+		figures = append(figures, f)
+	}
+	return figures
+}
+
+func notes(all []result.Note) []block {
+	if len(all) == 0 {
+		return nil
+	}
+	tones := map[string]tables.Tone{"error": tables.Bad, "doubt": tables.Doubtful, "warning": tables.Doubtful}
+	var b block
+	for _, note := range all {
+		b.Items = append(b.Items, item{tables.Cell{Text: note.Kind, Tone: tones[note.Kind]}, note.String()})
+	}
+	return []block{b}
+}

@@ -1,0 +1,124 @@
+package html
+
+import (
+	"fmt"
+	"slices"
+
+	"gonum.org/v1/plot"
+	"gonum.org/v1/plot/plotter"
+	"gonum.org/v1/plot/vg"
+	"gonum.org/v1/plot/vg/draw"
+
+	"github.com/lockbench/lockbench/bench/result"
+	"github.com/lockbench/lockbench/reports/internal/tables"
+)
+
+const (
+	// mostMoments bounds the points of a line over time.
+	mostMoments = 120
+	// mostFaulted bounds the loads with faults that are drawn over time.
+	mostFaulted = 12
+	// mostNamedFaults bounds the faults that a plot numbers and names.
+	mostNamedFaults = 8
+
+	courseCaption = "One repetition of each: one that failed or broke exclusion, or else the median. A gap in a wait means that no request ended."
+)
+
+// faults lays out the loads that had faults.
+func (p *Page) faults(s *result.Summary) []block {
+	outages := tables.Outages(s)
+	if len(outages) == 0 {
+		return nil
+	}
+	faulted := slices.DeleteFunc(slices.Clone(s.Groups), func(g *result.Group) bool {
+		return g.Params.Scripted() || !g.Faulted() || g.Shown() == nil
+	})
+	var plots block
+	evidence := block{Fold: "What each fault did, with its evidence"}
+	if len(faulted) > mostFaulted {
+		plots.Text = fmt.Sprintf("The plots show the first %d of %d.", mostFaulted, len(faulted))
+	}
+	for _, g := range faulted[:min(len(faulted), mostFaulted)] {
+		t := g.Shown()
+		plots.Figures = append(plots.Figures, p.figure(course("Over time: "+g.Title, []*result.Group{g}),
+			fmt.Sprintf("Repetition %d. A band runs from a fault's strike until it was undone. A gap in the wait means that no request ended.", t.Repetition)))
+		for _, table := range tables.Faults(t) {
+			table.Title = g.Title + ": " + table.Title
+			evidence.Tables = append(evidence.Tables, table)
+		}
+	}
+	if len(evidence.Tables) == 0 {
+		return []block{{Tables: outages}, plots}
+	}
+	return []block{{Tables: outages}, plots, evidence}
+}
+
+// course draws throughput over latency, against time. Every group must have a
+// repetition to show. The first one's faults are marked.
+func course(title string, groups []*result.Group) *chart {
+	c := &chart{title: title}
+	rates, waits := c.panel(125, "", "grants a second"), c.panel(140, "seconds after the warm-up", "p99 wait (log)")
+	faults := groups[0].Shown().Faults
+	rates.Add(faultBands(faults), grid())
+	waits.Add(faultBands(faults), grid())
+	var endMS float64
+	for i, g := range groups {
+		moments := g.Shown().Course(mostMoments)
+		every := len(moments)/5 + 1
+		var rate, wait plotter.XYs
+		for _, m := range moments {
+			at := (m.StartMS + m.EndMS) / 2 / 1000
+			rate, endMS = append(rate, plotter.XY{X: at, Y: m.GrantsPerSecond}), max(endMS, m.EndMS)
+			if m.P99MS > 0 {
+				wait = append(wait, plotter.XY{X: at, Y: m.P99MS})
+			} else {
+				c.line(waits, pens[i], wait, every)
+				wait = nil
+			}
+		}
+		c.line(rates, pens[i], rate, every)
+		c.line(waits, pens[i], wait, every)
+		c.legend = append(c.legend, pens[i].key(g.Label.String()))
+	}
+	for i, f := range faults[:min(len(faults), mostNamedFaults)] {
+		c.legend = append(c.legend, key{fmt.Sprintf("%d: %s at %s", i+1, f, result.Span(f.AtMS)), func(c draw.Canvas, _ *plot.Plot) {
+			band(c, c.Min.X, c.Max.X)
+		}})
+	}
+	rates.Add(faultNumbers(faults))
+	fromZero(&rates.Y, 1.2*rates.Y.Max, result.Short)
+	logTime(&waits.Y)
+	fromZero(&rates.X, endMS/1000, result.Digits)
+	fromZero(&waits.X, endMS/1000, result.Digits)
+	return c
+}
+
+func band(c draw.Canvas, from, to vg.Length) {
+	box(c, from, c.Min.Y, to, c.Max.Y, straw)
+	c.StrokeLine2(stroke(amber, 1), from, c.Min.Y, from, c.Max.Y)
+}
+
+// onAxis is where a time falls on a plot over time, or else the nearer end.
+func onAxis(c draw.Canvas, p *plot.Plot, ms float64) vg.Length {
+	return c.X(min(max(p.X.Norm(ms/1000), 0), 1))
+}
+
+func faultBands(faults []result.Fault) painter {
+	return func(c draw.Canvas, p *plot.Plot) {
+		for _, f := range faults {
+			band(c, onAxis(c, p, f.AtMS), onAxis(c, p, max(f.AtMS, f.HealedMS)))
+		}
+	}
+}
+
+// faultNumbers ties the bands to the legend. Numbers that would collide are set in a row.
+func faultNumbers(faults []result.Fault) painter {
+	return func(c draw.Canvas, p *plot.Plot) {
+		var free vg.Length
+		for i, f := range faults[:min(len(faults), mostNamedFaults)] {
+			x := max(free, onAxis(c, p, f.AtMS)+2)
+			write(c, x, c.Max.Y-6, ink, fmt.Sprint(i+1))
+			free = x + 9
+		}
+	}
+}

@@ -1,0 +1,119 @@
+package html
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"gonum.org/v1/plot"
+	"gonum.org/v1/plot/plotter"
+
+	"github.com/lockbench/lockbench/bench/result"
+	"github.com/lockbench/lockbench/reports/internal/tables"
+)
+
+// speed lays out each section: its table, then its plots. The more sections
+// there are, the fewer plots each gets.
+func (p *Page) speed(sections []result.Section) (blocks []block) {
+	for i, s := range sections {
+		table := tables.Speed(s)
+		if !slices.ContainsFunc(sections[:i], func(earlier result.Section) bool { return earlier.Open == s.Open }) {
+			table.Notes = append(table.Notes, tables.Loop(s))
+		}
+		timed := slices.DeleteFunc(slices.Clone(s.Groups), func(g *result.Group) bool { return g.Rate.N == 0 })
+		blocks = append(blocks,
+			block{Tables: []tables.Table{table}},
+			block{Fold: "What a grant cost, and how fairly grants were shared", Tables: []tables.Table{untitled(tables.Costs(s))}},
+			p.speedPlots(s.Title(), timed, min(4, max(1, 12/len(sections)))))
+	}
+	return blocks
+}
+
+func untitled(t tables.Table) tables.Table {
+	t.Title = ""
+	return t
+}
+
+func (p *Page) speedPlots(title string, groups []*result.Group, mostSets int) (b block) {
+	if len(groups) == 0 {
+		return b
+	}
+	bars := slices.Concat(result.Kin(groups)...)
+	bars = bars[:min(len(bars), mostBars)]
+	b.Figures = append(b.Figures, p.figure(throughput("Throughput: "+title, bars),
+		"A bar is the median of the repetitions. A whisker, where there are several, runs from the slowest to the fastest."))
+
+	sets := result.Sets(groups, len(pens))
+	sets = sets[:min(len(sets), mostSets)]
+	drawn := slices.Concat(sets...)
+	var courses []figure
+	for _, set := range sets {
+		name := title
+		if place := set[0].Label.Place; len(sets) > 1 && !slices.ContainsFunc(set, func(g *result.Group) bool { return g.Label.Place != place }) {
+			name += ", " + place
+		}
+		b.Figures = append(b.Figures, p.figure(spectrum("Latency spectrum: "+name, set, drawn),
+			"The wait for the lock, over all repetitions. A line stops where its samples run out."))
+		// A load with faults is drawn alone, beside them.
+		if calm := slices.DeleteFunc(slices.Clone(set), func(g *result.Group) bool { return g.Faulted() || g.Shown() == nil }); len(calm) > 0 {
+			courses = append(courses, p.figure(course("Over time: "+name, calm), courseCaption))
+		}
+	}
+	b.Figures = append(b.Figures, courses...)
+	if len(drawn) < len(groups) || len(bars) < len(groups) {
+		b.Text = fmt.Sprintf("The bars show %d of these %s, and the lines %d. The table has them all.",
+			len(bars), result.Count(len(groups), "combination"), len(drawn))
+	}
+	return b
+}
+
+func throughput(title string, groups []*result.Group) *chart {
+	var bars []bar
+	for _, g := range groups {
+		b := bar{heading: strings.TrimSpace(g.Label.Place + " " + g.Label.Rest), value: g.Rate, text: result.Short(g.Rate.Median), fill: sky}
+		if g.Label.Fsync != "" {
+			b.label = "fsync " + g.Label.Fsync
+		}
+		if g.Verdict != result.Held {
+			b.text, b.fill = b.text+", "+g.Word(), blush
+		}
+		bars = append(bars, b)
+	}
+	return barChart(title, "grants a second", bars)
+}
+
+// spectrum draws the groups' waits on a scale that would hold those of all.
+func spectrum(title string, groups, all []*result.Group) *chart {
+	c := &chart{title: title}
+	p := c.panel(230, "percentile", "wait (log scale)")
+	p.Add(grid())
+	draw := func(label string, l result.Latency) {
+		quantiles, err := l.Spectrum()
+		c.err = errors.Join(c.err, err)
+		var points plotter.XYs
+		for _, q := range quantiles {
+			points = append(points, plotter.XY{X: q.Nines, Y: max(q.MS, shortestMS)})
+		}
+		with := pens[len(c.legend)]
+		c.line(p, with, points, 10)
+		c.legend = append(c.legend, with.key(label))
+	}
+	for _, g := range groups {
+		draw(g.Label.String(), g.Acquire)
+		if g.Service.Count > 0 && 2*len(groups) <= len(pens) {
+			draw(g.Label.String()+", service time", g.Service)
+		}
+	}
+	for _, g := range all {
+		if g.Acquire.Count > 0 {
+			p.Y.Min, p.Y.Max = min(p.Y.Min, g.Acquire.P50), max(p.Y.Max, g.Acquire.P9999)
+		}
+	}
+	logTime(&p.Y)
+	p.X.Min, p.X.Max = result.MedianNines, 4
+	p.X.Tick.Marker = plot.ConstantTicks{
+		{Value: result.MedianNines, Label: "p50"}, {Value: 1, Label: "p90"}, {Value: 2, Label: "p99"}, {Value: 3, Label: "p99.9"}, {Value: 4, Label: "p99.99"},
+	}
+	return c
+}

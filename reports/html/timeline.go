@@ -1,0 +1,96 @@
+package html
+
+import (
+	"fmt"
+	"image/color"
+	"math"
+	"slices"
+
+	"gonum.org/v1/plot"
+	"gonum.org/v1/plot/plotter"
+	"gonum.org/v1/plot/text"
+	"gonum.org/v1/plot/vg"
+	"gonum.org/v1/plot/vg/draw"
+
+	"github.com/lockbench/lockbench/bench/result"
+)
+
+// timeline draws a violation. Leases last seconds and an overlap may last
+// microseconds, so the events are spaced evenly, each over its true time.
+func timeline(v result.Case) *chart {
+	const laneHeight = 28
+	t := v.Timeline()
+	c := &chart{title: fmt.Sprintf("%s in %s", v.Cause, v.Group.Title)}
+	p := c.panel(laneHeight*vg.Length(len(t.Lanes))+74, "events in order, timed from the second grant (not to scale)", "")
+	p.Add(&plotter.Grid{Vertical: stroke(rule, 0.5)}, painter(func(canvas draw.Canvas, p *plot.Plot) {
+		x, y := p.Transforms(&canvas)
+		at := func(ms float64) vg.Length {
+			i, _ := slices.BinarySearch(t.Events, ms)
+			return min(x(float64(i)), canvas.Max.X)
+		}
+		from, to := v.Overlap()
+		overlap(area(canvas, at(from), y(-float64(t.Clients)), at(to), canvas.Max.Y), nil)
+		for i, lane := range t.Lanes {
+			middle := y(-float64(i) - 0.5)
+			for _, s := range lane.Stretches {
+				looks[s.Kind](area(canvas, at(s.FromMS), middle-7, at(s.ToMS), middle+7), nil)
+			}
+			for _, s := range lane.Stretches {
+				// A name starts with its stretch, unless it would run off the chart.
+				name := clip(s.Name, 40)
+				width := lettering(textSize, ink).Width(name)
+				if name != "" {
+					write(canvas, min(at(s.FromMS)+3, canvas.Max.X-width), middle, ink, name)
+				}
+			}
+		}
+	}))
+
+	var times, lanes plot.ConstantTicks
+	for i, ms := range t.Events {
+		label := result.Span(ms - v.AtMS)
+		if ms > v.AtMS {
+			label = "+" + label
+		}
+		times = append(times, plot.Tick{Value: float64(i), Label: label})
+	}
+	for i, lane := range t.Lanes {
+		lanes = append(lanes, plot.Tick{Value: -float64(i) - 0.5, Label: lane.Name + " "})
+	}
+	p.X.Min, p.X.Max, p.X.Tick.Marker = -0.4, float64(len(t.Events))-0.4, times
+	p.X.Tick.Label.Rotation, p.X.Tick.Label.XAlign, p.X.Tick.Label.YAlign = math.Pi/4, text.XRight, text.YCenter
+	p.X.Tick.Label.Font.Size = textSize - 1
+	p.Y.Min, p.Y.Max, p.Y.Tick.Marker, p.Y.Tick.Length = -float64(len(t.Lanes))-0.1, 0, lanes, 0
+
+	for _, kind := range t.Kinds() {
+		c.legend = append(c.legend, key{string(kind), looks[kind]})
+	}
+	c.legend = append(c.legend, key{"both hold", overlap})
+	return c
+}
+
+// looks paints each kind of stretch. They differ in shape as well as in colour.
+var looks = map[result.Activity]painter{
+	result.Asking: func(c draw.Canvas, _ *plot.Plot) {
+		c.StrokeLine2(stroke(soft, 1.5, 1.5, 2), c.Min.X, c.Center().Y, c.Max.X, c.Center().Y)
+	},
+	result.Holding: func(c draw.Canvas, _ *plot.Plot) {
+		box(c, c.Min.X, c.Min.Y+2, max(c.Max.X, c.Min.X+2), c.Max.Y-2, blue)
+	},
+	result.Releasing: func(c draw.Canvas, _ *plot.Plot) {
+		outlined(draw.Crop(c, 0, 0, 2.5, -2.5), color.White, stroke(blue, 1))
+	},
+	result.Leased: func(c draw.Canvas, _ *plot.Plot) {
+		c.StrokeLine2(stroke(ink, 1), c.Min.X, c.Min.Y-1, c.Max.X, c.Min.Y-1)
+		c.StrokeLine2(stroke(ink, 1), c.Max.X, c.Min.Y-4, c.Max.X, c.Min.Y+2)
+	},
+	result.Faulty: func(c draw.Canvas, _ *plot.Plot) { outlined(c, straw, stroke(amber, 1)) },
+}
+
+func overlap(c draw.Canvas, _ *plot.Plot) { outlined(c, blush, stroke(red, 1, 3, 2)) }
+
+func outlined(c draw.Canvas, fill color.Color, edge draw.LineStyle) {
+	box(c, c.Min.X, c.Min.Y, c.Max.X, c.Max.Y, fill)
+	c.SetLineStyle(edge)
+	c.Stroke(c.Path())
+}
