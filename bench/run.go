@@ -29,6 +29,9 @@ const (
 	choreTimeout = 30 * time.Second
 )
 
+// ErrKeysLeft means that a trial could not remove its keys from the servers.
+var ErrKeysLeft = errors.New("keys may be left")
+
 // Run runs one trial. A violation is a result, not an error. The result is
 // worth keeping even with an error: it has what was measured until then, and is
 // never held.
@@ -208,8 +211,9 @@ func (r *run) sweep(out *result.Trial) error {
 			out.LeakedKeys++
 		}
 	})
-	if err != nil && r.ctx.Err() == nil {
-		return fmt.Errorf("a server hangs, or refuses to clear away the keys under %s: %w", r.prefix, err)
+	// Servers that were deployed for the trial take their keys with them.
+	if err != nil && (r.ctx.Err() == nil || out.Deployment.Runtime == "existing") {
+		return fmt.Errorf("%w under %s, since a server hangs or refuses to remove them: %w", ErrKeysLeft, r.prefix, err)
 	}
 	return nil
 }

@@ -125,7 +125,9 @@ func (d *Deployment) Master(ctx context.Context, n int) int {
 
 // MasterOf returns the number of the node that is now the master for key.
 func (d *Deployment) MasterOf(ctx context.Context, key string) (int, error) {
-	if c, ok := d.topology.(cluster); ok {
+	if c, ok := d.topology.(interface {
+		masterOf(context.Context, string) (*node, error)
+	}); ok {
 		master, err := c.masterOf(ctx, key)
 		if err != nil {
 			return 0, err

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/lockbench/lockbench/lockimpl"
 )
 
 // Loss is how keys were seen to be lost.
@@ -75,6 +77,9 @@ var strikes = map[FaultKind]func(o *Outage, ctx context.Context, n *node, f Faul
 // has been elected. The fault lasts until Heal. Several can be in force at
 // once; one that finds its node already down does not take.
 func (d *Deployment) Strike(ctx context.Context, f Fault) (*Outage, error) {
+	if d.facts.Runtime == existingRuntime {
+		return nil, fmt.Errorf("%s is %w on an existing deployment: lockbench never breaks a server that it did not start", f.Kind, lockimpl.ErrUnsupported)
+	}
 	if err := d.config.Check(f); err != nil {
 		return nil, err
 	}

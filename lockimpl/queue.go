@@ -18,7 +18,7 @@ import (
 //
 // A token starts with its instance's id, which names the instance's channel.
 const (
-	channelPrefix = "lockbench:turn:"
+	channelPrefix = "lb:turn:"
 	idLength      = 8
 	minGrace      = 200 * time.Millisecond
 

@@ -102,9 +102,11 @@ func (t Target) Options(addr string) *redis.Options {
 func (t Target) Clients(poolSize int) []redis.UniversalClient {
 	switch t.Topology {
 	case Cluster:
-		return []redis.UniversalClient{redis.NewClusterClient(&redis.ClusterOptions{
-			Addrs: t.Addrs, Username: t.Username, Password: t.Password, Dialer: t.Dial, PoolSize: poolSize,
-		})}
+		options := &redis.ClusterOptions{Addrs: t.Addrs, Username: t.Username, Password: t.Password, Dialer: t.Dial, PoolSize: poolSize}
+		if t.TLS != nil {
+			options.TLSConfig = t.TLS.Config // By this go-redis picks the nodes' TLS ports.
+		}
+		return []redis.UniversalClient{redis.NewClusterClient(options)}
 	case Sentinel:
 		return []redis.UniversalClient{redis.NewFailoverClient(&redis.FailoverOptions{
 			MasterName: t.Primary, SentinelAddrs: t.Addrs, DB: t.DB, Dialer: t.Dial, PoolSize: poolSize,

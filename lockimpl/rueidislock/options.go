@@ -75,6 +75,9 @@ func (o Options) lockerOption(target lockimpl.Target, scope scope) rueidislock.L
 			return target.Dial(ctx, "tcp", addr)
 		},
 	}
+	if target.TLS != nil {
+		client.TLSConfig = target.TLS.Config // By this rueidis picks the nodes' TLS ports.
+	}
 	if target.Topology == lockimpl.Sentinel {
 		client.Sentinel = rueidis.SentinelOption{
 			MasterSet: target.Primary, Username: target.Username, Password: target.Password,

@@ -152,6 +152,9 @@ func (s *session) run(ctx context.Context, index int, j job) error {
 	}
 	switch {
 	case ctx.Err() != nil && last.Verdict != result.Violated:
+		if errors.Is(err, bench.ErrKeysLeft) {
+			s.progress.Note(last.Error)
+		}
 		return nil
 	case errors.Is(err, lockimpl.ErrUnsupported) && last.Exposure.Grants == 0:
 		return s.skip(j, err)

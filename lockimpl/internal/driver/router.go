@@ -72,7 +72,9 @@ func Open(ctx context.Context, config Config) (*Router, error) {
 		return r, nil
 	}
 	for _, addr := range config.Addrs {
-		r.guides = append(r.guides, NewClient(config.Options(addr)))
+		options := config.Options(addr)
+		options.DB = 0 // A Sentinel has no SELECT.
+		r.guides = append(r.guides, NewClient(options))
 	}
 	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
 	defer cancel()

@@ -74,6 +74,9 @@ func (g GoRedis) Clients(target lockimpl.Target) Clients {
 	if target.Topology == lockimpl.Cluster {
 		cluster := options.Cluster()
 		cluster.MaxRedirects, cluster.NewClient = g.MaxRetries, node
+		if target.TLS != nil {
+			cluster.TLSConfig = target.TLS.Config // By this go-redis picks the nodes' TLS ports.
+		}
 		return Clients{redis.NewClusterClient(cluster)}
 	}
 	options.MaxRetries = g.MaxRetries
