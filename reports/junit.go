@@ -68,6 +68,12 @@ func JUnit(w io.Writer, r *result.Results) error {
 			Name: titles[skip.Params], Class: "lockbench.skipped", Skipped: &junitMessage{result.Printable(skip.Reason)},
 		})
 	}
+	for _, search := range r.UnmetSearches() {
+		suite.Cases = append(suite.Cases, junitCase{
+			Name: "capacity of " + search.Title, Class: "lockbench.run", Failure: &junitMessage{search.Sentence()},
+		})
+		suite.Failures++
+	}
 	if r.CutShort() != "" || len(r.Trials) == 0 {
 		suite.Cases = append(suite.Cases, junitCase{
 			Name: "every planned trial ran", Class: "lockbench.run", Error: &junitMessage{cmp.Or(r.CutShort(), "No trial ran.")},

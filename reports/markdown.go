@@ -48,14 +48,13 @@ func Markdown(w io.Writer, r *result.Results) error {
 	for _, scenario := range s.Scenarios {
 		fmt.Fprintf(&b, "\n## Scenario %s\n\n", escape(scenario.Name))
 		for _, v := range tables.Variants(scenario) {
-			fmt.Fprintf(&b, "- %s (%s): **%s**, %s; %s\n", escape(v.Name), escape(v.Setup), v.Verdict.Text, v.Expectation, escape(v.Seen))
+			fmt.Fprintf(&b, "- %s (%s): **%s**, %s; %s\n", escape(v.Name), escape(v.Setup), v.Verdict, v.Expectation, escape(v.Seen))
 			for _, check := range v.Checks {
 				fmt.Fprintf(&b, "  - %s\n", escape(check.Text))
 			}
 		}
 	}
-	cases, _ := s.Cases(mostCases)
-	for _, c := range cases {
+	for _, c := range firstCases(s) {
 		fmt.Fprintf(&b, "\n## A violation in %s\n\n%s\n\n    %s\n", escape(c.Group.Title), escape(c.Sentence()), c.Command())
 	}
 	b.WriteString("\n## This run\n\n")
@@ -83,9 +82,9 @@ func markdownTable(b *strings.Builder, t tables.Table) {
 		b.WriteString("|")
 		for _, cell := range row {
 			if cell.Tone == tables.Bad || cell.Tone == tables.Doubtful {
-				fmt.Fprintf(b, " **%s** |", escape(cell.Text))
+				fmt.Fprintf(b, " **%s** |", escape(cell.String()))
 			} else {
-				fmt.Fprintf(b, " %s |", escape(cell.Text))
+				fmt.Fprintf(b, " %s |", escape(cell.String()))
 			}
 		}
 		b.WriteString("\n")

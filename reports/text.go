@@ -4,10 +4,10 @@ package reports
 
 import (
 	"io"
+	"slices"
 	"strings"
 
 	"charm.land/lipgloss/v2"
-	"charm.land/lipgloss/v2/table"
 
 	"github.com/lockbench/lockbench/bench/result"
 	"github.com/lockbench/lockbench/reports/internal/tables"
@@ -16,10 +16,6 @@ import (
 const (
 	// lineWidth is the width of a terminal, in columns.
 	lineWidth = 80
-	// narrowestLabel is how far a table's first column gives way to the others.
-	narrowestLabel = 19
-	// widestWords is where any other column wraps.
-	widestWords = 22
 	// mostCases bounds the violations told in full. The page has the rest.
 	mostCases = 3
 )
@@ -51,8 +47,7 @@ func Text(w io.Writer, r *result.Results) error {
 	for _, scenario := range s.Scenarios {
 		blocks = append(blocks, textScenario(scenario))
 	}
-	cases, _ := s.Cases(mostCases)
-	for _, c := range cases {
+	for _, c := range firstCases(s) {
 		if c.Group.Outcome == result.Unexpected || len(s.Groups) <= mostCases {
 			blocks = append(blocks, hanging("", "A violation in "+c.Group.Title, bold)+
 				hanging("  ", c.Sentence(), lipgloss.Style{})+"  "+wrapCommand(c.Command())+"\n")
@@ -75,6 +70,12 @@ func Text(w io.Writer, r *result.Results) error {
 	}
 	_, err = lipgloss.Fprint(w, strings.Join(blocks, "\n"))
 	return err
+}
+
+// firstCases has the violations to tell in full: no two of one group and cause.
+func firstCases(s *result.Summary) []result.Case {
+	cases, _ := s.Cases(mostCases)
+	return slices.DeleteFunc(cases, func(c result.Case) bool { return c.Repeat })
 }
 
 // hanging wraps text to the terminal, with later lines indented past the lead.
@@ -118,73 +119,11 @@ func textScenario(s result.Scenario) string {
 	for _, v := range tables.Variants(s) {
 		lead := "  " + tones[v.Verdict.Tone].Width(len("inconclusive ")).Render(v.Verdict.Text)
 		indent := strings.Repeat(" ", lipgloss.Width(lead))
-		text += hanging(lead, v.Name+" ("+v.Setup+"), "+v.Expectation, lipgloss.Style{})
+		text += hanging(lead, v.Name+" ("+v.Setup+"), "+strings.TrimPrefix(v.Verdict.Aside+", ", ", ")+v.Expectation, lipgloss.Style{})
 		text += hanging(indent, v.Seen, tones[tables.Quiet])
 		for _, check := range v.Checks {
 			text += hanging(indent, check.Text, tones[check.Tone])
 		}
 	}
 	return text
-}
-
-func textTable(t tables.Table) string {
-	t = t.Compact()
-	widths, gap := fit(t)
-	grid := table.New().Border(lipgloss.NormalBorder()).BorderStyle(tones[tables.Quiet]).
-		BorderTop(false).BorderBottom(false).BorderLeft(false).BorderRight(false).BorderColumn(false).
-		StyleFunc(func(row, col int) lipgloss.Style {
-			var style lipgloss.Style
-			if row != table.HeaderRow {
-				style = tones[t.Rows[row][col].Tone]
-			}
-			if t.Columns[col].Numeric {
-				style = style.Align(lipgloss.Right)
-			}
-			if col > 0 {
-				style = style.PaddingLeft(gap)
-			}
-			return style
-		})
-	var headers []string
-	for _, c := range t.Columns {
-		headers = append(headers, c.Name)
-	}
-	grid.Headers(headers...)
-	for _, row := range t.Rows {
-		cells := make([]string, len(row))
-		for i, cell := range row {
-			cells[i] = wrap(cell.Text, widths[i])
-		}
-		grid.Row(cells...)
-	}
-	text := hanging("", t.Title, bold) + grid.Render() + "\n"
-	for _, note := range t.Notes {
-		text += hanging("", note, tones[tables.Quiet])
-	}
-	return text
-}
-
-// fit chooses the columns' widths and the gap between them. To fit the terminal
-// the gaps narrow first, and then the labels wrap. Figures never do.
-func fit(t tables.Table) (widths []int, gap int) {
-	others := 0
-	for i, c := range t.Columns {
-		width := lipgloss.Width(c.Name)
-		for _, row := range t.Rows {
-			width = max(width, lipgloss.Width(row[i].Text))
-		}
-		if i > 0 {
-			width = min(width, widestWords)
-			others += width
-		}
-		widths = append(widths, width)
-	}
-	gaps := len(widths) - 1
-	if widths[0]+others+2*gaps <= lineWidth || lineWidth-others-2*gaps >= 2*narrowestLabel {
-		gap = 2
-	} else {
-		gap = 1
-	}
-	widths[0] = min(widths[0], max(narrowestLabel, lineWidth-others-gap*gaps))
-	return widths, gap
 }

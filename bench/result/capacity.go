@@ -25,6 +25,21 @@ func (g *Group) MetObjective() bool {
 	})
 }
 
+// UnmetSearches lists the capacity searches whose every step could be judged,
+// and missed the objective. Their steps have no speed figures.
+func (r *Results) UnmetSearches() []Search {
+	steps := each(r.repetitions(), func(trials []*Trial) *Group {
+		return &Group{Params: trials[0].Params, Trials: trials, Safety: SafetyOf(trials...)}
+	})
+	return filter(searches(filter(steps, (*Group).step)), Search.unmet)
+}
+
+func (s Search) unmet() bool {
+	return s.Best == nil && !slices.ContainsFunc(s.Steps, func(g *Group) bool { return g.Outcome == Undecided })
+}
+
+func (g *Group) step() bool { return !g.Params.Scripted() && g.Params.SLO != "" }
+
 func searches(steps []*Group) []Search {
 	withoutRate := func(g *Group) Params {
 		p := g.Params
@@ -47,6 +62,9 @@ func searches(steps []*Group) []Search {
 
 // Sentence gives the capacity, and how closely the search bracketed it.
 func (s Search) Sentence() string {
+	if s.Best == nil && !s.unmet() {
+		return fmt.Sprintf("No rate was found at which %s meets %s, but not every step could be judged.", s.Title, s.Objective)
+	}
 	if s.Best == nil {
 		return fmt.Sprintf("%s met %s at none of the rates tried, down to %s arrivals a second.",
 			s.Title, s.Objective, Digits(s.Steps[0].Params.Rate))

@@ -11,6 +11,8 @@ type Case struct {
 	Violation
 	Group *Group
 	Trial *Trial
+	// Repeat is true if an earlier case has the same group and cause.
+	Repeat bool
 }
 
 // Cases picks at most limit of the sampled violations, and says how many there
@@ -26,7 +28,7 @@ func (s *Summary) Cases(limit int) (cases []Case, sampled int) {
 		seen := map[Cause]int{}
 		for _, t := range g.Trials {
 			for _, v := range t.Evidence {
-				all = append(all, ranked{Case{v, g, t}, seen[v.Cause]})
+				all = append(all, ranked{Case{v, g, t, seen[v.Cause] > 0}, seen[v.Cause]})
 				seen[v.Cause]++
 			}
 		}
@@ -85,8 +87,7 @@ func (c Case) Sentence() string {
 	var text string
 	switch c.Cause {
 	case LeaseOverrun:
-		text = fmt.Sprintf("Client %d worked on past the end of its lease%s, and %s", c.Earlier.Client, after, granted) +
-			when(left < 0, " "+Span(-left)+" after that end")
+		text = c.overrun(granted, early)
 	case ForeignRelease:
 		stale := "An earlier holder"
 		if c.Releaser != nil {
@@ -103,7 +104,23 @@ func (c Case) Sentence() string {
 		text = fmt.Sprintf("A node that was short of memory evicted %s's key, so %s", first, early)
 	default:
 		text = "For no reason that the evidence shows, " + early
+		if c.Trial.Params.Lock == "none" {
+			text = fmt.Sprintf("With no lock to stop it, %s while %s still held it", granted, first)
+		}
 	}
 	from, to := c.Overlap()
 	return text + when(to > from, "; both held it for "+Span(to-from)) + "."
+}
+
+// overrun says which of the two leases had ended: the holder's, or that of a
+// grant that arrived too late.
+func (c Case) overrun(granted, early string) string {
+	over, late := c.AtMS-c.Earlier.LeaseEndMS, c.AtMS-c.Later.LeaseEndMS
+	switch {
+	case over >= 0:
+		return fmt.Sprintf("Client %d worked on past the end of its lease, and %s %s after that end", c.Earlier.Client, granted, Span(over))
+	case late >= 0:
+		return fmt.Sprintf("A grant arrived %s after its own lease had ended, so %s", Span(late), early)
+	}
+	return fmt.Sprintf("One of the two leases had ended when %s while client %d still held it", granted, c.Earlier.Client)
 }

@@ -87,6 +87,10 @@ func (s *Summary) speedFindings(load []*Group) []Finding {
 		if len(repeated) > 0 {
 			fair = repeated
 		}
+		// Rather than stop partway through a later setting, leave it out.
+		if len(fair) > mostFindings && fair[mostFindings].axis != fair[0].axis {
+			fair = fair[:slices.IndexFunc(fair, func(f family) bool { return f.axis == fair[mostFindings].axis })]
+		}
 		return some(TopicSpeed, fair, family.sentence)
 	}
 	return some(TopicSpeed, filter(load, func(g *Group) bool { return g.Rate.N > 0 }), (*Group).speed)
@@ -156,7 +160,7 @@ func exposureFinding(groups []*Group) []Finding {
 		found = append(found, Finding{TopicExposure, fmt.Sprintf("%s held: %s. That says nothing of faults or timings that were not tried.", subject(tested), all.Seen())})
 	}
 	if all := safetyOfGroups(untested); all != nil {
-		found = append(found, Finding{TopicExposure, fmt.Sprintf("%s held uncontended: in %s no two clients wanted the same key, so exclusion was not tested.",
+		found = append(found, Finding{TopicExposure, fmt.Sprintf("%s held, but uncontended: in %s no two clients wanted the same key, so exclusion was not tested.",
 			subject(untested), Count(all.Exposure.Grants, "grant"))})
 	}
 	return found

@@ -33,7 +33,7 @@ func (t *Trial) Timed() bool { return !t.Params.Scripted() && t.Error == "" && t
 func newGroup(trials []*Trial) (*Group, error) {
 	g := &Group{Params: trials[0].Params, Trials: trials, Safety: SafetyOf(trials...)}
 	for _, t := range trials {
-		g.Attempts.add(t.Attempts)
+		g.Attempts.Add(t.Attempts)
 		g.UnavailableMS = max(g.UnavailableMS, t.UnavailableMS)
 		g.RecoveryMS = max(g.RecoveryMS, t.RecoveryMS)
 	}
@@ -64,18 +64,6 @@ func newGroup(trials []*Trial) (*Group, error) {
 
 func (g *Group) spread(figure func(*Trial) float64) Spread {
 	return spread(each(filter(g.Trials, (*Trial).Timed), figure))
-}
-
-func (a *Attempts) add(b Attempts) {
-	a.Busy += b.Busy
-	a.Timeout += b.Timeout
-	a.NoQuorum += b.NoQuorum
-	a.ServerError += b.ServerError
-	a.Unknown += b.Unknown
-	a.GaveUp += b.GaveUp
-	a.NeverStarted += b.NeverStarted
-	a.NotHeld += b.NotHeld
-	a.ReleaseFailed += b.ReleaseFailed
 }
 
 // Faulted reports whether any fault was asked for, or struck.

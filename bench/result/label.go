@@ -31,7 +31,7 @@ func (p Params) Settings() []Setting {
 		{"ack", p.Ack}, {"clients", number(float64(p.Clients))}, {"instances", number(float64(p.Instances))},
 		{"keys", p.Keys}, {"skew", number(p.Skew)}, {"hold", p.Hold}, {"ttl", p.TTL},
 		{"rate", number(p.Rate)}, {"arrivals", p.Arrivals}, {"slo", p.SLO}, {"fault", p.Fault},
-		{"waiting", p.Waiting}, {"transport", p.Transport}, {"node-timeout", p.NodeTimeout},
+		{"waiting", p.Waiting}, {"retry-delay", p.RetryDelay}, {"transport", p.Transport}, {"node-timeout", p.NodeTimeout},
 		{"timeout", p.Timeout}, {"rtt", p.RTT}, {"disk-latency", p.DiskLatency},
 		{"runtime", p.Runtime}, {"image", p.Image}, {"server", p.Server}, {"redis", p.Redis},
 		{"duration", p.Duration}, {"warmup", p.Warmup}, {"seed", strconv.FormatInt(p.Seed, 10)},
@@ -47,7 +47,7 @@ func when(condition bool, text string) string {
 
 // lockSettings apply to some locks only, so two locks can differ in having
 // them without anyone having chosen that.
-var lockSettings = []string{"options", "waiting", "transport", "node-timeout"}
+var lockSettings = []string{"options", "waiting", "retry-delay", "transport", "node-timeout"}
 
 // Scripted reports whether the trial followed a script, and so has no speed.
 func (p Params) Scripted() bool { return p.Scenario != "" }
@@ -79,7 +79,14 @@ func (p Params) Brief() string {
 }
 
 func (p Params) heading() string {
-	return join(" ", quote(p.Name), join("/", quote(p.Scenario), quote(p.Variant)))
+	// A heading ends at a colon, so spaces alone need no quotes.
+	plain := func(text string) string {
+		if inner := strings.ReplaceAll(text, " ", "_"); quote(inner) == inner && !strings.Contains(text, ":") {
+			return text
+		}
+		return strconv.Quote(text)
+	}
+	return join(" ", plain(p.Name), join("/", plain(p.Scenario), plain(p.Variant)))
 }
 
 // labels tells rows apart. A setting that all rows share, or that most share

@@ -2,6 +2,8 @@ package result
 
 import (
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/dustin/go-humanize"
 )
@@ -20,6 +22,9 @@ type Safety struct {
 	Exposure   Exposure
 
 	Oversold, FencedOff, FenceRegressions, LeasesLost, LeakedKeys int64
+
+	// unproven counts the trials that have no script's met checks behind them.
+	unproven int
 }
 
 // SafetyOf adds up one or more trials.
@@ -33,6 +38,9 @@ func SafetyOf(trials ...*Trial) Safety {
 		}
 		if t.Error != "" {
 			s.Failed++
+		}
+		if !t.Params.Scripted() || len(t.Checks) == 0 || slices.ContainsFunc(t.Checks, func(c Check) bool { return !c.Met }) {
+			s.unproven++
 		}
 		s.Outcome = max(s.Outcome, t.Outcome())
 		s.Violations += t.Violations
@@ -52,20 +60,19 @@ func SafetyOf(trials ...*Trial) Safety {
 }
 
 // Uncontended reports whether the lock held only because no two clients ever
-// wanted the same key.
-func (s Safety) Uncontended() bool { return s.Verdict == Held && s.Exposure.Contended == 0 }
-
-// Word is the verdict as reports give it: held, uncontended, violated,
-// inconclusive, or failed where an error left it undecided.
-func (s Safety) Word() string {
-	switch {
-	case s.Uncontended():
-		return "uncontended"
-	case s.Verdict == Inconclusive && s.Failed > 0:
-		return "failed"
-	}
-	return string(s.Verdict)
+// wanted the same key. A script whose checks were met has tested it in its own way.
+func (s Safety) Uncontended() bool {
+	return s.Verdict == Held && s.Exposure.Contended == 0 && s.unproven > 0
 }
+
+// Qualifier is what must be said beside the verdict, if anything: that it held
+// uncontended, or that an error left it inconclusive.
+func (s Safety) Qualifier() string {
+	return when(s.Uncontended(), "uncontended") + when(s.Verdict == Inconclusive && s.Failed > 0, "failed")
+}
+
+// Word is the verdict with its qualifier: "held, uncontended".
+func (s Safety) Word() string { return join(", ", string(s.Verdict), s.Qualifier()) }
 
 // Seen is what stands behind the verdict: the violations with their causes and
 // harm, or else the exposure.
@@ -104,9 +111,9 @@ func (t *Trial) Surprise() string {
 		return ""
 	case Undecided:
 		if t.Error != "" {
-			return Printable("failed: " + t.Error)
+			return Printable("failed: " + clause(t.Error))
 		}
-		return Printable(join(": ", "inconclusive", join("; ", t.Doubts...)))
+		return Printable(join(": ", "inconclusive", join("; ", each(t.Doubts, clause)...)))
 	default:
 		missed := filter(t.Checks, func(c Check) bool { return !c.Met })
 		wrong := t.Expected != Any && t.Verdict != t.Expected
@@ -115,6 +122,9 @@ func (t *Trial) Surprise() string {
 			join("; ", each(missed, Check.String)...)))
 	}
 }
+
+// clause lets a sentence stand inside another.
+func clause(text string) string { return strings.TrimSuffix(text, ".") }
 
 // String says whether the claim was met, and what was seen.
 func (c Check) String() string {

@@ -20,6 +20,9 @@ func spread(values []float64) Spread {
 	return Spread{Median: (sorted[(n-1)/2] + sorted[n/2]) / 2, Min: sorted[0], Max: sorted[n-1], N: n}
 }
 
+// Swing is how far the furthest repetition lay from the median, as a share of it.
+func (s Spread) Swing() float64 { return Ratio(max(s.Max-s.Median, s.Median-s.Min), s.Median) }
+
 // enoughRepetitions is the fewest whose range says anything about the noise.
 const enoughRepetitions = 3
 

@@ -62,7 +62,7 @@ func Summarize(r *Results) (*Summary, error) {
 		s.Groups[i].Title = title
 	}
 	s.Sections = sections(filter(s.Groups, (*Group).plainLoad))
-	s.Searches = searches(filter(s.Groups, func(g *Group) bool { return !g.Params.Scripted() && g.Params.SLO != "" }))
+	s.Searches = searches(filter(s.Groups, (*Group).step))
 	s.Scenarios = scenarios(filter(s.Groups, func(g *Group) bool { return g.Params.Scripted() && !g.probe() }))
 	s.TradeOff = tradeOff(s.Groups)
 	s.Findings = s.findings()
@@ -161,16 +161,19 @@ func headline(r *Results) string {
 		counts[r.Trials[i].Outcome()]++
 	}
 	ran, cut := len(r.Trials), r.CutShort()
+	unmet := when(len(r.UnmetSearches()) > 0, "A capacity search met its objective at no rate.")
 	switch {
 	case ran == 0:
 		return join(" ", cut, "There are no results.")
+	case counts[AsExpected] == ran && unmet != "":
+		return join(" ", cut, unmet)
 	case counts[AsExpected] == ran && ran == 1:
 		return join(" ", cut, "The trial did as expected.")
 	case counts[AsExpected] == ran:
 		return join(" ", cut, fmt.Sprintf("All %s%s did as expected.", Count(ran, "trial"), when(cut != "", " that ran")))
 	}
 	part := func(o Outcome, what string) string { return when(counts[o] > 0, fmt.Sprint(counts[o], " ", what)) }
-	return join(" ", cut, fmt.Sprintf("Of %s, %s.", Count(ran, "trial"), join(", ",
+	return join(" ", cut, unmet, fmt.Sprintf("Of %s, %s.", Count(ran, "trial"), join(", ",
 		part(Unexpected, "went against expectation"), part(Undecided, "failed or could not be judged"), part(AsExpected, "did as expected"))))
 }
 

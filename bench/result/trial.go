@@ -235,8 +235,11 @@ func (t *Trial) Outcome() Outcome {
 }
 
 // Outcome is the worst outcome of the trials. A run that was cut short is at
-// best Undecided.
+// best Undecided, and a capacity search that no rate satisfied is Unexpected.
 func (r *Results) Outcome() Outcome {
+	if len(r.UnmetSearches()) > 0 {
+		return Unexpected
+	}
 	worst := AsExpected
 	if len(r.Trials) == 0 || len(r.Trials) < r.Planned {
 		worst = Undecided

@@ -115,7 +115,7 @@ func (p *Page) exclusion(s *result.Summary) (blocks []block) {
 		for _, t := range kind.tallies[:min(len(kind.tallies), mostBars)] {
 			bars = append(bars, bar{t.Where, string(t.Cause), result.Spread{Median: float64(t.Violations)}, humanize.Comma(t.Violations), blush})
 		}
-		caption := "With lease-overrun, a holder had outlived its lease. With any other cause, both leases were still good."
+		caption := "With lease-overrun, one of the two holders had outlived its lease. With any other cause, both leases were still good."
 		if len(bars) < len(kind.tallies) {
 			caption += " Only the combinations with the most violations are drawn."
 		}

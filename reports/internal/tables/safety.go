@@ -129,7 +129,7 @@ func TradeOff(t result.TradeOff) []Table {
 			return Cell{Text: text}
 		}),
 		words("fsync", func(r row) Cell { return Cell{Text: r.Label.Fsync} }),
-		speed(rateColumn), speed(spreadColumn.detail()), p99,
+		speed(rateColumn), speed(rangeColumn), p99,
 	}
 	for i, fault := range result.ProbeFaults {
 		columns = append(columns, words(fault, func(r row) Cell {

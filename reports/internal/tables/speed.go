@@ -2,6 +2,7 @@ package tables
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -18,13 +19,19 @@ var (
 	titleColumn   = words("trial", func(g group) Cell { return Cell{Text: g.Title} })
 	verdictColumn = words("verdict", func(g group) Cell { return Verdict(g.Safety) })
 	rateColumn    = timed("grants/s", func(g group) string { return result.Short(g.Rate.Median) })
-	spreadColumn  = timed("min–max", func(g group) string {
-		if g.Rate.N == 1 {
-			return "one run"
-		}
-		return result.Short(g.Rate.Min) + "–" + result.Short(g.Rate.Max)
-	})
+	spreadColumn  = repeated("spread", func(s result.Spread) string { return fmt.Sprintf("±%.0f%%", math.Ceil(100*s.Swing())) })
+	rangeColumn   = repeated("min–max", func(s result.Spread) string { return result.Short(s.Min) + "–" + result.Short(s.Max) }).detail()
 )
+
+// repeated is a column about the rate that takes several repetitions to fill.
+func repeated(name string, text func(result.Spread) string) column[group] {
+	return timed(name, func(g group) string {
+		if g.Rate.N == 1 {
+			return "1 run"
+		}
+		return text(g.Rate)
+	})
+}
 
 // timed is a column that only a repetition that ran to its end can fill.
 func timed(name string, text func(group) string) column[group] {
@@ -65,9 +72,14 @@ const (
 
 // Speed is the table of a section's rates and waits.
 func Speed(s result.Section) Table {
-	columns := []column[group]{lockColumn, fsyncColumn, rateColumn, spreadColumn, p50Column, p99Column, p999Column, maxColumn}
+	columns := []column[group]{lockColumn, fsyncColumn, rateColumn}
+	if slices.ContainsFunc(s.Groups, func(g group) bool { return g.Rate.N > 1 }) {
+		spread := spreadColumn
+		spread.Detail = s.Open
+		columns = append(columns, spread, rangeColumn)
+	}
+	columns = append(columns, p50Column, p99Column, p999Column, maxColumn)
 	if s.Open {
-		columns[3] = spreadColumn.detail()
 		columns = append(columns, serviceP50Column, serviceP99Column, lagColumn)
 	}
 	return build(s.Title()+" (waits in ms)", s.Groups, append(columns, verdictColumn), repetitions(s.Groups)+s.Shared)[0]

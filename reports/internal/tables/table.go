@@ -36,6 +36,14 @@ type Cell struct {
 	Hint  string // more about it, for formats that have the room
 }
 
+// String is the text with its aside.
+func (c Cell) String() string {
+	if c.Aside == "" {
+		return c.Text
+	}
+	return c.Text + ", " + c.Aside
+}
+
 // Tone is how a cell or a line should strike the reader.
 type Tone string
 
@@ -123,7 +131,7 @@ const (
 
 // Verdict is the cell for a verdict.
 func Verdict(s result.Safety) Cell {
-	cell := Cell{Text: s.Word(), Tone: Doubtful}
+	cell := Cell{Text: string(s.Verdict), Aside: s.Qualifier(), Tone: Doubtful}
 	switch {
 	case s.Uncontended():
 		cell.Tone = Quiet
