@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/lockbench/lockbench/bench/result"
+	"github.com/lockbench/lockbench/containers/process"
 )
 
 // asCommand makes the test binary be lockbench.
@@ -165,4 +166,25 @@ func TestExitStatusTellsTheOutcome(t *testing.T) {
 			assert.NotContains(t, said, "hunter2")
 		})
 	}
+}
+
+func TestServersAreAnAxisAndAreAskedWhatTheySupport(t *testing.T) {
+	t.Parallel()
+	if _, err := process.New(process.Config{Server: "valkey-server"}); err != nil {
+		t.Skip(err)
+	}
+	s := newShell(t)
+	s.run(0, "lockbench run --server redis-server,valkey-server --ack none,waitaof --fsync everysec --probe power-loss --out out")
+	results := s.results("out")
+	verdicts := map[string]result.Verdict{}
+	for _, trial := range results.Trials {
+		verdicts[strings.Fields(trial.Deployment.Server)[0]+" "+trial.Params.Ack] = trial.Verdict
+	}
+	want := map[string]result.Verdict{"redis none": result.Violated, "valkey none": result.Violated, "valkey waitaof": result.Held}
+	if len(results.Skipped) == 0 { // Redis 7.2 or later
+		want["redis waitaof"] = result.Held
+	} else {
+		assert.Contains(t, results.Skipped[0].Reason, "needs WAITAOF")
+	}
+	assert.Equal(t, want, verdicts)
 }
