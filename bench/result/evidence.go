@@ -17,7 +17,8 @@ type Case struct {
 
 // Cases picks at most limit of the sampled violations, and says how many there
 // are. Each group's first of each cause comes before any group's second, and
-// within such a round the unexpected come first and the probes last.
+// within such a round the unexpected come first, and last the probes and the
+// control, which has no lock.
 func (s *Summary) Cases(limit int) (cases []Case, sampled int) {
 	type ranked struct {
 		Case
@@ -35,9 +36,19 @@ func (s *Summary) Cases(limit int) (cases []Case, sampled int) {
 	}
 	slices.SortStableFunc(all, func(a, b ranked) int {
 		return cmp.Or(cmp.Compare(a.round, b.round), cmp.Compare(b.Group.Outcome, a.Group.Outcome),
-			cmp.Compare(when(a.Group.probe(), "probe"), when(b.Group.probe(), "probe")))
+			cmp.Compare(a.Group.dullness(), b.Group.dullness()))
 	})
 	return each(all[:min(limit, len(all))], func(r ranked) Case { return r.Case }), len(all)
+}
+
+func (g *Group) dullness() int {
+	switch {
+	case g.Params.Lock == "none":
+		return 2
+	case g.probe():
+		return 1
+	}
+	return 0
 }
 
 // Command repeats the trial.

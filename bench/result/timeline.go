@@ -8,7 +8,7 @@ import (
 
 // Timeline is what led to a violation.
 type Timeline struct {
-	// Lanes has one for each client, then those of the nodes that faults struck.
+	// Lanes has one for each client, then those of the nodes.
 	Lanes   []Lane
 	Clients int
 	// Events are the times at which anything starts or ends, in order. A stretch
@@ -41,8 +41,8 @@ const (
 	Faulty    Activity = "fault"
 )
 
-// mostLaneFaults bounds the faults of a timeline.
-const mostLaneFaults = 4
+// A timeline has at most so many faults, and so many nodes with none.
+const mostLaneFaults, mostQuietLanes = 4, 5
 
 // Timeline lays out the holds of the violation, and the faults that came before it.
 func (c Case) Timeline() Timeline {
@@ -67,12 +67,7 @@ func (c Case) Timeline() Timeline {
 		t.Lanes = append(t.Lanes, lane)
 	}
 	t.Clients = len(t.Lanes)
-	// Faults can overlap on one node, so each has a lane, and a node is named once.
-	node := -1
-	for _, f := range c.faultsSince(startMS) {
-		name := when(f.Node != node, cmp.Or(when(f.Node == 0, "a holder"), fmt.Sprintf("node %d", f.Node)))
-		t.Lanes, node = append(t.Lanes, Lane{name, []Stretch{{Faulty, f.Name(), f.AtMS, max(f.AtMS, f.HealedMS)}}}), f.Node
-	}
+	t.Lanes = append(t.Lanes, nodeLanes(c.Trial.Deployment.Masters, c.faultsSince(startMS))...)
 	for _, lane := range t.Lanes {
 		for _, s := range lane.Stretches {
 			t.Events = append(t.Events, s.FromMS)
@@ -86,10 +81,31 @@ func (c Case) Timeline() Timeline {
 	return t
 }
 
+// nodeLanes gives a lane to each master, and to any other node or holder that a
+// fault struck. Faults can overlap, so each further one adds a lane with no name.
+func nodeLanes(masters int, faults []Fault) (lanes []Lane) {
+	nodes := each(faults, func(f Fault) int { return f.Node })
+	for node := 1; node <= min(masters, mostQuietLanes); node++ {
+		nodes = append(nodes, node)
+	}
+	slices.Sort(nodes)
+	for _, node := range slices.Compact(nodes) {
+		own := each(filter(faults, func(f Fault) bool { return f.Node == node }), func(f Fault) Lane {
+			return Lane{Stretches: []Stretch{{Faulty, f.Name(), f.AtMS, max(f.AtMS, f.HealedMS)}}}
+		})
+		if len(own) == 0 {
+			own = []Lane{{}}
+		}
+		own[0].Name = cmp.Or(when(node == 0, "a holder"), fmt.Sprintf("node %d", node))
+		lanes = append(lanes, own...)
+	}
+	return lanes
+}
+
 // never is the end of a hold that was not seen to end.
 const never = 1e18
 
-// stretches has the release only if it matters, since it is what a foreign release does harm with.
+// stretches lays a hold out. Only a stale holder's release is worth showing.
 func (h Hold) stretches(withRelease bool) []Stretch {
 	all := []Stretch{{Asking, "", h.AskedMS, h.GrantedMS}, {Holding, "", h.GrantedMS, never}}
 	if h.Ended() {
@@ -104,7 +120,7 @@ func (h Hold) stretches(withRelease bool) []Stretch {
 	return all
 }
 
-// faultsSince gives, by node, the blamed fault and the latest others that were
+// faultsSince gives, in order, the blamed fault and the latest others that were
 // in force between a time and the violation.
 func (c Case) faultsSince(startMS float64) []Fault {
 	var faults []Fault
@@ -116,7 +132,7 @@ func (c Case) faultsSince(startMS float64) []Fault {
 			faults = append(faults, f)
 		}
 	}
-	slices.SortFunc(faults, func(a, b Fault) int { return cmp.Or(cmp.Compare(a.Node, b.Node), cmp.Compare(a.AtMS, b.AtMS)) })
+	slices.SortFunc(faults, func(a, b Fault) int { return cmp.Compare(a.AtMS, b.AtMS) })
 	return faults
 }
 

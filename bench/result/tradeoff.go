@@ -130,5 +130,5 @@ func (t TradeOff) findings() []Finding {
 	if len(parts) == 0 {
 		return nil
 	}
-	return []Finding{{TopicFaults, "Each combination of lock, topology and fsync mode was struck at its worst moment: " + list(parts, len(parts)) + "."}}
+	return []Finding{{TopicFaults, "Of the combinations of lock, topology and fsync mode that a fault struck at the worst moment, " + list(parts, len(parts)) + "."}}
 }

@@ -49,10 +49,13 @@ func Short(v float64) string {
 	return Digits(v)
 }
 
-// Span writes milliseconds with a unit that suits them: 0.412 ms, 1.9 s.
+// Span writes milliseconds with a unit that suits them: 7 µs, 0.412 ms, 1.9 s.
 func Span(ms float64) string {
 	if math.Abs(ms) >= 999.5 {
 		return Digits(ms/1000) + " s"
+	}
+	if ms != 0 && math.Abs(ms) < 0.009995 {
+		return Digits(ms*1000) + " µs"
 	}
 	return Digits(ms) + " ms"
 }

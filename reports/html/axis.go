@@ -46,7 +46,7 @@ func logTime(axis *plot.Axis) {
 func logarithmic(axis *plot.Axis, low, high float64, label func(float64) string) {
 	low, high = low/1.05, high*1.05
 	steps := []float64{1, 2, 5}
-	if high/low > 300 {
+	if high/low > 50 {
 		steps = steps[:1]
 	}
 	var ticks plot.ConstantTicks
@@ -59,6 +59,11 @@ func logarithmic(axis *plot.Axis, low, high float64, label func(float64) string)
 			if ticks = append(ticks, plot.Tick{Value: v, Label: label(v)}); v >= high {
 				break
 			}
+		}
+	}
+	for i := range ticks {
+		if i%(len(ticks)/8+1) != 0 {
+			ticks[i].Label = ""
 		}
 	}
 	axis.Min, axis.Max = ticks[0].Value, ticks[len(ticks)-1].Value

@@ -10,12 +10,8 @@ import (
 	"github.com/lockbench/lockbench/reports/internal/tables"
 )
 
-const (
-	// mostCases bounds the violations that get a timeline.
-	mostCases = 64
-	// openCases is how many timelines a chapter shows before the reader asks for more.
-	openCases = 4
-)
+// mostCases bounds the violations that get a timeline.
+const mostCases = 64
 
 // Build lays out the report of a run, and draws its plots.
 func Build(r *result.Results) (*Page, error) {
@@ -113,9 +109,9 @@ func (p *Page) exclusion(s *result.Summary) (blocks []block) {
 	} {
 		var bars []bar
 		for _, t := range kind.tallies[:min(len(kind.tallies), mostBars)] {
-			bars = append(bars, bar{t.Where, string(t.Cause), result.Spread{Median: float64(t.Violations)}, humanize.Comma(t.Violations), blush})
+			bars = append(bars, bar{t.Where, result.FaultName(string(t.Cause)), result.Spread{Median: float64(t.Violations)}, humanize.Comma(t.Violations), blush})
 		}
-		caption := "With lease-overrun, one of the two holders had outlived its lease. With any other cause, both leases were still good."
+		caption := p.once("With lease-overrun, one of the two holders had outlived its lease. With any other cause, both leases were still good.")
 		if len(bars) < len(kind.tallies) {
 			caption += " Only the combinations with the most violations are drawn."
 		}
@@ -129,12 +125,20 @@ func (p *Page) exclusion(s *result.Summary) (blocks []block) {
 	return blocks
 }
 
+// violations shows one case of each cause, and folds the rest away.
 func (p *Page) violations(cases []result.Case) []block {
 	if len(cases) == 0 {
 		return nil
 	}
-	open := min(len(cases), openCases)
-	return append([]block{{Heading: "How a second holder got in", Figures: p.timelines(cases[:open])}}, p.folded(cases[open:])...)
+	var shown, rest []result.Case
+	for _, c := range cases {
+		if slices.ContainsFunc(shown, func(other result.Case) bool { return other.Cause == c.Cause }) {
+			rest = append(rest, c)
+		} else {
+			shown = append(shown, c)
+		}
+	}
+	return append([]block{{Heading: "How a second holder got in", Figures: p.timelines(shown)}}, p.folded(rest)...)
 }
 
 func (p *Page) folded(cases []result.Case) []block {

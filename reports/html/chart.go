@@ -3,6 +3,7 @@ package html
 import (
 	"bytes"
 	"image/color"
+	"math"
 	"strings"
 
 	"github.com/charmbracelet/x/ansi"
@@ -53,6 +54,8 @@ type chart struct {
 type panel struct {
 	*plot.Plot
 	height vg.Length
+	// yLabel is drawn by the chart: the library misplaces it on a log scale.
+	yLabel string
 }
 
 // key is one entry of a legend.
@@ -72,7 +75,7 @@ func sans(size vg.Length) font.Font {
 
 // write sets one line of text, from x and centred on y.
 func write(c draw.Canvas, x, y vg.Length, colour color.Color, line string) {
-	c.FillText(lettering(textSize, colour), vg.Point{X: x, Y: y}, line)
+	c.FillText(lettering(textSize, colour), vg.Point{X: x, Y: y + 1}, line)
 }
 
 func lettering(size vg.Length, colour color.Color) text.Style {
@@ -103,14 +106,14 @@ func stroke(colour color.Color, width vg.Length, dashes ...vg.Length) draw.LineS
 func (c *chart) panel(height vg.Length, xLabel, yLabel string) *plot.Plot {
 	p := plot.New()
 	p.BackgroundColor = nil
-	p.X.Label.Text, p.Y.Label.Text = xLabel, yLabel
+	p.X.Label.Text = xLabel
 	for _, axis := range []*plot.Axis{&p.X, &p.Y} {
 		axis.Label.TextStyle.Font, axis.Label.TextStyle.Color = sans(textSize), soft
 		axis.Tick.Label.Font, axis.Tick.Label.Color = sans(textSize), soft
 		axis.Color, axis.Tick.Color = soft, soft
 		axis.Padding, axis.Label.Padding, axis.Tick.Length = 0, 4, 4
 	}
-	c.panels = append(c.panels, panel{p, height})
+	c.panels = append(c.panels, panel{p, height, yLabel})
 	return p
 }
 
@@ -119,7 +122,7 @@ func (c *chart) svg() ([]byte, error) {
 	if c.err != nil {
 		return nil, c.err
 	}
-	title := strings.Split(ansi.Wrap(clip(c.title, 2*lineColumns), lineColumns-8, ""), "\n")
+	title := strings.Split(ansi.Wrap(clip(c.title, 2*lineColumns), lineColumns-2, ""), "\n")
 	across := c.keysAcross()
 	height := 3*margin + lineHeight*vg.Length(len(title)+(len(c.legend)+across-1)/across)
 	for _, p := range c.panels {
@@ -162,6 +165,9 @@ func area(c draw.Canvas, x0, y0, x1, y1 vg.Length) draw.Canvas {
 // drawPanels draws from y down, with the data areas in line, and returns where it ended.
 func (c *chart) drawPanels(whole draw.Canvas, y vg.Length) vg.Length {
 	inside := draw.Crop(whole, margin, -margin, 0, 0)
+	if c.panels[0].yLabel != "" {
+		inside.Min.X += lineHeight
+	}
 	left, right := inside.Min.X, inside.Max.X
 	for _, p := range c.panels {
 		data := p.DataCanvas(inside)
@@ -169,7 +175,12 @@ func (c *chart) drawPanels(whole draw.Canvas, y vg.Length) vg.Length {
 	}
 	for _, p := range c.panels {
 		data := p.DataCanvas(inside)
-		p.Draw(area(whole, inside.Min.X+left-data.Min.X, y-p.height, inside.Max.X+right-data.Max.X, y))
+		frame := area(whole, inside.Min.X+left-data.Min.X, y-p.height, inside.Max.X+right-data.Max.X, y)
+		p.Draw(frame)
+		upright := lettering(textSize, soft)
+		upright.Rotation, upright.XAlign = math.Pi/2, text.XCenter
+		data = p.DataCanvas(frame)
+		whole.FillText(upright, vg.Point{X: margin + textSize/2, Y: data.Center().Y}, p.yLabel)
 		y -= p.height + margin
 	}
 	return y

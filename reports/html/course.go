@@ -18,7 +18,7 @@ const (
 	mostMoments = 120
 	// mostFaulted bounds the loads with faults that are drawn over time.
 	mostFaulted = 12
-	// mostNamedFaults bounds the faults that a plot numbers and names.
+	// mostNamedFaults is how many faults a plot can number and name.
 	mostNamedFaults = 8
 
 	courseCaption = "One repetition of each: one that failed or broke exclusion, or else the median. A gap in a wait means that no request ended."
@@ -57,7 +57,7 @@ func (p *Page) faults(s *result.Summary) []block {
 // repetition to show. The first one's faults are marked.
 func course(title string, groups []*result.Group) *chart {
 	c := &chart{title: title}
-	rates, waits := c.panel(125, "", "grants a second"), c.panel(140, "seconds after the warm-up", "p99 wait (log)")
+	rates, waits := c.panel(125, "", "grants a second"), c.panel(150, "seconds after the warm-up", "p99 wait (log)")
 	faults := groups[0].Shown().Faults
 	rates.Add(faultBands(faults), grid())
 	waits.Add(faultBands(faults), grid())
@@ -80,12 +80,14 @@ func course(title string, groups []*result.Group) *chart {
 		c.line(waits, pens[i], wait, every)
 		c.legend = append(c.legend, pens[i].key(g.Label.String()))
 	}
-	for i, f := range faults[:min(len(faults), mostNamedFaults)] {
-		c.legend = append(c.legend, key{fmt.Sprintf("%d: %s at %s", i+1, f, result.Span(f.AtMS)), func(c draw.Canvas, _ *plot.Plot) {
-			band(c, c.Min.X, c.Max.X)
-		}})
+	if len(faults) > mostNamedFaults {
+		c.legend = append(c.legend, key{fmt.Sprintf("a fault: there were %d", len(faults)), band})
+	} else {
+		for i, f := range faults {
+			c.legend = append(c.legend, key{fmt.Sprintf("%d: %s at %s", i+1, f, result.Span(f.AtMS)), band})
+		}
+		rates.Add(faultNumbers(faults))
 	}
-	rates.Add(faultNumbers(faults))
 	fromZero(&rates.Y, 1.2*rates.Y.Max, result.Short)
 	logTime(&waits.Y)
 	fromZero(&rates.X, endMS/1000, result.Digits)
@@ -93,9 +95,9 @@ func course(title string, groups []*result.Group) *chart {
 	return c
 }
 
-func band(c draw.Canvas, from, to vg.Length) {
-	box(c, from, c.Min.Y, to, c.Max.Y, straw)
-	c.StrokeLine2(stroke(amber, 1), from, c.Min.Y, from, c.Max.Y)
+func band(c draw.Canvas, _ *plot.Plot) {
+	box(c, c.Min.X, c.Min.Y, c.Max.X, c.Max.Y, straw)
+	c.StrokeLine2(stroke(amber, 0.75), c.Min.X, c.Min.Y, c.Min.X, c.Max.Y)
 }
 
 // onAxis is where a time falls on a plot over time, or else the nearer end.
@@ -106,7 +108,7 @@ func onAxis(c draw.Canvas, p *plot.Plot, ms float64) vg.Length {
 func faultBands(faults []result.Fault) painter {
 	return func(c draw.Canvas, p *plot.Plot) {
 		for _, f := range faults {
-			band(c, onAxis(c, p, f.AtMS), onAxis(c, p, max(f.AtMS, f.HealedMS)))
+			band(area(c, onAxis(c, p, f.AtMS), c.Min.Y, onAxis(c, p, max(f.AtMS, f.HealedMS)), c.Max.Y), p)
 		}
 	}
 }
@@ -115,7 +117,7 @@ func faultBands(faults []result.Fault) painter {
 func faultNumbers(faults []result.Fault) painter {
 	return func(c draw.Canvas, p *plot.Plot) {
 		var free vg.Length
-		for i, f := range faults[:min(len(faults), mostNamedFaults)] {
+		for i, f := range faults {
 			x := max(free, onAxis(c, p, f.AtMS)+2)
 			write(c, x, c.Max.Y-6, ink, fmt.Sprint(i+1))
 			free = x + 9

@@ -10,6 +10,7 @@ import (
 	"html/template"
 	"io"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/lockbench/lockbench/bench/result"
@@ -22,7 +23,8 @@ type Page struct {
 	Plots []Plot
 
 	document
-	err error // of the plots that could not be drawn
+	said []string // captions
+	err  error    // of the plots that could not be drawn
 }
 
 // Plot is a standalone SVG file.
@@ -82,6 +84,7 @@ var (
 	shell = template.Must(template.New("page").Funcs(template.FuncMap{
 		"styles": func() template.CSS { return template.CSS(styles) },
 		"slug":   slug,
+		"words":  func(command string) []string { return strings.Split(command, " ") },
 	}).Parse(markup))
 )
 
@@ -93,6 +96,15 @@ func (p *Page) chapter(title string, blocks ...block) {
 	if len(blocks) > 0 {
 		p.Chapters = append(p.Chapters, chapter{title, blocks})
 	}
+}
+
+// once returns a caption the first time that it is given, and then nothing.
+func (p *Page) once(caption string) string {
+	if slices.Contains(p.said, caption) {
+		return ""
+	}
+	p.said = append(p.said, caption)
+	return caption
 }
 
 // figure draws a chart, and adds it to the page's Plots. A failure goes to p.err.

@@ -42,7 +42,7 @@ func (p *Page) speedPlots(title string, groups []*result.Group, mostSets int) (b
 	bars := slices.Concat(result.Kin(groups)...)
 	bars = bars[:min(len(bars), mostBars)]
 	b.Figures = append(b.Figures, p.figure(throughput("Throughput: "+title, bars),
-		"A bar is the median of the repetitions. A whisker, where there are several, runs from the slowest to the fastest."))
+		p.once("A bar is the median of the repetitions, and its whisker runs from the slowest to the fastest.")))
 
 	sets := result.Sets(groups, len(pens))
 	sets = sets[:min(len(sets), mostSets)]
@@ -50,14 +50,14 @@ func (p *Page) speedPlots(title string, groups []*result.Group, mostSets int) (b
 	var courses []figure
 	for _, set := range sets {
 		name := title
-		if place := set[0].Label.Place; len(sets) > 1 && !slices.ContainsFunc(set, func(g *result.Group) bool { return g.Label.Place != place }) {
-			name += ", " + place
+		if len(sets) > 1 {
+			name += ", " + places(set)
 		}
 		b.Figures = append(b.Figures, p.figure(spectrum("Latency spectrum: "+name, set, drawn),
-			"The wait for the lock, over all repetitions. A line stops where its samples run out."))
+			p.once("The wait for the lock, over all repetitions. A line stops where its samples run out.")))
 		// A load with faults is drawn alone, beside them.
 		if calm := slices.DeleteFunc(slices.Clone(set), func(g *result.Group) bool { return g.Faulted() || g.Shown() == nil }); len(calm) > 0 {
-			courses = append(courses, p.figure(course("Over time: "+name, calm), courseCaption))
+			courses = append(courses, p.figure(course("Over time: "+name, calm), p.once(courseCaption)))
 		}
 	}
 	b.Figures = append(b.Figures, courses...)
@@ -66,6 +66,14 @@ func (p *Page) speedPlots(title string, groups []*result.Group, mostSets int) (b
 			len(bars), result.Count(len(groups), "combination"), len(drawn))
 	}
 	return b
+}
+
+func places(groups []*result.Group) string {
+	var names []string
+	for _, g := range groups {
+		names = append(names, g.Label.Place)
+	}
+	return strings.Join(slices.Compact(names), ", ")
 }
 
 func throughput(title string, groups []*result.Group) *chart {

@@ -18,9 +18,9 @@ import (
 // timeline draws a violation. Leases last seconds and an overlap may last
 // microseconds, so the events are spaced evenly, each over its true time.
 func timeline(v result.Case) *chart {
-	const laneHeight = 28
+	const laneHeight = 26
 	t := v.Timeline()
-	c := &chart{title: fmt.Sprintf("%s in %s", v.Cause, v.Group.Title)}
+	c := &chart{title: fmt.Sprintf("%s in %s", result.FaultName(string(v.Cause)), v.Group.Title)}
 	p := c.panel(laneHeight*vg.Length(len(t.Lanes))+74, "events in order, timed from the second grant (not to scale)", "")
 	p.Add(&plotter.Grid{Vertical: stroke(rule, 0.5)}, painter(func(canvas draw.Canvas, p *plot.Plot) {
 		x, y := p.Transforms(&canvas)
@@ -32,16 +32,17 @@ func timeline(v result.Case) *chart {
 		overlap(area(canvas, at(from), y(-float64(t.Clients)), at(to), canvas.Max.Y), nil)
 		for i, lane := range t.Lanes {
 			middle := y(-float64(i) - 0.5)
-			for _, s := range lane.Stretches {
-				looks[s.Kind](area(canvas, at(s.FromMS), middle-7, at(s.ToMS), middle+7), nil)
+			if len(lane.Stretches) == 0 {
+				write(canvas, canvas.Min.X+6, middle, soft, "no fault")
 			}
 			for _, s := range lane.Stretches {
-				// A name starts with its stretch, unless it would run off the chart.
-				name := clip(s.Name, 40)
-				width := lettering(textSize, ink).Width(name)
-				if name != "" {
-					write(canvas, min(at(s.FromMS)+3, canvas.Max.X-width), middle, ink, name)
+				look := looks[s.Kind]
+				if s.Kind == result.Leased && s.ToMS > t.Events[len(t.Events)-1] {
+					look = leaseGoesOn
 				}
+				stretch := area(canvas, at(s.FromMS), middle-7, at(s.ToMS), middle+7)
+				look(stretch, nil)
+				name(stretch, canvas.Max.X, clip(s.Name, 34))
 			}
 		}
 	}))
@@ -67,6 +68,26 @@ func timeline(v result.Case) *chart {
 	}
 	c.legend = append(c.legend, key{"both hold", overlap})
 	return c
+}
+
+// name writes in a stretch if there is room, or else after it, or else before it.
+func name(stretch draw.Canvas, edge vg.Length, label string) {
+	x, width := stretch.Min.X, lettering(textSize, ink).Width(label)+6
+	switch {
+	case width <= stretch.Size().X:
+	case stretch.Max.X+width <= edge:
+		x = stretch.Max.X
+	default:
+		x -= width
+	}
+	write(stretch, x+3, stretch.Center().Y, ink, label)
+}
+
+// leaseGoesOn ends in an arrow, for a lease that outlasts the timeline.
+func leaseGoesOn(c draw.Canvas, _ *plot.Plot) {
+	tip := vg.Point{X: c.Max.X, Y: c.Min.Y - 1}
+	c.StrokeLines(stroke(ink, 1), []vg.Point{{X: c.Min.X, Y: tip.Y}, tip},
+		[]vg.Point{{X: tip.X - 4, Y: tip.Y + 3}, tip, {X: tip.X - 4, Y: tip.Y - 3}})
 }
 
 // looks paints each kind of stretch. They differ in shape as well as in colour.
