@@ -2,7 +2,6 @@ package scenario
 
 import (
 	"errors"
-	"strings"
 	"time"
 
 	"github.com/lockbench/lockbench/containers"
@@ -43,6 +42,11 @@ func restart(kind containers.FaultKind) Play {
 			rounds = everySecRounds
 		}
 		for round := 1; ; round++ {
+			if rounds > 1 {
+				if err := d.syncAbsence(voters[0]); err != nil {
+					return err
+				}
+			}
 			survived, err := d.restartUnderHolder(kind, voters)
 			if err != nil {
 				return err
@@ -50,7 +54,6 @@ func restart(kind containers.FaultKind) Play {
 			if !survived || round == rounds {
 				return d.challenge(d.rival, d.holder)
 			}
-			// These writes also use up the sync that a quiet server makes at once.
 			_ = d.holder.Release()
 			if err := d.clear(); err != nil {
 				return err
@@ -59,15 +62,20 @@ func restart(kind containers.FaultKind) Play {
 	})}
 }
 
-func (d *director) restartUnderHolder(kind containers.FaultKind, voters []int) (survived bool, err error) {
-	err = d.Await("no sync is under way", func() (bool, error) {
-		info, err := d.Servers.Node(voters[0]).Info(d.ctx, "persistence").Result()
-		_, pending, _ := strings.Cut(info, "aof_pending_bio_fsync:")
-		return pending == "" || pending[0] == '0', err
-	})
-	if err != nil {
-		return false, err
+// syncAbsence makes sure that an everysec node's disk has no earlier key of the
+// lock. A power loss could undo that key's release, and it would then keep the
+// rival out in the lost key's place. This also uses up the sync that a quiet
+// server makes at once.
+func (d *director) syncAbsence(node int) error {
+	server := d.Servers.Node(node)
+	err := server.ConfigSet(d.ctx, "appendfsync", string(containers.FsyncAlways)).Err()
+	for _, key := range d.keys[node] {
+		err = errors.Join(err, server.Set(d.ctx, key, "", 0).Err(), server.Del(d.ctx, key).Err())
 	}
+	return errors.Join(err, server.ConfigSet(d.ctx, "appendfsync", string(containers.FsyncEverySec)).Err())
+}
+
+func (d *director) restartUnderHolder(kind containers.FaultKind, voters []int) (survived bool, err error) {
 	if err := d.holdOn(voters); err != nil {
 		return false, err
 	}
