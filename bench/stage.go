@@ -83,6 +83,45 @@ func (s *Stage) Strike(fault containers.Fault) (*Strike, error) {
 	return strike, nil
 }
 
+// Strikes is one fault on several nodes.
+type Strikes []*Strike
+
+// StrikeEach is Strike on each of some nodes.
+func (s *Stage) StrikeEach(fault containers.Fault, nodes []int) (strikes Strikes, err error) {
+	for _, fault.Node = range nodes {
+		strike, err := s.Strike(fault)
+		if err != nil {
+			return nil, err
+		}
+		strikes = append(strikes, strike)
+	}
+	return strikes, nil
+}
+
+// Took reports whether the fault has taken effect on any of its nodes. That is
+// enough, since a lock that asks them in turn gets no further than the first.
+func (s Strikes) Took() bool {
+	return slices.ContainsFunc(s, func(strike *Strike) bool { return strike.Effect().Took })
+}
+
+// Heal undoes the fault on every node.
+func (s Strikes) Heal() (err error) {
+	for _, strike := range s {
+		err = errors.Join(err, strike.Heal())
+	}
+	took := s.Took()
+	for _, strike := range s {
+		e := strike.entry
+		e.log.mu.Lock()
+		if took && !e.record.TookEffect {
+			e.record.TookEffect = true
+			e.record.Evidence += " It took effect on another node."
+		}
+		e.log.mu.Unlock()
+	}
+	return err
+}
+
 func timedNow(r *run, fault containers.Fault) Fault {
 	return Fault{Fault: fault, At: r.now().Round(time.Millisecond)}
 }
@@ -143,6 +182,10 @@ func (a *Actor) ask(acquire func(now time.Duration) error) error {
 	a.holding, a.checked = true, false
 	return nil
 }
+
+// SetTTL replaces the load's TTL for the client's later requests. Call it
+// between holds.
+func (a *Actor) SetTTL(ttl time.Duration) { a.client.ttl = ttl }
 
 // Holding reports whether the client believes that it has the lock.
 func (a *Actor) Holding() bool { return a.holding }

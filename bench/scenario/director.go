@@ -24,6 +24,8 @@ const (
 	challengeTime = 4 * time.Second
 )
 
+var errCannotLock = errors.New("could not lock")
+
 // director has the steps that scripts share. They work with any lock, since
 // where it keeps its keys is seen, not assumed.
 type director struct {
@@ -52,9 +54,10 @@ func direct(steps func(d *director) error) bench.Script {
 // scripts, and shows where the lock's keys are.
 func (d *director) rehearse() error {
 	d.keys = map[int][]string{}
+	freed := map[int][]string{} // by a release
 	for _, client := range []*bench.Actor{d.third, d.rival, d.holder} {
 		if err := client.Acquire(); err != nil {
-			return fmt.Errorf("acquire: %w", err)
+			return fmt.Errorf("%w: %w", errCannotLock, err)
 		}
 		for node := 1; node <= d.Servers.Facts().Masters; node++ {
 			keys, err := d.KeysOn(node)
@@ -66,10 +69,22 @@ func (d *director) rehearse() error {
 			}
 		}
 		_ = client.Release() // if it failed, the next acquire does
+		left, err := d.look()
+		if err != nil {
+			return err
+		}
+		for node, keys := range d.keys {
+			freed[node] = append(freed[node], slices.DeleteFunc(slices.Clone(keys), func(key string) bool {
+				return left.has(place{node, key})
+			})...)
+		}
 	}
 	for node, keys := range d.keys {
-		// A key that stays for good, such as a fencing counter, is not the lock.
-		keys = slices.DeleteFunc(keys, func(key string) bool { return d.Servers.Node(node).PTTL(d.ctx, key).Val() == -1 })
+		// A key that stays for good or outlives the others, such as a fencing
+		// counter, is not the lock.
+		keys = slices.DeleteFunc(keys, func(key string) bool {
+			return !slices.Contains(freed[node], key) && (len(freed[node]) > 0 || d.Servers.Node(node).PTTL(d.ctx, key).Val() == forEver)
+		})
 		if d.keys[node] = keys; len(keys) == 0 {
 			delete(d.keys, node)
 		}
@@ -81,32 +96,69 @@ func (d *director) rehearse() error {
 }
 
 // clear removes what a release that timed out has left.
-func (d *director) clear() error {
+func (d *director) clear() error { return d.clearOn(d.nodes) }
+
+func (d *director) clearOn(nodes []int) error {
+	return d.eachKey(nodes, func(node *redis.Client, key string) error { return node.Del(d.ctx, key).Err() })
+}
+
+func (d *director) eachKey(nodes []int, do func(node *redis.Client, key string) error) (err error) {
+	for _, node := range nodes {
+		for _, key := range d.keys[node] {
+			err = errors.Join(err, do(d.Servers.Node(node), key))
+		}
+	}
+	return err
+}
+
+// place is one key on one node.
+type place struct {
+	node int
+	key  string
+}
+
+// sighting is the time to live of each key of the lock that exists.
+type sighting map[place]time.Duration
+
+// What go-redis makes of PTTL's two special answers.
+const (
+	forEver time.Duration = -1
+	missing time.Duration = -2
+)
+
+func (s sighting) has(p place) bool {
+	_, found := s[p]
+	return found
+}
+
+// look asks for the lock's keys on the nodes given, or else on all.
+func (d *director) look(nodes ...int) (sighting, error) {
+	seen := sighting{}
 	for node, keys := range d.keys {
+		if len(nodes) > 0 && !slices.Contains(nodes, node) {
+			continue
+		}
 		for _, key := range keys {
-			if err := d.Servers.Node(node).Del(d.ctx, key).Err(); err != nil {
-				return err
+			ttl, err := d.Servers.Node(node).PTTL(d.ctx, key).Result()
+			if err != nil {
+				return nil, err
+			}
+			if ttl != missing {
+				seen[place{node, key}] = ttl
 			}
 		}
 	}
-	return nil
+	return seen, nil
 }
 
 // having counts the nodes, of those given, that now have a key of the lock.
-func (d *director) having(nodes []int) (n int, err error) {
-	for _, node := range nodes {
-		for _, key := range d.keys[node] {
-			exists, err := d.Servers.Node(node).Exists(d.ctx, key).Result()
-			if err != nil {
-				return 0, err
-			}
-			if exists > 0 {
-				n++
-				break
-			}
-		}
+func (d *director) having(nodes []int) (int, error) {
+	seen, err := d.look(nodes...)
+	have := map[int]bool{}
+	for p := range seen {
+		have[p.node] = true
 	}
-	return n, nil
+	return len(have), err
 }
 
 // awaitExpiry returns once no node has the lock.

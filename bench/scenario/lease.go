@@ -9,6 +9,12 @@ import (
 
 // The plays in this file are about leases that run out.
 
+// What can become of the replies to the holder.
+var (
+	heldReplies = containers.Fault{Kind: containers.Partition, Cut: containers.CutReplies, Instances: []int{1}}
+	lostReplies = containers.Fault{Kind: containers.LostReply, Instances: []int{1}}
+)
+
 // Overrun has the holder work for two and a half TTLs.
 func Overrun() Play {
 	return Play{TTL: shortTTL, Script: direct(func(d *director) error {
@@ -63,7 +69,7 @@ func CheckThenDelete() Play {
 		if err := d.holdOn(d.nodes); err != nil {
 			return err
 		}
-		heal, err := d.strikeEach(containers.Fault{Kind: containers.Partition, Cut: containers.CutReplies, Instances: []int{1}})
+		held, err := d.StrikeEach(heldReplies, d.nodes)
 		if err != nil {
 			return err
 		}
@@ -71,28 +77,10 @@ func CheckThenDelete() Play {
 		if err = d.awaitExpiry(); err == nil {
 			err = d.rival.Acquire()
 		}
-		err = errors.Join(err, heal())
+		err = errors.Join(err, held.Heal())
 		if _ = released(); err != nil {
 			return err
 		}
 		return d.challenge(d.third, d.rival)
 	})}
-}
-
-// strikeEach strikes every node that has the lock.
-func (d *director) strikeEach(fault containers.Fault) (heal func() error, err error) {
-	var heals []func() error
-	for _, fault.Node = range d.nodes {
-		strike, err := d.Strike(fault)
-		if err != nil {
-			return nil, err
-		}
-		heals = append(heals, strike.Heal)
-	}
-	return func() (err error) {
-		for _, heal := range heals {
-			err = errors.Join(err, heal())
-		}
-		return err
-	}, nil
 }

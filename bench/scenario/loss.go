@@ -4,6 +4,8 @@ import (
 	"errors"
 	"time"
 
+	"github.com/redis/go-redis/v9"
+
 	"github.com/lockbench/lockbench/containers"
 	"github.com/lockbench/lockbench/lockimpl"
 )
@@ -31,11 +33,8 @@ func Probe(kind containers.FaultKind) Play {
 const everySecRounds = 8
 
 func restart(kind containers.FaultKind) Play {
-	return Play{TTL: longTTL, Faults: []containers.FaultKind{containers.Partition, kind}, Script: direct(func(d *director) error {
-		voters, err := d.isolate(bareMajority)
-		if err != nil {
-			return err
-		}
+	return Play{TTL: longTTL, Faults: []containers.FaultKind{kind}, Script: direct(func(d *director) error {
+		voters := d.nodes[:len(d.nodes)/2+1]
 		rounds := 1
 		if settings := d.Servers.Facts().Settings; kind == containers.PowerLoss && settings["appendonly"] == "yes" &&
 			settings["appendfsync"] == string(containers.FsyncEverySec) {
@@ -76,7 +75,12 @@ func (d *director) syncAbsence(node int) error {
 }
 
 func (d *director) restartUnderHolder(kind containers.FaultKind, voters []int) (survived bool, err error) {
-	if err := d.holdOn(voters); err != nil {
+	// The other nodes still have the votes of somebody's failed attempt, and so
+	// refuse at once. Were they silent, a lock that waits for them would give
+	// everysec the time to sync.
+	others := d.nodes[len(voters):]
+	err = d.eachKey(others, func(node *redis.Client, key string) error { return node.Set(d.ctx, key, "another's", longTTL).Err() })
+	if err := errors.Join(err, d.holdOn(voters), d.clearOn(others)); err != nil {
 		return false, err
 	}
 	if err := d.strikeAndHeal(containers.Fault{Kind: kind, Node: voters[0]}); err != nil {

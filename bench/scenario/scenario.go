@@ -6,6 +6,7 @@ package scenario
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strconv"
 	"time"
 
@@ -26,7 +27,7 @@ const (
 	// busy machine.
 	NodeTimeout = 150 * time.Millisecond
 
-	// Every script has three clients, each on its own instance.
+	// A script has three clients, each on its own instance, unless it asks for more.
 	clients = 3
 )
 
@@ -36,16 +37,18 @@ type Play struct {
 	TTL    time.Duration
 	// Faults are the kinds that the script strikes in the servers.
 	Faults []containers.FaultKind
+	// crowd is how many more clients share the instances.
+	crowd int
 }
 
 // Prepare sets a trial and its servers up for the play.
 func (p Play) Prepare(trial *bench.Trial, servers *containers.Config) {
 	trial.Script = p.Script
 	trial.Load = workloads.Load{
-		Clients: clients, Instances: clients, Keys: workloads.Keys{Count: 1}, TTL: p.TTL,
+		Clients: clients + p.crowd, Instances: clients, Keys: workloads.Keys{Count: 1}, TTL: p.TTL,
 		Timeout: 15 * time.Second, Waiting: workloads.Poll, RetryDelay: retryPeriod,
 	}
-	servers.Faults = p.Faults
+	servers.Faults, servers.Patient = p.Faults, !slices.Contains(p.Faults, containers.Failover)
 }
 
 // Scenario is one known failure.

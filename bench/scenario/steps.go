@@ -20,7 +20,7 @@ func rounded(d time.Duration) time.Duration { return d.Round(time.Millisecond) }
 func lostReply(blocks bool) Play {
 	const ttl = 3 * time.Second
 	return Play{TTL: ttl, Faults: []containers.FaultKind{containers.LostReply}, Script: direct(func(d *director) error {
-		heal, err := d.strikeEach(containers.Fault{Kind: containers.LostReply, Instances: []int{1}})
+		lost, err := d.StrikeEach(lostReplies, d.nodes)
 		if err != nil {
 			return err
 		}
@@ -28,7 +28,7 @@ func lostReply(blocks bool) Play {
 		if d.try(d.holder) == nil {
 			return errors.New("the lock was granted with no reply")
 		}
-		if err := errors.Join(d.rival.Acquire(), heal()); err != nil {
+		if err := errors.Join(d.rival.Acquire(), lost.Heal()); err != nil {
 			return err
 		}
 		blocked := time.Since(asked)

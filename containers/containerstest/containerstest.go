@@ -20,6 +20,12 @@ func Runtime(t testing.TB) containers.Runtime {
 	return runtime
 }
 
+// Single returns one server without persistence, closed when the test ends.
+func Single(t testing.TB) *containers.Deployment {
+	t.Helper()
+	return Start(t, containers.Config{})
+}
+
 // Start returns a deployment that is closed when the test ends. Fields left
 // empty mean the process runtime, a single node and FsyncOff.
 func Start(t testing.TB, config containers.Config) *containers.Deployment {

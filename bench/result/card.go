@@ -1,0 +1,216 @@
+package result
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// The Scenario of a card's trials. Their Name is the card's, and their Variant
+// is the row.
+const (
+	// ContractScenario holds a lock to what every lock must do.
+	ContractScenario = "contract"
+	// FaultScenario shows what a lock survives. No outcome of it is a failure.
+	FaultScenario = "fault"
+)
+
+// The rows of a card.
+const (
+	RowExcludes      = "excludes under contention"
+	RowTTL           = "asks for the given TTL"
+	RowExpiry        = "always sets an expiry"
+	RowLateRelease   = "late release is harmless"
+	RowReleaseRace   = "release is atomic"
+	RowLostReply     = "survives a lost reply"
+	RowScriptFlush   = "survives a script flush"
+	RowCancelAcquire = "cancelled acquire cleans up"
+	RowCancelRelease = "cancelled release frees"
+	RowRenewal       = "renewal stops at release"
+
+	RowOverrun      = "overrun"
+	RowPausedHolder = "paused holder"
+	RowKill         = "kill"
+	RowPowerLoss    = "power loss"
+	RowFailover     = "failover"
+	RowClockJump    = "clock jump"
+	RowEviction     = "eviction"
+)
+
+// ContractRows and FaultRows are the two parts of a card, in order.
+var (
+	ContractRows = []string{
+		RowExcludes, RowTTL, RowExpiry, RowLateRelease, RowReleaseRace,
+		RowLostReply, RowScriptFlush, RowCancelAcquire, RowCancelRelease, RowRenewal,
+	}
+	FaultRows = []string{RowOverrun, RowPausedHolder, RowKill, RowPowerLoss, RowFailover, RowClockJump, RowEviction}
+)
+
+// Mark is what a card says in one row.
+type Mark string
+
+// The marks of the contract, those of the faults, and the one that they share.
+const (
+	MarkPass Mark = "pass"
+	MarkFail Mark = "FAIL"
+	// MarkUnchecked means that the check could not be carried out.
+	MarkUnchecked Mark = "unchecked"
+
+	MarkHeld     Mark = "held"
+	MarkViolated Mark = "violated"
+	// MarkFenced means that holders overlapped, and fencing stopped the harm.
+	MarkFenced  Mark = "fenced"
+	MarkUnknown Mark = "unknown"
+
+	MarkNotApplicable Mark = "n/a"
+)
+
+// Outcome is what the mark means for the run.
+func (m Mark) Outcome() Outcome {
+	return map[Mark]Outcome{MarkFail: Unexpected, MarkUnchecked: Undecided}[m]
+}
+
+func (p Params) onCard() bool { return p.Scenario == ContractScenario || p.Scenario == FaultScenario }
+
+// Mark judges a trial of a card. A failure that was seen stands, whatever went
+// wrong after it; a pass needs evidence.
+func (t *Trial) Mark() Mark {
+	if t.Params.Scenario == FaultScenario {
+		switch {
+		case t.Verdict == Held:
+			return MarkHeld
+		case t.Verdict != Violated:
+			return MarkUnknown
+		case t.FencedOff > 0 && t.Oversold+t.FenceRegressions == 0:
+			return MarkFenced
+		}
+		return MarkViolated
+	}
+	switch {
+	case t.Expected == Held && t.Verdict == Violated, len(t.missed()) > 0:
+		return MarkFail
+	case t.Error != "", t.Verdict == Inconclusive:
+		return MarkUnchecked
+	case len(t.Checks) > 0, t.Expected == Held && t.Exposure.Contended > 0:
+		return MarkPass
+	}
+	return MarkUnchecked
+}
+
+func (t *Trial) missed() []Check { return filter(t.Checks, func(c Check) bool { return !c.Met }) }
+
+// Card is what verifying one lock showed. Its strings are Printable.
+type Card struct {
+	// Title is short, and sets the lock apart from the run's others.
+	Title string
+	// Setup names the lock in full, its version and the servers.
+	Setup            string
+	Contract, Faults []Line
+}
+
+// Line is one row of a card.
+type Line struct {
+	Row  string
+	Mark Mark
+	Seen string
+	// On is the topology and the fsync mode. It is empty if no trial ran.
+	On string
+}
+
+// CardNames tells locks apart by the settings in which they differ.
+func CardNames(locks []Params) []string {
+	varies := func(of func(Params) string, kin []Params) bool { return len(partition(kin, of)) > 1 }
+	return each(locks, func(p Params) string {
+		kin := filter(locks, func(other Params) bool { return other.Lock == p.Lock })
+		words := []string{p.Lock, p.Options}
+		for i, s := range p.Settings() {
+			differs := varies(func(other Params) string { return other.Settings()[i].Value }, kin)
+			chosen := s.Name == "renew" || s.Name == "fence" || s.Name == "waiting" || s.Name == "ack" && s.Value != "none"
+			if (differs || chosen) && s.Value != "" && s.Name != "options" {
+				words = append(words, s.String())
+			}
+		}
+		return join(" ", words...)
+	})
+}
+
+// Cards returns one card for each lock that the run verified.
+func (r *Results) Cards() []Card {
+	all := filter(slices.Concat(r.repetitions()...), func(t *Trial) bool { return t.Params.onCard() })
+	locks := partition(all, func(t *Trial) string { return t.Params.Name })
+	titles := each(locks, func(trials []*Trial) string { return shortName(trials[0]) })
+	cards := make([]Card, len(locks))
+	for i, trials := range locks {
+		first := trials[0]
+		title := titles[i]
+		if len(filter(titles, func(other string) bool { return other == title })) > 1 {
+			title = first.Params.Name
+		}
+		version := when(first.Library["version"] != "", "("+join(" ", first.Library["library"], first.Library["version"])+")")
+		cards[i] = Card{
+			Title:    Printable(title),
+			Setup:    Printable(join(", ", join(" ", first.Params.Name, version), first.Deployment.Server, first.Deployment.Runtime)),
+			Contract: each(ContractRows, func(row string) Line { return r.line(trials, row, MarkUnchecked) }),
+			Faults:   each(FaultRows, func(row string) Line { return r.line(trials, row, MarkUnknown) }),
+		}
+	}
+	return cards
+}
+
+// shortName calls a command by the library that it says it runs.
+func shortName(t *Trial) string {
+	if !strings.HasPrefix(t.Params.Lock, "exec:") {
+		return t.Params.Name
+	}
+	return strings.Replace(t.Params.Name, t.Params.Lock, cmp.Or(t.Library["library"], t.Params.Lock), 1)
+}
+
+// line finds a row among one lock's trials, or else among the skips.
+func (r *Results) line(trials []*Trial, row string, absent Mark) Line {
+	for _, t := range trials {
+		if t.Params.Variant == row {
+			return Line{row, t.Mark(), Printable(t.evidence()), Printable(t.Params.Topology + ", fsync " + t.Params.Fsync)}
+		}
+	}
+	for _, skip := range r.Skipped {
+		if skip.Params.Name == trials[0].Params.Name && skip.Params.Variant == row {
+			return Line{Row: row, Mark: MarkNotApplicable, Seen: Printable(skip.Reason)}
+		}
+	}
+	return Line{Row: row, Mark: absent, Seen: "the run ended first"}
+}
+
+// evidence is what stands behind the trial's mark.
+func (t *Trial) evidence() string {
+	observed := func(c Check) string { return c.Observed }
+	switch mark := t.Mark(); {
+	case len(t.missed()) > 0:
+		return join("; ", each(t.missed(), observed)...)
+	case mark == MarkUnchecked || mark == MarkUnknown:
+		return cmp.Or(t.Error, join("; ", t.Doubts...), "nothing was put to the test")
+	case len(t.Checks) > 0:
+		return join("; ", each(t.Checks, observed)...)
+	}
+	return SafetyOf(t).Seen()
+}
+
+// Conclusion sums up the contract.
+func (c Card) Conclusion() (string, Outcome) {
+	count := func(mark Mark) int { return len(filter(c.Contract, func(l Line) bool { return l.Mark == mark })) }
+	part := func(mark Mark, what string) string { return when(count(mark) > 0, fmt.Sprint(count(mark), " ", what)) }
+	return c.Title + ": " + join(", ",
+			part(MarkFail, "failed"), part(MarkUnchecked, "could not be checked"), part(MarkPass, "passed"), part(MarkNotApplicable, "n/a")) + ".",
+		slices.Max(each(c.Contract, func(l Line) Outcome { return l.Mark.Outcome() }))
+}
+
+// CardCaveats says what a run's cards leave out: the locks that never ran, and
+// the trials of a run that was cut short.
+func (r *Results) CardCaveats() []string {
+	unverified := filter(r.Skipped, func(s Skip) bool {
+		return (!s.Params.onCard() || s.Params.Variant == RowExcludes) &&
+			!slices.ContainsFunc(r.Trials, func(t Trial) bool { return t.Params.Name == s.Params.Name })
+	})
+	caveats := each(unverified, func(s Skip) string { return Printable(fmt.Sprintf("Skipped %s: %s.", s.Params.Label(), s.Reason)) })
+	return filter(append(caveats, r.CutShort()), func(text string) bool { return text != "" })
+}

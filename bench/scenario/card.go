@@ -1,0 +1,109 @@
+package scenario
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/lockbench/lockbench/bench"
+	"github.com/lockbench/lockbench/bench/result"
+	"github.com/lockbench/lockbench/containers"
+	"github.com/lockbench/lockbench/lockimpl"
+)
+
+// Subject is a lock to verify.
+type Subject struct {
+	Open lockimpl.Opener
+	// Params label the lock. Their Name is that of its card.
+	Params  result.Params
+	Servers containers.Config
+	// Exec means that the lock is another process, which no context reaches.
+	Exec bool
+}
+
+// Card returns a trial for each row of the lock's card, or the reason why the
+// row does not apply.
+func (s Subject) Card() (trials []bench.Trial, skipped []result.Skip) {
+	plays := map[string]Play{
+		result.RowExcludes:      excludes(),
+		result.RowTTL:           asksForTTL(),
+		result.RowExpiry:        alwaysExpires(),
+		result.RowLateRelease:   lateRelease(),
+		result.RowReleaseRace:   releaseRace(),
+		result.RowLostReply:     survivesLostReply(),
+		result.RowScriptFlush:   survivesScriptFlush(),
+		result.RowCancelAcquire: cancelledAcquire(),
+		result.RowCancelRelease: cancelledRelease(),
+		result.RowRenewal:       stopsRenewing(),
+
+		result.RowOverrun:      Overrun(),
+		result.RowPausedHolder: PausedHolder(),
+		result.RowKill:         Probe(containers.Kill),
+		result.RowPowerLoss:    Probe(containers.PowerLoss),
+		result.RowFailover:     Probe(containers.Failover),
+		result.RowClockJump:    Probe(containers.ClockJump),
+		result.RowEviction:     Eviction("volatile-ttl"),
+	}
+	add := func(scenario string, rows []string) {
+		for _, row := range rows {
+			s.Params.Scenario, s.Params.Variant = scenario, row
+			if trial, objection := s.trial(plays[row]); objection != "" {
+				skipped = append(skipped, result.Skip{Params: trial.Describe(), Reason: objection})
+			} else {
+				trials = append(trials, trial)
+			}
+		}
+	}
+	add(result.ContractScenario, result.ContractRows)
+	add(result.FaultScenario, result.FaultRows)
+	return trials, skipped
+}
+
+func (s Subject) trial(play Play) (trial bench.Trial, objection string) {
+	// The other plays make holders overlap on purpose.
+	trial = bench.Trial{Open: s.Open, Params: s.Params, Expect: result.Any}
+	play.Prepare(&trial, &s.Servers)
+	switch s.Params.Variant {
+	case result.RowExcludes:
+		trial.Expect = result.Held
+	case result.RowCancelAcquire, result.RowCancelRelease:
+		if s.Exec {
+			return trial, "the exec protocol has no cancellation"
+		}
+	case result.RowFailover:
+		switch {
+		case s.Servers.Topology == lockimpl.Single:
+			move(&trial, &s.Servers, lockimpl.Sentinel)
+		case s.Servers.Topology == lockimpl.Independent && s.Params.Lock == string(lockimpl.RedLock):
+			move(&trial, &s.Servers, lockimpl.Cluster)
+		case s.Servers.Topology == lockimpl.Independent:
+			return trial, "independent nodes have no replica"
+		}
+	}
+	trial.Deploy = s.Servers.Start
+	return trial, ""
+}
+
+// move puts a trial on a topology that the lock may not have been written for,
+// so that it is unsupported if the lock cannot work there at all.
+func move(trial *bench.Trial, servers *containers.Config, topology lockimpl.Topology) {
+	servers.Topology, servers.Nodes, trial.Params.Topology = topology, 0, string(topology)
+	excuse := func(err error) error {
+		if err == nil || errors.Is(err, lockimpl.ErrUnsupported) {
+			return err
+		}
+		return fmt.Errorf("%w: the lock does not work on %s: %w", lockimpl.ErrUnsupported, topology, err)
+	}
+	open, script := trial.Open, trial.Script
+	trial.Open = func(ctx context.Context, target lockimpl.Target) (lockimpl.Locker, error) {
+		locker, err := open(ctx, target)
+		return locker, excuse(err)
+	}
+	trial.Script = func(ctx context.Context, stage *bench.Stage) error {
+		err := script(ctx, stage)
+		if errors.Is(err, errCannotLock) {
+			return excuse(err)
+		}
+		return err
+	}
+}

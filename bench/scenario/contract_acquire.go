@@ -1,0 +1,64 @@
+package scenario
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/lockbench/lockbench/containers"
+)
+
+// The checks in this file interrupt an acquire that has set the key and not yet
+// heard so. Afterwards the caller must hold the lock, or nobody must.
+
+// survivesLostReply swallows the reply, and then closes the connection.
+func survivesLostReply() Play { return interrupted(lostReplies, false) }
+
+// cancelledAcquire cancels the caller, and then lets the reply through.
+func cancelledAcquire() Play { return interrupted(heldReplies, true) }
+
+func interrupted(fault containers.Fault, cancels bool) Play {
+	return Play{TTL: longTTL, Faults: []containers.FaultKind{fault.Kind}, Script: inspect(func(d *director) error {
+		for range refusals {
+			if caught, err := d.interrupt(fault, cancels); caught || err != nil {
+				return err
+			}
+			_ = d.holder.Release()
+			if err := d.clear(); err != nil {
+				return err
+			}
+		}
+		return errors.New("the first command of an acquire was not seen to set the key, so it could not be interrupted there")
+	})}
+}
+
+func (d *director) interrupt(fault containers.Fault, cancels bool) (caught bool, err error) {
+	strikes, err := d.StrikeEach(fault, d.nodes)
+	if err != nil {
+		return false, err
+	}
+	ctx, cancel := context.WithTimeout(d.ctx, patience)
+	defer cancel()
+	answer := make(chan error, 1)
+	go func() { answer <- d.holder.Try(ctx) }()
+	_, err = d.within(patience, func(seen sighting) bool {
+		caught = len(seen) > 0 && strikes.Took()
+		return caught || len(answer) > 0
+	})
+	if cancels {
+		cancel()
+		// A lock may take no notice, and wait for its reply.
+		for giveUp := time.Now().Add(tryTime); len(answer) == 0 && time.Now().Before(giveUp); {
+			time.Sleep(time.Millisecond)
+		}
+	}
+	err = errors.Join(err, strikes.Heal())
+	refusal := <-answer
+	switch {
+	case err != nil || !caught:
+		return false, err
+	case refusal != nil:
+		return true, d.checkFreed(returned("the acquire", refusal))
+	}
+	return true, d.checkFreed(returned("the caller got the lock, its release", d.holder.Release()))
+}

@@ -1,0 +1,136 @@
+package scenario
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/lockbench/lockbench/containers"
+)
+
+// The checks in this file are about what a release removes.
+
+// checkSpared claims that the rival's keys outlast the holder's release.
+func (d *director) checkSpared(what string, release func() error) error {
+	// A release may go on in the background after it has returned.
+	const afterwards = 200 * time.Millisecond
+	rivals, err := d.look()
+	if err == nil && len(rivals) == 0 {
+		err = errors.New("the next holder's key was not seen")
+	}
+	if err := errors.Join(err, release()); err != nil {
+		return err
+	}
+	removed, err := d.within(afterwards, func(seen sighting) bool {
+		for p := range rivals {
+			if !seen.has(p) {
+				return true
+			}
+		}
+		return false
+	})
+	if err != nil {
+		return err
+	}
+	observed := what + " left the next holder's key"
+	if removed {
+		observed = what + " removed the next holder's key"
+	}
+	d.Check("a release spares the next holder's key", !removed, observed)
+	return nil
+}
+
+// lateRelease has a displaced holder release.
+func lateRelease() Play {
+	return Play{TTL: shortTTL, Script: inspect(func(d *director) error {
+		d.rival.SetTTL(longTTL)
+		if err := d.displace(); err != nil {
+			return err
+		}
+		return d.checkSpared("a release after the lease's end", func() error {
+			_ = d.holder.Release()
+			return nil
+		})
+	})}
+}
+
+// releaseRace passes the key to the rival while the first reply of a release is
+// held back. It removes the key as expiry would, since a lock's timeouts may be
+// shorter than any TTL.
+func releaseRace() Play {
+	return Play{TTL: longTTL, Faults: []containers.FaultKind{containers.Partition}, Script: inspect(func(d *director) error {
+		for range tries {
+			if raced, err := d.raceRelease(); raced || err != nil {
+				return err
+			}
+			_ = d.rival.Release()
+		}
+		return errors.New("the release always gave up before the key had passed on")
+	})}
+}
+
+func (d *director) raceRelease() (raced bool, err error) {
+	if err := d.holdOn(d.nodes); err != nil {
+		return false, err
+	}
+	held, err := d.StrikeEach(heldReplies, d.nodes)
+	if err != nil {
+		return false, err
+	}
+	releasing, ended := context.WithCancel(d.ctx)
+	released := inBackground(func() error {
+		defer ended()
+		return d.holder.Release()
+	})
+	finish := func() error {
+		err := held.Heal()
+		_ = released()
+		return err
+	}
+	err = d.Await("the release has sent a command", func() (bool, error) { return held.Took(), nil })
+	left, lookErr := d.having(d.nodes)
+	if err = errors.Join(err, lookErr, d.clear()); err == nil {
+		err = d.rival.Acquire()
+	}
+	// A release that has failed without removing anything shows nothing.
+	if err != nil || left == len(d.nodes) && releasing.Err() != nil && released() != nil {
+		return false, errors.Join(err, finish())
+	}
+	return true, d.checkSpared("a release that the key's end overtook", finish)
+}
+
+// cancelledRelease is the deferred release of a request that has been cancelled.
+func cancelledRelease() Play {
+	return Play{TTL: longTTL, Script: inspect(func(d *director) error {
+		if err := d.holdOn(d.nodes); err != nil {
+			return err
+		}
+		ctx, cancel := context.WithCancel(d.ctx)
+		cancel()
+		return d.checkFreed(returned("the release", d.holder.ReleaseWith(ctx)))
+	})}
+}
+
+// survivesScriptFlush empties the script cache, as a restart or a failover
+// does, before an acquire and again before its release.
+func survivesScriptFlush() Play {
+	return Play{TTL: longTTL, Script: inspect(func(d *director) error {
+		flush := func() (err error) {
+			for _, node := range d.nodes {
+				err = errors.Join(err, d.Servers.Node(node).ScriptFlush(d.ctx).Err())
+			}
+			return err
+		}
+		if err := flush(); err != nil {
+			return err
+		}
+		if err := d.obtain(); err != nil {
+			d.Check("the lock can be had", false, returned("the acquire", err))
+			return nil
+		}
+		if err := errors.Join(d.holdOn(d.nodes), flush()); err != nil {
+			return err
+		}
+		return d.checkFreed(returned("the release", d.holder.Release()))
+	})}
+}

@@ -1,0 +1,71 @@
+package reports
+
+import (
+	"fmt"
+	"io"
+	"strings"
+
+	"charm.land/lipgloss/v2"
+
+	"github.com/lockbench/lockbench/bench/result"
+	"github.com/lockbench/lockbench/reports/internal/tables"
+)
+
+// textCards writes one lock's card with all its evidence, or several as a table.
+func textCards(w io.Writer, r *result.Results, cards []result.Card) error {
+	marked := func(line result.Line, text string) string {
+		mark := tables.Mark(line)
+		return hanging("  "+tones[mark.Tone].Width(len(result.MarkUnchecked)+1).Render(mark.Text), text+": "+line.Seen, lipgloss.Style{})
+	}
+	var text string
+	if card := cards[0]; len(cards) == 1 {
+		text = hanging("", card.Setup, bold) + hanging("", tables.Place(card), tones[tables.Quiet]) + "\n" + hanging("", "contract", bold)
+		for _, line := range card.Contract {
+			text += marked(line, line.Row)
+		}
+		text += "\n" + hanging("", "faults", bold)
+		for _, line := range card.Faults {
+			text += marked(line, line.Row)
+		}
+		text += hanging("", tables.FaultsInform, tones[tables.Quiet])
+	} else {
+		text = textTable(tables.Cards(cards)[0]) + "\n"
+		for _, remark := range tables.Remarks(cards) {
+			text += marked(remark.Line, remark.Lock+": "+remark.Row)
+		}
+	}
+	text = strings.TrimRight(text, "\n") + "\n\n"
+	for _, card := range cards {
+		conclusion, outcome := card.Conclusion()
+		text += hanging("", conclusion, tones[tables.ToneOf(outcome)].Bold(true))
+	}
+	for _, caveat := range r.CardCaveats() {
+		text += hanging("", caveat, tones[tables.Doubtful])
+	}
+	_, err := lipgloss.Fprint(w, text)
+	return err
+}
+
+func markdownCards(w io.Writer, r *result.Results, cards []result.Card) error {
+	var b strings.Builder
+	b.WriteString("# lockbench verify\n\n")
+	for _, card := range cards {
+		conclusion, _ := card.Conclusion()
+		fmt.Fprintf(&b, "- %s\n", escape(conclusion))
+	}
+	for _, caveat := range r.CardCaveats() {
+		fmt.Fprintf(&b, "- **%s**\n", escape(caveat))
+	}
+	markdownTable(&b, tables.Cards(cards)[0])
+	b.WriteString("\n")
+	for _, remark := range tables.Remarks(cards) {
+		fmt.Fprintf(&b, "- %s, %s, %s: %s\n", escape(remark.Lock), remark.Mark, remark.Row, escape(remark.Seen))
+	}
+	b.WriteString("\n## This run\n\n")
+	for _, card := range cards {
+		fmt.Fprintf(&b, "- %s\n", escape(card.Setup))
+	}
+	fmt.Fprintf(&b, "\nTo repeat it:\n\n    %s\n", result.Printable(r.Command))
+	_, err := io.WriteString(w, b.String())
+	return err
+}

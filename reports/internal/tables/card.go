@@ -1,0 +1,91 @@
+package tables
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/lockbench/lockbench/bench/result"
+)
+
+// FaultsInform says how to read the second part of a card.
+const FaultsInform = "Faults inform, and fail no lock. Held means that one try at the worst moment did not get in."
+
+// Mark is the cell for a line of a card.
+func Mark(line result.Line) Cell {
+	return Cell{Text: string(line.Mark), Hint: line.Seen, Tone: map[result.Mark]Tone{
+		result.MarkPass: Good, result.MarkHeld: Good, result.MarkFenced: Good, result.MarkFail: Bad,
+		result.MarkUnchecked: Doubtful, result.MarkUnknown: Doubtful, result.MarkNotApplicable: Quiet,
+	}[line.Mark]}
+}
+
+// Cards is the table with a column for each lock that was verified, if any was.
+func Cards(cards []result.Card) []Table {
+	if len(cards) == 0 {
+		return nil
+	}
+	t := Table{Title: "report card", Columns: []Column{{Name: "check"}}}
+	for _, row := range result.ContractRows {
+		t.Rows = append(t.Rows, []Cell{{Text: row}})
+	}
+	for _, row := range result.FaultRows {
+		t.Rows = append(t.Rows, []Cell{{Text: "fault: " + row}})
+	}
+	var places []string
+	locksOn := map[string][]string{}
+	for _, card := range cards {
+		t.Columns = append(t.Columns, Column{Name: card.Title})
+		for i, line := range slices.Concat(card.Contract, card.Faults) {
+			t.Rows[i] = append(t.Rows[i], Mark(line))
+		}
+		place := Place(card)
+		if locksOn[place] == nil {
+			places = append(places, place)
+		}
+		locksOn[place] = append(locksOn[place], card.Title)
+	}
+	for _, place := range places {
+		t.Notes = append(t.Notes, strings.Join(locksOn[place], ", ")+": "+place+".")
+	}
+	t.Notes = append(t.Notes, FaultsInform)
+	return []Table{t}
+}
+
+// Place gives the topology and fsync mode of a card, and of each row that differs.
+func Place(card result.Card) string {
+	usual, others := "", ""
+	for _, line := range slices.Concat(card.Contract, card.Faults) {
+		if usual == "" {
+			usual = line.On
+		} else if line.On != "" && line.On != usual {
+			others += "; " + line.Row + " on " + line.On
+		}
+	}
+	return "on " + usual + others
+}
+
+// Remark is what was seen in a row that neither passed nor gave an outcome. Rows
+// of one lock that saw the same are joined.
+type Remark struct {
+	Lock string
+	result.Line
+}
+
+// Remarks explains the table of Cards.
+func Remarks(cards []result.Card) (remarks []Remark) {
+	explained := []result.Mark{result.MarkFail, result.MarkUnchecked, result.MarkUnknown, result.MarkNotApplicable}
+	for _, card := range cards {
+		first := len(remarks)
+		for _, line := range slices.Concat(card.Contract, card.Faults) {
+			if !slices.Contains(explained, line.Mark) {
+				continue
+			}
+			same := slices.IndexFunc(remarks[first:], func(r Remark) bool { return r.Mark == line.Mark && r.Seen == line.Seen })
+			if same >= 0 {
+				remarks[first+same].Row += ", " + line.Row
+			} else {
+				remarks = append(remarks, Remark{card.Title, line})
+			}
+		}
+	}
+	return remarks
+}
