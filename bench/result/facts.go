@@ -24,6 +24,7 @@ func facts(r *Results) []Fact {
 		{"Started", when(!r.Started.IsZero(), r.Started.Format("2006-01-02 15:04:05 -07:00"))},
 		{"Machine", join(", ", env.CPU, when(env.Cores > 0, Count(env.Cores, "core")),
 			when(env.MemoryMB > 0, Digits(float64(env.MemoryMB)/1024)+" GB"))},
+		{"Shards", when(len(r.Generators) > 1, fmt.Sprintf("%d, each with its own keys; the machine is the first one's", len(r.Generators)))},
 		{"System", join(" ", join("/", env.OS, env.Arch), env.Kernel)},
 		{"Runtime", env.Runtime},
 		{"Server", distinct(func(t *Trial) string { return t.Deployment.Server })},
