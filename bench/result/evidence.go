@@ -88,7 +88,7 @@ func (f Fault) String() string {
 // Sentence says what happened, in plain words.
 func (c Case) Sentence() string {
 	first := fmt.Sprintf("client %d", c.Earlier.Client)
-	granted := fmt.Sprintf("client %d was granted %s", c.Later.Client, quote(c.Key))
+	granted := fmt.Sprintf("client %d was granted key %s", c.Later.Client, quote(c.Key))
 	left := c.Earlier.LeaseEndMS - c.AtMS
 	early := fmt.Sprintf("%s while %s still held it", granted, first) + when(left > 0, fmt.Sprintf(" with %s of its lease left", Span(left)))
 	after := ""

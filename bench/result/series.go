@@ -8,10 +8,10 @@ func Kin(groups []*Group) [][]*Group {
 }
 
 // Sets splits a section's groups into sets of at most size, to be plotted
-// together. The groups of one lock and topology part only if they must.
+// together. Kin part only if they must.
 func Sets(groups []*Group, size int) (sets [][]*Group) {
-	for _, place := range partition(groups, func(g *Group) string { return g.Label.Place }) {
-		for part := range slices.Chunk(slices.Concat(Kin(place)...), size) {
+	for _, kin := range Kin(groups) {
+		for part := range slices.Chunk(kin, size) {
 			if last := len(sets) - 1; last >= 0 && len(sets[last])+len(part) <= size {
 				sets[last] = append(sets[last], part...)
 			} else {

@@ -133,8 +133,8 @@ func TestAnOverrunIsToldOfTheLeaseThatEnded(t *testing.T) {
 			Earlier: Hold{Client: 1, LeaseEndMS: earlierEnd, EndedMS: 105}, Later: Hold{Client: 2, LeaseEndMS: laterEnd, EndedMS: 110},
 		}}.Sentence()
 	}
-	require.Equal(t, "Client 1 worked on past the end of its lease, and client 2 was granted k 10 ms after that end; both held it for 5 ms.", sentence(90, 200))
-	require.Equal(t, "A grant arrived 20 ms after its own lease had ended, so client 2 was granted k while client 1 still held it "+
+	require.Equal(t, "Client 1 worked on past the end of its lease, and client 2 was granted key k 10 ms after that end; both held it for 5 ms.", sentence(90, 200))
+	require.Equal(t, "A grant arrived 20 ms after its own lease had ended, so client 2 was granted key k while client 1 still held it "+
 		"with 100 ms of its lease left; both held it for 5 ms.", sentence(200, 80))
 }
 

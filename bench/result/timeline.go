@@ -67,7 +67,11 @@ func (c Case) Timeline() Timeline {
 		t.Lanes = append(t.Lanes, lane)
 	}
 	t.Clients = len(t.Lanes)
-	t.Lanes = append(t.Lanes, nodeLanes(c.Trial.Deployment.Masters, c.faultsSince(startMS))...)
+	masters, faults := c.Trial.Deployment.Masters, c.faultsSince(startMS)
+	if len(faults) == mostLaneFaults {
+		masters = 0 // some may be left out, so an empty lane could mislead
+	}
+	t.Lanes = append(t.Lanes, nodeLanes(masters, faults)...)
 	for _, lane := range t.Lanes {
 		for _, s := range lane.Stretches {
 			t.Events = append(t.Events, s.FromMS)

@@ -25,6 +25,8 @@ const flaws = `(() => {
 	document.querySelectorAll("details").forEach(d => d.open = true);
 	const found = [], root = document.documentElement;
 	if (root.scrollWidth > root.clientWidth) found.push("the page is " + root.scrollWidth + " wide");
+	for (const table of document.querySelectorAll(".table"))
+		if (root.clientWidth < 600 && table.scrollWidth > table.clientWidth) found.push("a table scrolls sideways");
 	if (document.scripts.length) found.push("a script");
 	for (const a of document.links)
 		if (!document.getElementById(a.getAttribute("href").slice(1))) found.push("a link to " + a.href);

@@ -54,6 +54,13 @@ func Build(r *result.Results) (*Page, error) {
 func (p *Page) cards(r *result.Results, cards []result.Card) {
 	p.Title, p.Findings = "lockbench verify", r.CardFindings()
 	blocks := []block{{Tables: []tables.Table{untitled(tables.Cards(cards)[0])}}}
+	if len(cards) > 1 {
+		var remarks block
+		for _, remark := range tables.Remarks(cards) {
+			remarks.Items = append(remarks.Items, item{tables.Mark(remark.Line), remark.Lock + ": " + remark.Row + ": " + remark.Seen})
+		}
+		blocks = append(blocks, remarks)
+	}
 	for _, card := range cards {
 		b := block{Text: card.Setup}
 		for _, line := range slices.Concat(card.Contract, card.Faults) {

@@ -41,8 +41,11 @@ func (p *Page) speedPlots(title string, groups []*result.Group, mostSets int) (b
 	}
 	bars := slices.Concat(result.Kin(groups)...)
 	bars = bars[:min(len(bars), mostBars)]
-	b.Figures = append(b.Figures, p.figure(throughput("Throughput: "+title, bars),
-		p.once("A bar is the median of the repetitions, and its whisker runs from the slowest to the fastest.")))
+	caption := ""
+	if slices.ContainsFunc(bars, func(g *result.Group) bool { return g.Rate.N > 1 }) {
+		caption = p.once("A bar is the median of the repetitions, and its whisker runs from the slowest to the fastest.")
+	}
+	b.Figures = append(b.Figures, p.figure(throughput("Throughput: "+title, bars), caption))
 
 	sets := result.Sets(groups, len(pens))
 	sets = sets[:min(len(sets), mostSets)]
@@ -71,9 +74,11 @@ func (p *Page) speedPlots(title string, groups []*result.Group, mostSets int) (b
 func places(groups []*result.Group) string {
 	var names []string
 	for _, g := range groups {
-		names = append(names, g.Label.Place)
+		if !slices.Contains(names, g.Label.Place) {
+			names = append(names, g.Label.Place)
+		}
 	}
-	return strings.Join(slices.Compact(names), ", ")
+	return strings.Join(names, ", ")
 }
 
 func throughput(title string, groups []*result.Group) *chart {
