@@ -3,6 +3,7 @@
 # make speed   lockbench beside its peers, on an idle machine
 # make build   bin/lockbench
 # make dist    release archives for Linux and macOS, in dist/
+# make bench-check BASE=REF   whether the work tree is slower than a git ref
 # make lint    gofmt, go vet and golangci-lint
 #
 # ARGS goes to the command, or to go test: make bench ARGS="--runtime process"
@@ -11,12 +12,15 @@ GOLANGCI_LINT := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 VERSION := $(shell git describe --tags --always --dirty 2>/dev/null)
 LDFLAGS := -X github.com/lockbench/lockbench/cmd/lockbench/cli.release=$(VERSION)
 
-.PHONY: bench speed test build dist lint server
+.PHONY: bench bench-check speed test build dist lint server
 
 # Docker with the official image needs no local server, so ask before installing one.
 bench: build
 	@$(if $(findstring process,$(ARGS))$(findstring host,$(ARGS)),false,bin/lockbench doctor >/dev/null) || .ci/install-server
 	bin/lockbench run $(ARGS)
+
+bench-check: server
+	.ci/bench-check '$(or $(BASE),HEAD)' $(ARGS)
 
 speed: build server
 	go run ./cmd/speed $(ARGS)

@@ -80,8 +80,12 @@ func JUnit(w io.Writer, r *result.Results) error {
 		})
 		suite.Errors++
 	}
-	suite.Tests = len(suite.Cases)
-	body, err := xml.MarshalIndent(junitSuites{Suite: suite}, "", "  ")
+	return suite.write(w)
+}
+
+func (s junitSuite) write(w io.Writer) error {
+	s.Tests = len(s.Cases)
+	body, err := xml.MarshalIndent(junitSuites{Suite: s}, "", "  ")
 	if err != nil {
 		return fmt.Errorf("encode JUnit: %w", err)
 	}

@@ -31,7 +31,25 @@ type Setup struct {
 	Values plan.Values `json:"values"`
 	// Servers were started by the parent, unless Values name existing ones: then
 	// only their topology and password are used.
-	Servers lockimpl.Target `json:"servers"`
+	Servers Servers `json:"servers"`
+}
+
+// Servers is as much of a lockimpl.Target as another process can use.
+type Servers struct {
+	Topology lockimpl.Topology `json:"topology"`
+	Addrs    []string          `json:"addrs"`
+	Routes   map[string]string `json:"routes"`
+	Primary  string            `json:"primary"`
+	Password string            `json:"password"`
+}
+
+// ServersOf describes servers that this process started.
+func ServersOf(t lockimpl.Target) Servers {
+	return Servers{Topology: t.Topology, Addrs: t.Addrs, Routes: t.Routes, Primary: t.Primary, Password: t.Password}
+}
+
+func (s Servers) target() lockimpl.Target {
+	return lockimpl.Target{Topology: s.Topology, Addrs: s.Addrs, Routes: s.Routes, Primary: s.Primary, Password: s.Password}
 }
 
 type request struct {

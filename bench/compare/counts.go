@@ -1,0 +1,88 @@
+package compare
+
+import (
+	"math"
+	"slices"
+
+	"github.com/lockbench/lockbench/bench/result"
+	"github.com/lockbench/lockbench/lockimpl"
+)
+
+// A stored trial's counts cover its whole load, so the machine has a part in
+// them: it sets how many grants share the cost of connecting, how often a key is
+// found busy, and how many pipelined commands share a round trip. The first two
+// can be bounded. The third cannot, except with one client or no pipeline.
+const (
+	// Connecting costs at most this many commands for each client and master.
+	setupCommands = 8
+	// A run's fixed allocations, and the lag of the runtime's counter, are
+	// within this.
+	setupAllocations = 5000
+	// mostRetries, for each grant, is where the bounds stop being of use.
+	mostRetries = 0.25
+)
+
+// storedCounts compares what a grant costs. It needs no repetitions.
+func storedCounts(base, next []*result.Trial, rules Rules) (changes []Change) {
+	both := slices.Concat(base, next)
+	for _, m := range []metric{commands, roundTrips, allocations} {
+		if slices.Min(m.values(both)) == 0 {
+			continue // not counted for this lock
+		}
+		loss := unbounded(median(m.values(next)) - median(m.values(base)))
+		gated := !slices.ContainsFunc(both, func(t *result.Trial) bool { return !steady(m, t) })
+		if gated {
+			baseLow, baseHigh := cleanCost(m, base)
+			nextLow, nextHigh := cleanCost(m, next)
+			loss.low, loss.high = nextLow-baseHigh, nextHigh-baseLow
+		}
+		change := m.judge(base, next, loss, rules)
+		if !gated {
+			change.Verdict = NotGated
+		}
+		// Bounds that contention has widened would not narrow with repetitions.
+		change.Decides = gated && loss.high-loss.low < m.step
+		changes = append(changes, change)
+	}
+	return changes
+}
+
+// steady reports whether cleanCost can take the machine out of a count.
+func steady(m metric, t *result.Trial) bool {
+	p := t.Params
+	switch {
+	case p.Fault != "" || p.Renew || p.SLO != "" || retries(t) > mostRetries:
+		return false
+	case m.name == roundTrips.name:
+		return p.Clients == 1 || p.Transport == string(lockimpl.Pool) || t.Cost.RoundTripsPerGrant == t.Cost.CommandsPerGrant
+	case m.name == allocations.name:
+		return p.Clients == 1
+	}
+	return true
+}
+
+// retries is the failed attempts for each grant. A lock that waits by itself
+// reports none, so its contended grants stand in for them.
+func retries(t *result.Trial) float64 {
+	a := t.Attempts
+	failed := result.Ratio(float64(a.Busy+a.Timeout+a.NoQuorum+a.ServerError+a.Unknown), float64(t.Grants))
+	if a.Busy == 0 {
+		failed += result.Ratio(float64(t.Exposure.Contended), float64(t.Exposure.Grants))
+	}
+	return failed
+}
+
+// cleanCost bounds the cost of a grant at the first attempt, over all the trials.
+// A failed attempt is taken to cost between nothing and as much as a grant.
+func cleanCost(m metric, trials []*result.Trial) (low, high float64) {
+	low = math.Inf(1)
+	for _, t := range trials {
+		setup := float64(setupCommands * t.Params.Clients * max(1, t.Deployment.Masters))
+		if m.name == allocations.name {
+			setup = setupAllocations
+		}
+		low = min(low, (m.read(t)-result.Ratio(setup, float64(t.Exposure.Grants)))/(1+retries(t)))
+		high = max(high, m.read(t))
+	}
+	return low, high
+}

@@ -1,0 +1,69 @@
+package compare
+
+import (
+	"slices"
+
+	"github.com/lockbench/lockbench/bench/result"
+)
+
+// judgeSafety fails what next breaches or misses and base did not, and doubts
+// whatever could not be judged. base may be empty.
+func (r *Remarks) judgeSafety(base, next []*result.Trial) {
+	was, is := result.SafetyOf(base...), result.SafetyOf(next...)
+	expected := next[0].Expected
+	switch {
+	case is.Verdict != result.Violated:
+		if expected == result.Violated && is.Verdict == result.Held && (len(base) == 0 || was.Verdict == result.Violated) {
+			r.fail("held, but was expected to be violated")
+		}
+	case len(base) == 0 && expected != result.Held:
+	case worsened(was, is):
+		r.fail("new violation: %s", is.Seen())
+	case expected == result.Held:
+		r.note("violated, as the base was: %s", is.Seen())
+	}
+	missedBefore := missed(base)
+	for _, check := range missed(next) {
+		if slices.ContainsFunc(missedBefore, sameClaim(check)) {
+			r.note("%s, nor in the base", check)
+		} else {
+			r.fail("%s", check)
+		}
+	}
+	r.doubtUndecided("base", base)
+	r.doubtUndecided("new", next)
+}
+
+// worsened reports a kind of breach or harm that was not there before. More of
+// the same kind is not one: how many there are depends on the machine.
+func worsened(was, is result.Safety) bool {
+	return was.Verdict != result.Violated || was.Oversold == 0 && is.Oversold > 0 ||
+		was.FenceRegressions == 0 && is.FenceRegressions > 0 ||
+		slices.ContainsFunc(result.Causes, func(c result.Cause) bool { return was.Causes[c] == 0 && is.Causes[c] > 0 })
+}
+
+// missed lists each missed claim once. A capacity search misses on purpose.
+func missed(trials []*result.Trial) (checks []result.Check) {
+	for _, t := range trials {
+		for _, check := range t.Checks {
+			if !check.Met && t.Params.SLO == "" && !slices.ContainsFunc(checks, sameClaim(check)) {
+				checks = append(checks, check)
+			}
+		}
+	}
+	return checks
+}
+
+func sameClaim(a result.Check) func(result.Check) bool {
+	return func(b result.Check) bool { return a.Claim == b.Claim }
+}
+
+func (r *Remarks) doubtUndecided(side string, trials []*result.Trial) {
+	for _, t := range trials {
+		if t.Error != "" {
+			r.doubt("%s failed: %s", side, t.Error)
+		} else if t.Verdict == result.Inconclusive {
+			r.doubt("%s was %s", side, t.Surprise())
+		}
+	}
+}

@@ -1,0 +1,174 @@
+package compare
+
+import (
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/lockbench/lockbench/bench/result"
+)
+
+// Stored compares two runs. Trials are matched by their settings, and each
+// repetition is one sample.
+func Stored(base, next *result.Results, rules Rules) *Comparison {
+	c := &Comparison{Rules: rules}
+	comparable := c.sameMachine(base.Environment, next.Environment)
+	for _, run := range []struct {
+		side string
+		*result.Results
+	}{{"base", base}, {"new", next}} {
+		if len(run.Trials) == 0 {
+			c.doubt("%s has no trials", run.side)
+		} else if cut := run.CutShort(); cut != "" {
+			c.doubt("%s: %s", run.side, cut)
+		}
+	}
+	matches := match(base, next)
+	var params []result.Params
+	timed, matched := 0, false
+	for _, m := range matches {
+		params = append(params, m.params)
+		if len(m.base) > 0 && len(m.next) > 0 {
+			timed, matched = timed+len(m.speeds()), true
+		}
+	}
+	if !matched {
+		c.doubt("the runs have no trial in common")
+	}
+	titled := titles(params)
+	for _, m := range matches {
+		t := Trial{Title: titled[m.params], BaseSamples: len(m.samples(m.base)), NewSamples: len(m.samples(m.next))}
+		switch {
+		case len(m.next) == 0:
+			t.doubt("missing from new%s", m.nearest(matches))
+		case len(m.base) == 0:
+			t.note("not in the base, so only its verdict is judged")
+			t.judgeSafety(nil, m.next)
+		default:
+			t.judgeSafety(m.base, m.next)
+			t.judgeFigures(m, rules, rules.Alpha/float64(max(1, timed)), comparable)
+		}
+		c.Trials = append(c.Trials, t)
+	}
+	return c
+}
+
+// matched is the trials of both runs that have the same settings.
+type matched struct {
+	params     result.Params
+	base, next []*result.Trial
+}
+
+func match(base, next *result.Results) (matches []*matched) {
+	found := map[result.Params]*matched{}
+	find := func(p result.Params) *matched {
+		p.Seed = 0 // another seed is another sample
+		if p.SLO != "" {
+			p.Rate = 0 // each search tries rates of its own
+		}
+		if found[p] == nil {
+			found[p] = &matched{params: p}
+			matches = append(matches, found[p])
+		}
+		return found[p]
+	}
+	for i, t := range base.Trials {
+		m := find(t.Params)
+		m.base = append(m.base, &base.Trials[i])
+	}
+	for i, t := range next.Trials {
+		m := find(t.Params)
+		m.next = append(m.next, &next.Trials[i])
+	}
+	return matches
+}
+
+// nearest tells how the most similar of the new run's unmatched trials differs.
+func (m *matched) nearest(matches []*matched) string {
+	var fewest []string
+	for _, other := range matches {
+		if len(other.base) > 0 {
+			continue
+		}
+		if changes := settingDifferences(m.params, other.params); fewest == nil || len(changes) < len(fewest) {
+			fewest = changes
+		}
+	}
+	if fewest == nil {
+		return ""
+	}
+	return "; in the nearest trial " + strings.Join(fewest, ", ")
+}
+
+func (m *matched) speeds() []metric {
+	switch {
+	case m.params.Scripted():
+		return nil
+	case m.params.SLO != "":
+		return []metric{capacity}
+	}
+	return speeds
+}
+
+// samples are the trials whose figures count. A capacity search gives one: its
+// highest step that met the objective, or a rate of 0 if none did.
+func (m *matched) samples(trials []*result.Trial) (samples []*result.Trial) {
+	searches := map[[2]int64]*result.Trial{}
+	for _, t := range trials {
+		switch search := [2]int64{t.Params.Seed, int64(t.Repetition)}; {
+		case m.params.Scripted():
+			samples = append(samples, t)
+		case !t.Timed() || t.Grants == 0:
+		case m.params.SLO == "":
+			samples = append(samples, t)
+		default:
+			if searches[search] == nil {
+				searches[search] = new(result.Trial)
+				samples = append(samples, searches[search])
+			}
+			if step := (result.Group{Trials: []*result.Trial{t}}); step.MetObjective() && t.Params.Rate > searches[search].Params.Rate {
+				*searches[search] = *t
+			}
+		}
+	}
+	return samples
+}
+
+// judgeFigures gives each speed's interval a chance alpha of missing.
+func (t *Trial) judgeFigures(m *matched, rules Rules, alpha float64, comparable bool) {
+	if m.params.Scripted() {
+		return
+	}
+	base, next := m.samples(m.base), m.samples(m.next)
+	if len(base) == 0 || len(next) == 0 {
+		t.doubt("one side has no repetition whose speed can be judged")
+		return
+	}
+	comparable = t.sameServers(m.base[0].Deployment, m.next[0].Deployment) && comparable
+	needed := 0
+	for _, speed := range m.speeds() {
+		before, after := speed.losses(base), speed.losses(next)
+		loss := welch(before, after, alpha)
+		if !comparable {
+			loss = unbounded(loss.estimate)
+		}
+		change := speed.judge(base, next, loss, rules)
+		change.Decides = rules.decides(speed, m.params)
+		t.Changes = append(t.Changes, change)
+		if change.Decides && change.Verdict == Inconclusive && !math.IsInf(loss.high, 0) {
+			tolerance := speed.tolerance(rules)
+			needed = max(needed, repetitionsFor(before, after, alpha, max(math.Abs(loss.estimate-tolerance), tolerance/2)))
+		}
+	}
+	switch {
+	case min(len(base), len(next)) < fewestRepetitions:
+		t.doubt("too few repetitions: each side needs at least %d, and more on a noisy machine; use --repeat %d", fewestRepetitions, 2*fewestRepetitions)
+	case needed == mostRepetitions:
+		t.doubt("too noisy: each side would need %d repetitions or more; use --paired, or a larger --min-change", needed)
+	case needed > 0:
+		t.doubt("too few repetitions for this noise: each side needs about %d; use --repeat %[1]d, or --paired", needed)
+	}
+	if m.params.SLO == "" {
+		t.Changes = slices.Concat(t.Changes, storedCounts(base, next, rules))
+	}
+}
