@@ -96,6 +96,15 @@ func (t Target) Options(addr string) *redis.Options {
 	return &redis.Options{Addr: addr, Username: t.Username, Password: t.Password, DB: t.DB, Dialer: t.Dial}
 }
 
+// Client returns a go-redis client with default options for the deployment, or
+// for the first of its independent nodes.
+func (t Target) Client() redis.UniversalClient {
+	if t.Topology == Independent {
+		t.Addrs = t.Addrs[:1]
+	}
+	return t.Clients(0)[0]
+}
+
 // Clients returns go-redis clients with default options: one for each
 // independent node, or else one for the whole deployment. A poolSize of 0
 // keeps the default.

@@ -9,6 +9,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/redis/go-redis/v9"
+
 	"github.com/lockbench/lockbench/bench"
 	"github.com/lockbench/lockbench/containers"
 	"github.com/lockbench/lockbench/lockimpl"
