@@ -15,11 +15,10 @@ import (
 	"github.com/lockbench/lockbench/workloads"
 )
 
-const (
-	// randomKind is a stream of faults drawn from the seed.
-	randomKind containers.FaultKind = "random"
-	maxFaults                       = 10_000
-)
+// randomKind is a stream of faults drawn from the seed.
+const randomKind containers.FaultKind = "random"
+
+const maxFaults = 10_000
 
 // faultParameters has, for each kind, what it takes besides at.
 var faultParameters = map[containers.FaultKind][]string{

@@ -35,6 +35,7 @@ var metrics = map[string]metric{
 	"fairness":          {floor: true, read: func(t *result.Trial) float64 { return t.Fairness }},
 
 	"violations":  {read: func(t *result.Trial) float64 { return float64(t.Violations) }},
+	"unexplained": {read: func(t *result.Trial) float64 { return float64(t.Causes[result.Unexplained]) }},
 	"oversold":    {read: func(t *result.Trial) float64 { return float64(t.Oversold) }},
 	"leaked-keys": {read: func(t *result.Trial) float64 { return float64(t.LeakedKeys) }},
 	"gave-up":     {read: func(t *result.Trial) float64 { return float64(t.Attempts.GaveUp + t.Attempts.NeverStarted) }},

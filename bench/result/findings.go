@@ -61,12 +61,17 @@ func (s *Summary) findings() []Finding {
 		some(TopicWaiting, worstFirst(load, func(g *Group) float64 { return float64(g.Attempts.GaveUp + g.Attempts.NeverStarted) }), (*Group).unserved),
 		contentionFinding(load),
 		some(TopicViolated, worstFirst(violated, func(g *Group) float64 { return float64(g.Violations) }),
-			func(g *Group) string { return g.Title + " broke mutual exclusion: " + g.Seen() + "." }),
+			(*Group).breach),
 		s.scenarioFinding(),
 		s.TradeOff.findings(),
 		some(TopicFaults, worstFirst(load, func(g *Group) float64 { return max(g.UnavailableMS, g.RecoveryMS) }), (*Group).outage),
 		exposureFinding(s.Groups),
 	)
+}
+
+func (g *Group) breach() string {
+	return g.Title + " broke mutual exclusion: " + g.Seen() + "." +
+		when(g.Params.Lock == "none", " It is the control and takes no lock, which is all the explanation there is.")
 }
 
 func (g *Group) surprise() string {

@@ -57,6 +57,10 @@ func (h *Histogram) Add(l Latency) error {
 	if err != nil {
 		return fmt.Errorf("damaged histogram: %w", err)
 	}
+	// A finer histogram would put each sample at the bottom of its old bucket.
+	if counts.SignificantFigures() != h.counts.SignificantFigures() {
+		return fmt.Errorf("damaged histogram: it has %d digits, not %d", counts.SignificantFigures(), h.counts.SignificantFigures())
+	}
 	if dropped := h.counts.Merge(counts); dropped > 0 || counts.TotalCount() != l.Count {
 		return fmt.Errorf("damaged histogram: it does not hold the %d samples that it should", l.Count)
 	}
