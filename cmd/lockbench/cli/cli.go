@@ -101,6 +101,7 @@ Exit status: 0 all as expected; 1 a violation, regression or missed threshold;
 	root.AddCommand(a.mergeCommand())
 	root.AddCommand(a.verifyCommand())
 	root.AddCommand(a.compareCommand(), a.workerCommand())
+	root.AddCommand(a.adviseCommand())
 	// more commands
 	return root
 }

@@ -1,0 +1,132 @@
+package advise
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/lockbench/lockbench/bench/result"
+	"github.com/lockbench/lockbench/containers"
+	"github.com/lockbench/lockbench/lockimpl"
+)
+
+// conclude puts the findings into words.
+func (a *Adviser) conclude(advice *Advice) (err error) {
+	advice.Curve = a.curve()
+	if a.scale > 1 {
+		advice.Notes = append(advice.Notes, fmt.Sprintf("To get enough requests, trials ran %d times your rate on %[1]d times your keys. "+
+			"Each key had your load, and the servers had more.", a.scale))
+	}
+	if a.work.samples != nil {
+		advice.Notes = append(advice.Notes, "Trials drew from your samples. Commands and the plan give them as percentiles, so that they need no file.")
+	}
+	undecided := slices.DeleteFunc(slices.Clone(advice.Options), func(o Option) bool { return o.Status != Undecided })
+	switch choice := advice.Choice; {
+	case choice != nil:
+		advice.Headline = fmt.Sprintf("Use %v, and a TTL of %s%s.", choice.Design, span(choice.Lease.TTL), when(choice.Lease.Renew, ", renewed"))
+		if len(undecided) > 0 {
+			advice.Notes = append(advice.Notes, fmt.Sprintf("It may not be the cheapest: %v was left undecided (%s).", undecided[0].Design, undecided[0].Reason))
+		}
+		choice.Facts, choice.Config, advice.Risks = a.facts(choice), choice.config(), a.risks(advice)
+		choice.Plan, err = choice.plan()
+	case len(undecided) > 0:
+		advice.Outcome, advice.Headline = result.Undecided, "No decision: "+result.Count(len(undecided), "option")+" could not be judged."
+		advice.Next = []string{fmt.Sprintf("The cheapest of them is %v: %s.", undecided[0].Design, undecided[0].Reason)}
+	default:
+		advice.Outcome, advice.Headline, advice.Next = result.Unexpected, "Nothing meets these demands.", a.relaxations(advice.Options)
+	}
+	return err
+}
+
+// relaxations names the demands that stopped the options that came nearest.
+func (a *Adviser) relaxations(options []Option) (texts []string) {
+	stoppedBy := func(d demand) []Option {
+		return slices.DeleteFunc(slices.Clone(options), func(o Option) bool { return o.demand != d || o.gap.why != "" })
+	}
+	say := func(format string, args ...any) { texts = append(texts, fmt.Sprintf(format, args...)) }
+	if out := stoppedBy(demandRate); len(out) > 0 {
+		busy := a.hottestKeyRate() * a.turn(out[0].Design).Seconds()
+		say("Relax --rate, --keys or --hold. %v is out %s. Go well below %s a second, shorten the work, or spread it over %s.",
+			out[0].Design, out[0].Reason, result.Digits(a.given.Load.Rate/busy), a.moreKeys(busy))
+	}
+	slow := slices.DeleteFunc(stoppedBy(demandSLO), func(o Option) bool { return o.Trial == nil })
+	if len(slow) > 0 {
+		best := slices.MinFunc(slow, func(x, y Option) int { return cmp.Compare(x.Trial.Acquire.P99, y.Trial.Acquire.P99) })
+		say("Relax --slo. The fastest design that could survive your faults was %v: %s.", best.Design, best.Reason)
+		if share := (Share{best.Trial.Exposure.Contended, best.Trial.Exposure.Grants}).Value(); share > 0.01 {
+			say("Or relax --keys, --rate or --hold: %s of its grants had a rival for their key, and no Redis setting shortens that wait.", Percent(share))
+		}
+	}
+	for _, d := range []demand{demandBlocked, demandSurvive} {
+		if out := stoppedBy(d); len(out) > 0 {
+			say("Relax %s. For %v, %s.", d, out[0].Design, strings.TrimPrefix(out[0].Reason, "by arithmetic: "))
+		}
+	}
+	if len(texts) > 0 {
+		return texts
+	}
+	if out := stoppedBy(demandWaiting); len(out) > 0 {
+		say("Relax %s: %s.", demandWaiting, out[0].Reason)
+	}
+	for _, fault := range a.demands.Survive {
+		if !slices.ContainsFunc(a.designs, func(d Design) bool { _, open := d.gap(fault); return !open }) {
+			g, _ := a.designs[0].gap(fault)
+			say("Drop %s from --survive, or allow another --topology: %s.", fault, g.why)
+		}
+	}
+	if len(texts) == 0 {
+		say("Relax --survive, or allow another --topology: no one design covers all these faults.")
+	}
+	return texts
+}
+
+// moreKeys is how many keys would keep each at most half busy.
+func (a *Adviser) moreKeys(busy float64) string {
+	if a.load.Keys.Skew > 0 {
+		return "keys that are wanted more evenly"
+	}
+	return result.Digits(math.Ceil(2*busy*float64(a.load.Keys.Count/a.scale))) + " keys or more"
+}
+
+func (a *Adviser) facts(c *Choice) []Fact {
+	d, l := c.Design, c.Lease
+	needed := a.work.Quantile(1 - a.demands.OverrunRisk)
+	need := fmt.Sprintf("all but %s holds end within %s%s", Odds(a.demands.OverrunRisk), span(needed), when(1-a.demands.OverrunRisk > a.work.known, " (extrapolated)"))
+	need = strings.Replace(need, "% holds", "% of holds", 1)
+	// either is the first fact if the condition holds, and else the second.
+	either := func(name string, condition bool, yes, no [2]string) Fact {
+		if condition {
+			no = yes
+		}
+		return Fact{name, no[0], no[1]}
+	}
+	facts := []Fact{
+		either("lock", d.Lock == lockimpl.Lua,
+			[2]string{string(d.Lock), "SET NX PX, and a script that checks the token before it deletes"},
+			[2]string{string(d.Lock), "the same token on a majority of the masters"}),
+		{"topology", d.topology(), "Redis processes to run: " + fmt.Sprint(d.Processes())},
+		{"fsync", string(d.Fsync), map[containers.Fsync]string{
+			containers.FsyncOff: "no append-only file", containers.FsyncNo: "each write reaches the kernel before its reply",
+			containers.FsyncEverySec: "one sync a second", containers.FsyncAlways: "each write reaches the disk before its reply",
+		}[d.Fsync]},
+		either("ack", d.Wait, [2]string{"wait", "WAIT for the replica, on the connection that took the lock"}, [2]string{"none", "no replica confirms a grant"}),
+		either("ttl", l.Renew,
+			[2]string{span(l.TTL), "short enough for a crash, and renewed for the work"},
+			[2]string{span(l.TTL), fmt.Sprintf("%s; round trips and pauses took up to %s more", need, span(l.costs.total()))}),
+		either("renewal", l.Renew,
+			[2]string{"on", fmt.Sprintf("every %s: %s, too long for any TTL that a crash allows", span(l.TTL/3), need)},
+			[2]string{"off", "the TTL covers the work"}),
+		either("per-node timeout", l.NodeTimeout > 0,
+			[2]string{span(l.NodeTimeout), "the slowest round of commands took " + span(l.costs.round)},
+			[2]string{"none", "there is no other node to turn to"}),
+		either("restart delay", d.Delay,
+			[2]string{span(l.RestartDelay), "a node that died stays down until every lease that it knew has ended"},
+			[2]string{"none", "the faults that you named need none"}),
+	}
+	if d.Fence {
+		facts = append(facts, Fact{"fencing", "on", "whatever the lock guards must refuse a token older than one that it has seen"})
+	}
+	return facts
+}

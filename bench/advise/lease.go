@@ -1,0 +1,103 @@
+package advise
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/lockbench/lockbench/bench/result"
+	"github.com/lockbench/lockbench/lockimpl"
+)
+
+const (
+	// comfortableTTL is the least that is chosen freely. It leaves room for the
+	// pauses, such as garbage collection, that a short trial does not meet.
+	comfortableTTL = time.Second
+	// renewedTTL is the same for a renewed lease, of which a pause can use less.
+	renewedTTL = 3 * time.Second
+	// leastNodeTimeout and leastTTL are far above the jitter of a scheduler.
+	leastNodeTimeout = 20 * time.Millisecond
+	leastTTL         = 50 * time.Millisecond
+	// longestBackoff is how late a waiter can be for a key that has expired.
+	longestBackoff = 64 * time.Millisecond
+)
+
+// Lease is the times that go with a Design.
+type Lease struct {
+	TTL   time.Duration
+	Renew bool
+	// NodeTimeout is 0 for a lock on one master, and RestartDelay for a design
+	// that needs none.
+	NodeTimeout, RestartDelay time.Duration
+	// Overrun is the share of holds that would outlast TTL if it were not renewed.
+	Overrun Estimate
+
+	costs costs
+}
+
+// costs are what Redis and the machine take from a lease, besides the work.
+type costs struct {
+	// round is the slowest round of commands, and pause the latest timer.
+	round, pause time.Duration
+}
+
+// costsOf takes a release for the round, since an acquire also waits its turn.
+func costsOf(t *result.Trial) costs { return costs{fromMS(t.Release.Max), fromMS(t.Lag.Max)} }
+
+func (c costs) total() time.Duration { return 2*c.round + c.pause }
+
+// lease chooses the shortest TTL that is twice what the work needs at the
+// accepted risk. If a crash would then block for too long it gives up the
+// margin, and failing that it renews. The error says why no TTL will do.
+func (a *Adviser) lease(d Design, c costs) (Lease, error) {
+	l := Lease{costs: c}
+	usable := func(ttl time.Duration) time.Duration { return ttl - c.total() }
+	if d.Lock == lockimpl.RedLock {
+		l.NodeTimeout = roundUp(max(leastNodeTimeout, 2*c.round))
+		// One silent node costs a whole timeout, and drift a hundredth.
+		usable = func(ttl time.Duration) time.Duration { return ttl - ttl/100 - l.NodeTimeout - c.total() }
+	}
+	least := roundUp(max(leastTTL, 3*(c.total()+l.NodeTimeout)))
+	longest := roundDown(a.demands.MaxBlocked*9/10 - longestBackoff - 2*c.round)
+	if longest < least {
+		return l, fmt.Errorf("the shortest workable TTL, %s, needs --max-blocked %v", span(least), roundUp((least+longestBackoff+2*c.round)*10/9+1))
+	}
+	needed := a.work.Quantile(1 - a.demands.OverrunRisk)
+	l.TTL = min(longest, roundUp(max(comfortableTTL, least, 2*needed+c.total()+l.NodeTimeout)))
+	if l.Renew = usable(l.TTL) < needed; l.Renew {
+		l.TTL = min(longest, max(renewedTTL, least))
+	}
+	l.Overrun = a.work.beyond(usable(l.TTL))
+	if d.Delay {
+		l.RestartDelay = roundUp(l.TTL + l.TTL/10)
+	}
+	return l, nil
+}
+
+// roundTimes are the times that the adviser chooses among, from 10 ms to days.
+var roundTimes = func() (times []time.Duration) {
+	for unit := time.Millisecond; unit <= 100*time.Hour; unit *= 10 {
+		for _, n := range []time.Duration{10, 12, 15, 20, 25, 30, 40, 50, 60, 80} {
+			times = append(times, n*unit)
+		}
+	}
+	return times
+}()
+
+func roundUp(d time.Duration) time.Duration {
+	for _, t := range roundTimes {
+		if t >= d {
+			return t
+		}
+	}
+	return d
+}
+
+// roundDown is 0 below the shortest round time.
+func roundDown(d time.Duration) (rounded time.Duration) {
+	for _, t := range roundTimes {
+		if t <= d {
+			rounded = t
+		}
+	}
+	return rounded
+}

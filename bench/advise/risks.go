@@ -1,0 +1,92 @@
+package advise
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/lockbench/lockbench/bench/result"
+	"github.com/lockbench/lockbench/containers"
+	"github.com/lockbench/lockbench/lockimpl"
+)
+
+// risks says what the choice leaves open. The first is the bound on violations.
+func (a *Adviser) risks(advice *Advice) (risks []string) {
+	say := func(format string, args ...any) { risks = append(risks, fmt.Sprintf(format, args...)) }
+	d, l, confirmed := advice.Choice.Design, advice.Choice.Lease, advice.Choice.Proofs[0].Trial
+
+	exposure := confirmed.Exposure
+	contended := "None of them had a rival for its key, so exclusion was tested only by the fault trials."
+	if exposure.Contended > 0 {
+		contended = fmt.Sprintf("Only the %s with a rival tested exclusion; for those the bound is %s.",
+			result.Count(exposure.Contended, "grant"), Odds(zeroBound(exposure.Contended)))
+	}
+	say("No violation in %s is a bound, not a proof: with 95%% confidence the rate is below %s. %s",
+		result.Count(exposure.Grants, "grant"), Odds(zeroBound(exposure.Grants)), contended)
+
+	if l.Renew {
+		say("Work longer than the TTL relies on renewal: %v of holds. A holder that is told of a lost lease must stop at once.", l.Overrun)
+	} else {
+		say("Work is predicted to outlast its lease in %v of holds%s.", l.Overrun, a.howOften(l.Overrun.Share))
+	}
+	switch n := int64(len(a.work.samples)); {
+	case n > 0:
+		say("Your samples end at %s, and %s only show that longer work is rarer than %s (95%% confidence). Past that, the tail is extrapolated as log-normal.",
+			span(a.work.hold.Quantile(1)), result.Count(n, "sample"), Odds(zeroBound(n)))
+	case a.work.known < 1:
+		say("You described the work up to %s. Past that, the tail is extrapolated as log-normal; timeouts and retries often make real tails longer.",
+			span(a.work.Quantile(a.work.known)))
+	default:
+		say("You gave the work as always taking %s. Real work has a tail; measure it, and give it with --hold-file.", span(a.work.mean))
+	}
+	if slices.ContainsFunc(advice.Overruns, func(o Overrun) bool { return !o.Agrees() }) {
+		say("A measured overrun rate fell outside its prediction, so trust the prediction less.")
+	}
+
+	for _, fault := range Faults {
+		if g, open := d.gap(fault); open {
+			say("Not covered, and not asked for: %s. Here %s.", fault, g.why)
+		}
+	}
+	if d.Fence {
+		say("Fencing does not keep two holders apart after a stall or a clock jump. It stops the harm only where the token is checked.")
+	}
+	switch {
+	case d.Delay && d.Processes() < 3:
+		say("The restart delay costs availability: after any restart, nothing can be locked for %s or more. A restart that skips it can admit a second holder.", span(l.RestartDelay))
+	case d.Delay:
+		say("While a node sits out its %s restart delay, the others must keep a majority. A restart that skips it can admit a second holder.", span(l.RestartDelay))
+	case d.Topology == lockimpl.Independent:
+		say("A replacement for a lost node is empty, so it must wait out one TTL before it takes locks.")
+	}
+	if d.Lock == lockimpl.RedLock {
+		say("While a node is silent, an acquire can take the whole per-node timeout, %s.", span(l.NodeTimeout))
+	}
+	if d.Wait {
+		say("After a failover, nothing can be locked until the new master has a replica. With more replicas than the one tested, WAIT for all that can be promoted.")
+	}
+	if d.Fsync == containers.FsyncAlways {
+		say("fsync always relies on a disk that does not lie about a sync. Here a sync took %s%s; give your own disk's with --disk-latency.",
+			result.Span(confirmed.Deployment.FsyncMS), when(a.given.Servers.DiskLatency > 0, ", and "+span(a.given.Servers.DiskLatency)+" was added"))
+	}
+	if busy := a.hottestKeyRate() * a.turn(d).Seconds(); busy > 0.5 {
+		say("The busiest key is held %s of the time, so a little more load, or a longer run, will show far longer waits.", Percent(busy))
+	}
+	say("Each fault was tried alone, on one node. Speeds are those of this machine, which ran clients and servers together%s.",
+		when(a.given.Servers.RTT == 0, " with no network between them; add yours with --rtt"))
+	return risks
+}
+
+// howOften turns a share of the holds into a period at the user's rate.
+func (a *Adviser) howOften(share float64) string {
+	hours := 1 / (share * a.given.Load.Rate) / time.Hour.Seconds()
+	switch {
+	case share <= 1.01*leastRisk:
+		return ""
+	case hours < 1:
+		return fmt.Sprintf(": about %s times an hour at your rate", result.Digits(1/hours))
+	case hours < 48:
+		return fmt.Sprintf(": about once in %s hours at your rate", result.Digits(hours))
+	}
+	return fmt.Sprintf(": about once in %s days at your rate", result.Digits(hours/24))
+}

@@ -1,0 +1,122 @@
+package advise
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"gonum.org/v1/gonum/stat/distuv"
+
+	"github.com/lockbench/lockbench/workloads"
+)
+
+// leastRisk is the smallest share that the tail is followed to.
+const leastRisk = 1e-12
+
+// work is how long the user's holders take, with a tail past what is known.
+type work struct {
+	hold    workloads.Hold
+	samples []time.Duration // sorted; nil if hold was described
+	mean    time.Duration
+	// known is the share of holds up to which times were given or sampled.
+	known float64
+}
+
+func newWork(hold workloads.Hold, samples []time.Duration) work {
+	w := work{hold: hold, known: hold.Pinned()}
+	var mean float64
+	if n := float64(len(samples)); n > 0 {
+		w = work{hold: workloads.SampledHold(samples), samples: slices.Sorted(slices.Values(samples)), known: n / (n + 1)}
+		for _, sample := range samples {
+			mean += float64(sample) / n
+		}
+	} else {
+		const step = 0.01 // of the normal score
+		for score := -7.0; score < 7; score += step {
+			mean += float64(hold.Quantile(distuv.UnitNormal.CDF(score))) * distuv.UnitNormal.Prob(score) * step
+		}
+	}
+	w.mean = time.Duration(math.Round(mean))
+	return w
+}
+
+// Quantile is the time that a share q of the holds do not exceed. Past the
+// longest sample it follows the log-normal through that sample and the p90, or
+// the median if that gives a longer tail.
+func (w work) Quantile(q float64) time.Duration {
+	if w.samples == nil || q <= w.known {
+		return w.hold.Quantile(q)
+	}
+	score := distuv.UnitNormal.Quantile
+	longest, slope := float64(w.hold.Quantile(1)), 0.0
+	for _, from := range []float64{0.5, 0.9} {
+		if t := float64(w.hold.Quantile(from)); t > 0 && t < longest {
+			slope = max(slope, math.Log(longest/t)/(score(w.known)-score(from)))
+		}
+	}
+	return time.Duration(min(longest*math.Exp(slope*(score(q)-score(w.known))), float64(workloads.MaxDuration)))
+}
+
+// Estimate is a predicted share of the holds.
+type Estimate struct {
+	Share float64
+	// Extrapolated means that it lies past the samples or the given percentiles.
+	Extrapolated bool
+}
+
+func (e Estimate) String() string {
+	return Odds(e.Share) + when(e.Extrapolated, " (extrapolated)")
+}
+
+// beyond predicts the share of holds that take longer than t. It is never below
+// leastRisk.
+func (w work) beyond(t time.Duration) Estimate {
+	low, high := math.Log(leastRisk), 0.0
+	for range 50 {
+		if middle := (low + high) / 2; w.Quantile(1-math.Exp(middle)) > t {
+			low = middle
+		} else {
+			high = middle
+		}
+	}
+	return Estimate{math.Exp(high), t > w.Quantile(w.known)}
+}
+
+// interval bounds the share of holds that take longer than a time, which is
+// itself known only to lie between shortest and longest. It allows for the
+// number of samples.
+func (w work) interval(shortest, longest time.Duration) (low, high float64) {
+	if w.samples == nil {
+		return w.beyond(longest).Share, w.beyond(shortest).Share
+	}
+	over := func(t time.Duration) Share {
+		within, _ := slices.BinarySearch(w.samples, t+1)
+		return Share{int64(len(w.samples) - within), int64(len(w.samples))}
+	}
+	low, _ = over(longest).Interval()
+	_, high = over(shortest).Interval()
+	return low, high
+}
+
+// setting is the work as the hold setting takes it. Samples become percentiles,
+// so that a command or a plan needs no file beside it.
+func (w work) setting() string {
+	if w.samples == nil {
+		return w.hold.String()
+	}
+	longest := w.hold.Quantile(1)
+	if w.samples[0] == longest {
+		return longest.String()
+	}
+	top := min(99.9999, math.Floor(1e6*w.known)/1e4)
+	var fields []string
+	for _, percent := range []float64{1, 10, 25, 50, 70, 80, 90, 93, 95, 97, 98, 99, 99.5, 99.9, 99.99} {
+		if percent < top {
+			fields = append(fields, fmt.Sprintf("p%v=%v", percent, max(time.Nanosecond, w.hold.Quantile(percent/100))))
+		}
+	}
+	return fmt.Sprintf("%s p%s=%v max=%[3]v", strings.Join(fields, " "), strconv.FormatFloat(top, 'f', -1, 64), longest)
+}

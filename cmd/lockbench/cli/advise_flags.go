@@ -1,0 +1,140 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"al.essio.dev/pkg/shellescape"
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/lockbench/lockbench/bench/advise"
+	"github.com/lockbench/lockbench/bench/advise/holdfile"
+	"github.com/lockbench/lockbench/bench/plan"
+	"github.com/lockbench/lockbench/containers"
+	"github.com/lockbench/lockbench/workloads"
+)
+
+// adviseHelp has the settings that the adviser takes, with their help where it
+// is not that of run.
+var adviseHelp = map[string]string{
+	"hold": "how long the work takes: a duration, or percentiles", "rate": "arrivals a second", "arrivals": "poisson or constant",
+	"keys": "how many keys, or own if no two requests share one", "slo": "the limit on the wait for a lock",
+	"topology": "those that you are willing to run", "duration": "the window of each load (default 3s, or more for long work)",
+	"skew": "", "waiting": "", "instances": "", "rtt": "", "disk-latency": "", "seed": "", "runtime": "", "image": "", "server": "", "out": "",
+}
+
+// adviseFlags are the demands, as they were typed.
+type adviseFlags struct {
+	settings settings
+	own      *pflag.FlagSet
+
+	holdFile           string
+	holdOptions        holdfile.Options
+	survive            []string
+	maxBlocked, budget string
+	overrunRisk        float64
+	quick, dryRun      bool
+}
+
+func (a *app) bindAdviseFlags(command *cobra.Command) *adviseFlags {
+	f := &adviseFlags{own: pflag.NewFlagSet("advise", pflag.ContinueOnError)}
+	f.own.SortFlags = false
+	f.own.StringSliceVar(&f.survive, "survive", []string{"kill", "power-loss"}, "faults that must do no harm: kill, power-loss, failover, clock-jump, stall; or none")
+	f.own.StringVar(&f.maxBlocked, "max-blocked", "10s", "how long a crashed holder may block others")
+	f.own.Float64Var(&f.overrunRisk, "overrun-risk", 1e-6, "the share of holds that may outlast their lease")
+	f.own.StringVar(&f.holdFile, "hold-file", "", fmt.Sprintf("samples of the work's time, as a list or CSV, in place of --hold (at most %d MB)", holdfile.MaxSize>>20))
+	f.own.StringVar(&f.holdOptions.Column, "hold-column", "", "the file's column, by name or by number from 1")
+	f.own.StringVar(&f.holdOptions.Unit, "hold-unit", "", "the unit of the file's bare numbers: ns, us, ms, s or min")
+	f.own.StringVar(&f.holdOptions.Decimal, "hold-decimal", "", "the file's decimal mark: point or comma")
+	f.own.StringVar(&f.budget, "budget", "2m", "the time for all the trials")
+	f.own.BoolVar(&f.quick, "quick", false, "run only the trials that decide the answer")
+	f.own.BoolVar(&f.dryRun, "dry-run", false, "print the demands as they were read, and run nothing")
+	command.Flags().AddFlagSet(f.own)
+
+	f.settings = a.bindSettings(command, slices.Collect(maps.Keys(adviseHelp))...)
+	for name, help := range adviseHelp {
+		if text := advise.Defaults[name]; text != "" {
+			help += fmt.Sprintf(" (default %q)", text)
+		}
+		if help != "" {
+			command.Flags().Lookup(name).Usage = help
+		}
+	}
+	return f
+}
+
+// readDemands returns the plan of the settings too.
+func (a *app) readDemands(f *adviseFlags) (d advise.Demands, p plan.Plan, err error) {
+	if p, err = f.settings.apply(plan.Plan{}); err != nil {
+		return d, p, err
+	}
+	d = advise.Demands{Settings: maps.Clone(p.Environment), OverrunRisk: f.overrunRisk, Quick: f.quick}
+	maps.Copy(d.Settings, p.Flags)
+	var errs [3]error
+	d.MaxBlocked, errs[0] = flagDuration("--max-blocked", f.maxBlocked)
+	d.Budget, errs[1] = flagDuration("--budget", f.budget)
+	d.Survive, errs[2] = faultsToSurvive(f.survive)
+	if err := errors.Join(errs[:]...); err != nil {
+		return d, p, err
+	}
+	if !f.own.Changed("hold-file") {
+		if f.holdOptions != (holdfile.Options{}) {
+			err = errors.New("--hold-column, --hold-unit and --hold-decimal describe a file; add --hold-file")
+		}
+		return d, p, err
+	}
+	samples, err := holdfile.Read(f.holdFile, f.holdOptions)
+	if err != nil {
+		return d, p, fmt.Errorf("--hold-file: %w", err)
+	}
+	a.say("read %v", samples)
+	if d.Samples = samples.Times; p.Flags["hold"] == nil {
+		delete(d.Settings, "hold") // a flag overrides the environment
+		delete(p.Environment, "hold")
+	}
+	return d, p, nil
+}
+
+func flagDuration(flag, text string) (time.Duration, error) {
+	d, err := workloads.ParseDuration(text)
+	if err != nil {
+		return 0, fmt.Errorf("%s: %w", flag, err)
+	}
+	return d, nil
+}
+
+func faultsToSurvive(names []string) (faults []containers.FaultKind, err error) {
+	const none = "none"
+	for _, name := range names {
+		fault, err := plan.Choose("fault", name, append(slices.Clone(advise.Faults), none))
+		switch {
+		case err != nil:
+			return nil, fmt.Errorf("--survive: %w", err)
+		case fault == none && len(names) > 1:
+			return nil, errors.New("--survive: none cannot go with a fault")
+		case fault != none && !slices.Contains(faults, fault):
+			faults = append(faults, fault)
+		}
+	}
+	return faults, nil
+}
+
+// commandLine repeats the advice in another shell.
+func (f *adviseFlags) commandLine(p plan.Plan) string {
+	words := []string{commandLine(p, "advise")}
+	f.own.VisitAll(func(flag *pflag.Flag) {
+		value := flag.Value.String()
+		if list, ok := flag.Value.(pflag.SliceValue); ok {
+			value = strings.Join(list.GetSlice(), ",")
+		}
+		if flag.Changed {
+			words = append(words, "--"+flag.Name+"="+shellescape.Quote(value))
+		}
+	})
+	return strings.Join(words, " ")
+}

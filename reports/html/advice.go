@@ -1,0 +1,170 @@
+package html
+
+import (
+	"fmt"
+	"strconv"
+
+	"github.com/lockbench/lockbench/bench/advise"
+	"github.com/lockbench/lockbench/bench/result"
+	"github.com/lockbench/lockbench/reports/internal/tables"
+)
+
+var statusTones = map[advise.Status]tables.Tone{
+	advise.Recommended: tables.Good, advise.Rejected: tables.Bad, advise.RuledOut: tables.Quiet, advise.Undecided: tables.Doubtful,
+}
+
+// BuildAdvice lays out the adviser's page. r has the trials that it ran.
+func BuildAdvice(a *advise.Advice, r *result.Results) (*Page, error) {
+	s, err := result.Summarize(r)
+	if err != nil {
+		return nil, err
+	}
+	p := &Page{document: document{Title: "lockbench advise", Headline: a.Headline, Tone: tables.ToneOf(a.Outcome), Command: s.Command}}
+	p.Facts = append(s.Facts, result.Fact{Name: "Measured", Value: result.Count(len(r.Trials), "trial") + " in " + result.Span(result.MS(a.Took))})
+	for _, text := range a.Next {
+		p.Findings = append(p.Findings, result.Finding{Topic: "next", Text: text})
+	}
+	if c := a.Choice; c != nil {
+		p.Findings = []result.Finding{{Topic: "confirmed", Text: "With a fresh seed: " + c.Proofs[0].Seen + "."}, {Topic: "bound", Text: a.Risks[0]}}
+		p.chapter("Recommendation", recommendation(c)...)
+	}
+	asked := adviceTable("", "demand", "value")
+	for _, f := range a.Asked {
+		asked.Rows = append(asked.Rows, plainCells(f.Name, f.Value))
+	}
+	p.chapter("What was asked", block{Tables: []tables.Table{asked}})
+	p.chapter("Options", optionBlocks(a)...)
+	p.chapter("Choosing the TTL", p.ttlBlocks(a)...)
+	p.chapter("Choosing fsync", p.fsyncBlocks(a.Modes)...)
+	p.chapter("The risk that remains", listed("risk", a.Risks)...)
+	p.chapter("Notes", listed("note", a.Notes)...)
+	if p.err != nil {
+		return nil, p.err
+	}
+	return p, nil
+}
+
+func adviceTable(title string, columns ...string) tables.Table {
+	t := tables.Table{Title: title}
+	for _, name := range columns {
+		t.Columns = append(t.Columns, tables.Column{Name: name})
+	}
+	return t
+}
+
+func plainCells(texts ...string) (cells []tables.Cell) {
+	for _, text := range texts {
+		cells = append(cells, tables.Cell{Text: text})
+	}
+	return cells
+}
+
+func listed(lead string, texts []string) []block {
+	if len(texts) == 0 {
+		return nil
+	}
+	var b block
+	for i, text := range texts {
+		b.Items = append(b.Items, item{tables.Cell{Text: lead + " " + strconv.Itoa(i+1)}, text})
+	}
+	return []block{b}
+}
+
+func recommendation(c *advise.Choice) []block {
+	settings, proofs := adviceTable("", "setting", "value", "why"), adviceTable("The trials that it passed", "trial", "seen")
+	for _, f := range c.Facts {
+		settings.Rows = append(settings.Rows, plainCells(f.Name, f.Value, f.Why))
+	}
+	for _, proof := range c.Proofs {
+		proofs.Rows = append(proofs.Rows, plainCells(proof.Trial.Params.Name, proof.Seen))
+	}
+	return []block{
+		{Tables: []tables.Table{settings, proofs}},
+		{Heading: "redis.conf", Code: c.Config},
+		{Fold: "plan.yaml, which repeats those trials in CI", Code: c.Plan},
+	}
+}
+
+func optionBlocks(a *advise.Advice) []block {
+	t := adviceTable("", "design, cheapest first", "outcome", "why")
+	t.Notes = []string{"A trial showed each rejected option failing. An option that is ruled out was not shown to fail: arithmetic or its design excludes it."}
+	if a.Dearer > 0 {
+		t.Notes = append(t.Notes, "Not measured: "+result.Count(a.Dearer, "dearer design")+".")
+	}
+	commands := block{Fold: "The commands that repeat these measurements"}
+	for _, o := range a.Options {
+		t.Rows = append(t.Rows, []tables.Cell{{Text: o.Design.String()}, {Text: string(o.Status), Tone: statusTones[o.Status]}, {Text: o.Sentence()}})
+		if o.Trial != nil {
+			commands.Code += fmt.Sprintf("# %v\n%s\n", o.Design, result.Printable(o.Trial.Command))
+		}
+	}
+	blocks := []block{{Text: advise.Cheapest, Tables: []tables.Table{t}}}
+	if commands.Code != "" {
+		blocks = append(blocks, commands)
+	}
+	return blocks
+}
+
+func (p *Page) ttlBlocks(a *advise.Advice) []block {
+	plots := block{
+		Text: "A short TTL lets slow work outlast its lease. A long one leaves a crashed holder's key locked.",
+		Figures: []figure{p.figure(overrunChart(a),
+			"The line is the share of your work that takes longer than the TTL, with no renewal. Its dashed part is extrapolated, not measured.")},
+	}
+	if len(a.Blocked) > 0 {
+		plots.Figures = append(plots.Figures, p.figure(blockedChart(a),
+			"From the crash of a holder to the next grant of its key. The last point is the recommendation; the others are lua on a single node."))
+	}
+	if len(a.Overruns) == 0 {
+		return []block{plots}
+	}
+	t := adviceTable("The prediction, checked at short TTLs", "TTL", "predicted", "measured", "its 99% interval", "they")
+	t.Notes = []string{"An overrun is a release that found its key expired in Redis. The prediction is a range, since round trips and late timers use up part of a lease."}
+	for _, o := range a.Overruns {
+		low, high := o.Measured.Interval()
+		verdict := tables.Cell{Text: "disagree", Tone: tables.Bad}
+		if o.Agrees() {
+			verdict = tables.Cell{Text: "agree", Tone: tables.Good}
+		}
+		t.Rows = append(t.Rows, append(plainCells(result.Span(result.MS(o.TTL)), advise.Percent(o.Low)+" to "+advise.Percent(o.High),
+			fmt.Sprintf("%s (%d of %d)", advise.Percent(o.Measured.Value()), o.Measured.Count, o.Measured.Of),
+			advise.Percent(low)+" to "+advise.Percent(high)), verdict))
+	}
+	return []block{plots, {Tables: []tables.Table{t}}}
+}
+
+func (p *Page) fsyncBlocks(modes []advise.Mode) []block {
+	if len(modes) == 0 {
+		return nil
+	}
+	t := adviceTable("", "fsync", "longest loss window", "power losses that lost writes", "peak grants a second", "p99 wait at your load")
+	t.Notes = []string{
+		"Each figure is one short trial, so small differences are noise. Peak is a closed loop of 64 clients, each on its own key.",
+		"Under no, a real kernel writes back by itself, on Linux within about half a minute; that is not emulated.",
+	}
+	for _, m := range modes {
+		window := result.Span(result.MS(m.LossWindow))
+		if m.Unbounded() {
+			window = "all that was written (" + window + ")"
+		}
+		peak, p99 := "not measured", "not measured"
+		if m.Peak != nil {
+			peak = result.Short(m.Peak.GrantsPerSecond)
+		}
+		if m.Load != nil {
+			p99 = result.Span(m.Load.Acquire.P99)
+		}
+		t.Rows = append(t.Rows, plainCells(string(m.Fsync), window, fmt.Sprintf("%d of %d", m.Losses, m.Strikes), peak, p99))
+	}
+	const caption = "An arrow means that the mode lost all that the trial had written, so its window is longer still."
+	return []block{{
+		Text:   "Measured with lua on a single node. The loss window is how far back a power loss took acknowledged writes: a lock granted within it is forgotten.",
+		Tables: []tables.Table{t},
+		Figures: []figure{
+			p.figure(modeChart("Throughput against the loss window", "peak grants a second", result.Short, modes,
+				func(m advise.Mode) *result.Trial { return m.Peak }, func(t *result.Trial) float64 { return t.GrantsPerSecond }), caption),
+			p.figure(modeChart("p99 wait at your load against the loss window", "p99 wait", result.Span, modes,
+				func(m advise.Mode) *result.Trial { return m.Load }, func(t *result.Trial) float64 { return t.Acquire.P99 }), "The wait includes any queue for a key."),
+		},
+	}}
+}
