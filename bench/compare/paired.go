@@ -115,14 +115,16 @@ func (s *standing) play(ctx context.Context, budget time.Duration) (err error) {
 	return nil
 }
 
-// clear waits a little longer for what looks like a gain, so as not to call it
-// the same.
+// clear does not settle for a pass while a speed looks changed: a latency that
+// is worse may yet fail the gate, and a gain should not be called the same.
 func (s *standing) clear(t Trial) bool {
-	if verdict := t.Verdict(); verdict != Same {
-		return verdict != Inconclusive
+	verdict := t.Verdict()
+	if verdict == Regressed || verdict == Inconclusive {
+		return verdict == Regressed
 	}
 	return !slices.ContainsFunc(speeds, func(m metric) bool {
-		return s.Rules.decides(m, s.Params) && median(s.differences(m)) < -m.tolerance(s.Rules)
+		loss, tolerance := median(s.differences(m)), m.tolerance(s.Rules)
+		return loss > tolerance || verdict == Same && loss < -tolerance && s.Rules.decides(m, s.Params)
 	})
 }
 

@@ -33,7 +33,7 @@ const (
 	// A machine's speed wanders at every scale of time, so the shorter the turns,
 	// the more of its noise both sides share. Below this, setting up takes over.
 	shortestSlice = 20 * time.Millisecond
-	// A round has as many blocks as give each side about roundLoad, from 1 to
+	// A round has as many blocks as give each side over roundLoad, up to
 	// mostBlocks. A block is four slices: ABBA or BAAB, which cancels a drift.
 	roundLoad  = 150 * time.Millisecond
 	mostBlocks = 3
@@ -75,7 +75,7 @@ func playRound(ctx context.Context, start StartWorker, number int, slice time.Du
 	for _, side := range []int{first, 1 - first} {
 		turn(side, func(w Worker) (result.Trial, error) { return w.Count(slice) })
 	}
-	for block := range min(max(1, int(roundLoad/(2*slice))), mostBlocks) {
+	for block := range min(1+int(roundLoad/(2*slice)), mostBlocks) {
 		a := coin.IntN(2)
 		for i, side := range []int{a, 1 - a, 1 - a, a} {
 			// Neighbouring slices get the same keys and hold times.
@@ -99,6 +99,10 @@ func sliceFor(ctx context.Context, start StartWorker, budget time.Duration) (tim
 		return 0, err
 	}
 	defer worker.Close()
+	// A process's first slice is slow, and would ask for too long a one.
+	if _, err := worker.Slice(shortestSlice, 1); err != nil {
+		return 0, fmt.Errorf("%s: %w", sideNames[Base], err)
+	}
 	longest := max(shortestSlice, budget/budgetSlices).Truncate(time.Millisecond)
 	for slice := 2 * shortestSlice; ; slice = min(4*slice, longest) {
 		trial, err := worker.Slice(slice, 1)

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -123,10 +122,11 @@ func (f folder) savePaired(c *compare.Comparison, run result.Results, rounds [2]
 	for side, name := range []string{baseName, result.FileName} {
 		run.Planned, run.Trials = len(rounds[side]), append([]result.Trial{}, rounds[side]...)
 		for i := range run.Trials {
-			// To a worker, all servers are existing ones.
 			t := &run.Trials[i]
-			t.Command, t.Deployment.Runtime = run.Command, cmp.Or(t.Params.Runtime, t.Deployment.Runtime)
-			run.Environment.Runtime = t.Deployment.Runtime
+			if t.Params.Redis == "" { // to a worker, all servers are existing ones
+				t.Deployment.Runtime, t.Deployment.Network = t.Params.Runtime, ""
+			}
+			t.Command, run.Environment.Runtime = run.Command, t.Deployment.Runtime
 		}
 		errs = append(errs, run.Save(f.path(name)))
 	}
