@@ -15,7 +15,8 @@ import (
 // another on the same servers, each with one check, for the whole objective. It
 // returns the last as Run does, and passes each of the others to step.
 func SeekCapacity(ctx context.Context, trial Trial, step func(result.Trial) error) (last result.Trial, err error) {
-	if trial.Deploy != nil && trial.On == nil {
+	// Faults change which node is the master, so then each step needs fresh servers.
+	if trial.Deploy != nil && trial.On == nil && len(trial.Faults) == 0 {
 		servers, err := trial.Deploy(ctx)
 		if err != nil {
 			trial.Deploy = func(context.Context) (*containers.Deployment, error) { return nil, err }

@@ -70,8 +70,7 @@ func (c *client) cycle(arrived, now, lag time.Duration) time.Duration {
 	}
 	switch {
 	case work > 0:
-		// Work that outlasts the trial is cut short, so that the trial ends.
-		c.sleepUntil(min(c.sample.at+work, load.Duration+load.Timeout), c.lost)
+		c.holdUntil(c.sample.at+work, c.lost)
 	case !load.Keys.Own && (c.rivals || c.opened.Load()%yieldEvery == 1):
 		// A hold of no time would end before a rival's grant could be seen.
 		runtime.Gosched()
@@ -82,6 +81,20 @@ func (c *client) cycle(arrived, now, lag time.Duration) time.Duration {
 	}
 	now, _ = c.release(sell, c.lease)
 	return now
+}
+
+// holdUntil keeps the lock until t, or until lost is closed. It is cut short when
+// the last request has timed out, so that the trial ends.
+func (c *client) holdUntil(t time.Duration, lost <-chan struct{}) {
+	load := &c.run.Load
+	limit := load.Duration + load.Timeout
+	if !c.sleepUntil(min(t, limit), lost) || t <= limit {
+		return
+	}
+	c.journal.cutShort++
+	if leaseEnd := c.End(c.sample.started, c.sample.at); lost == nil && limit < leaseEnd && leaseEnd < t && !load.Keys.Own {
+		c.journal.overrunsCut++
+	}
 }
 
 func (c *client) sleepUntil(t time.Duration, orUntil <-chan struct{}) bool {

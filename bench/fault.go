@@ -3,6 +3,7 @@ package bench
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -19,7 +20,7 @@ type Fault struct {
 	// and for a node that dies, the delay before it restarts. Whatever is still
 	// in force at the end of the window is healed then.
 	At, For time.Duration
-	// InTurn makes the fault wait until those before it have healed, and strike
+	// InTurn makes the fault wait until those of its kind before it have healed, and strike
 	// whichever node of its shard they have left as the master. It is left out if
 	// it is then too late for it to run its course.
 	InTurn bool
@@ -52,20 +53,30 @@ func (f Fault) InHolder() bool { return f.Kind == containers.Stall || f.Kind == 
 
 // strikeOnSchedule returns once every fault has struck and healed.
 func (r *run) strikeOnSchedule(window context.Context) {
-	var inForce sync.WaitGroup
-	defer inForce.Wait()
+	inflict := func(fault Fault) {
+		if err := r.inflict(window, fault); err != nil {
+			r.abort(fmt.Errorf("fault %q: %w", fault, err))
+		}
+	}
+	var timed sync.WaitGroup
+	defer timed.Wait()
+	var inTurn []Fault
 	for _, fault := range r.Faults {
 		if fault.InTurn {
-			inForce.Wait()
-			if max(fault.At, r.now())+fault.For+fault.Lag+time.Second > r.Load.Duration {
-				continue
-			}
+			inTurn = append(inTurn, fault)
+		} else {
+			timed.Go(func() { inflict(fault) })
 		}
-		inForce.Go(func() {
-			if err := r.inflict(window, fault); err != nil {
-				r.abort(fmt.Errorf("fault %q: %w", fault, err))
-			}
-		})
+	}
+	struck := false
+	for _, fault := range inTurn {
+		if r.ctx.Err() == nil && max(fault.At, r.now())+fault.For+fault.Lag+time.Second <= r.Load.Duration {
+			struck = true
+			inflict(fault)
+		}
+	}
+	if len(inTurn) > 0 && !struck {
+		r.faults.add(inTurn[0], r.now()).miss("the trial was too short for it")
 	}
 }
 
@@ -104,15 +115,50 @@ func (r *run) strike(fault Fault) (*Strike, error) {
 	fault.Pattern = r.lockPattern()
 	s := &Strike{run: r, entry: r.faults.add(fault, r.now())}
 	s.entry.settled = r.checker.Disturb(s.entry.number)
-	_, s.closed = r.holdCounts()
+	closedBy := r.followClosedHolds()
 	ctx, cancel := context.WithTimeout(r.ctx, choreTimeout+fault.Lag)
 	defer cancel()
 	var err error
 	if s.outage, err = r.servers.Strike(ctx, fault.Fault); err != nil {
+		closedBy(time.Time{})
 		s.entry.miss(err.Error())
 		return nil, err
 	}
+	s.closed = closedBy(s.Effect().Struck)
 	return s, nil
+}
+
+// followClosedHolds counts the closed holds each millisecond, since the moment at
+// which a fault came into force is known only afterwards. stop gives the first
+// count from that moment on, so that no hold is wrongly called struck.
+func (r *run) followClosedHolds() (stop func(moment time.Time) int64) {
+	moments, answer := make(chan time.Time), make(chan int64)
+	go func() {
+		var times []time.Time
+		var counts []int64
+		tick := time.NewTicker(time.Millisecond)
+		defer tick.Stop()
+		count := func() {
+			times = append(times, time.Now())
+			_, closed := r.holdCounts()
+			counts = append(counts, closed)
+		}
+		for {
+			select {
+			case <-tick.C:
+				count()
+			case moment := <-moments:
+				count()
+				i, _ := slices.BinarySearchFunc(times, moment, time.Time.Compare)
+				answer <- counts[min(i, len(counts)-1)]
+				return
+			}
+		}
+	}()
+	return func(moment time.Time) int64 {
+		moments <- moment
+		return <-answer
+	}
 }
 
 // Effect is what the fault has been seen to do so far.
@@ -157,7 +203,7 @@ func (s *holderStrike) hit(c *client) (crashed bool) {
 		return true
 	}
 	resume := c.run.stall(c, s.fault)
-	c.sleepUntil(min(c.run.now()+s.fault.For, c.run.Load.Duration+c.run.Load.Timeout), nil)
+	c.holdUntil(c.run.now()+s.fault.For, nil)
 	resume()
 	return false
 }

@@ -39,7 +39,7 @@ func TestFaultsUnderLoad(t *testing.T) {
 				On:   containerstest.Start(t, containers.Config{Fsync: test.fsync, Faults: []containers.FaultKind{test.fault.Kind}}),
 				Open: lua.Open, Faults: []bench.Fault{{Fault: test.fault, At: 500 * time.Millisecond, For: outage}},
 				Load: workloads.Load{
-					Clients: 8, Keys: workloads.Keys{Count: 2}, Hold: workloads.FixedHold(time.Minute), TTL: time.Minute,
+					Clients: 8, Keys: workloads.Keys{Count: 2}, Hold: workloads.FixedHold(time.Minute), TTL: 10 * time.Minute,
 					Waiting: workloads.Poll, RetryDelay: 5 * time.Millisecond, Timeout: 500 * time.Millisecond, Duration: 2500 * time.Millisecond,
 				},
 			})
@@ -76,7 +76,7 @@ func TestACrashedHolderBlocksItsKeyForTheTTL(t *testing.T) {
 			Open: lua.Open, Faults: []bench.Fault{{Fault: containers.Fault{Kind: containers.Crash}}},
 			Load: workloads.Load{Clients: 4, Keys: hotKey, TTL: ttl, Timeout: 500 * time.Millisecond, Duration: 1500 * time.Millisecond},
 		})
-		if got.Verdict != result.Held || got.RecoveryMS < 500 || got.LeakedKeys != leaked {
+		if got.Verdict != result.Held || got.RecoveryMS < 500 || got.LeakedKeys != leaked || got.Unrecovered != (leaked > 0) {
 			t.Errorf("TTL %v: %s, blocked for %v ms, %d keys leaked", ttl, got.Verdict, got.RecoveryMS, got.LeakedKeys)
 		}
 	}

@@ -132,6 +132,7 @@ func (l *faultLog) report(out *result.Trial, outages []span, now time.Duration) 
 		for _, crash := range crashes {
 			crash.record.RecoveryMS = result.MS(now) - crash.record.AtMS
 			crash.record.Evidence += "; nobody got the key again before the trial ended"
+			out.Unrecovered = true
 		}
 	}
 	for _, e := range l.entries {
@@ -147,5 +148,6 @@ func (l *faultLog) report(out *result.Trial, outages []span, now time.Duration) 
 	}
 	for _, outage := range outages {
 		out.UnavailableMS += result.MS(outage.to - outage.from)
+		out.Unrecovered = out.Unrecovered || outage.open
 	}
 }

@@ -49,6 +49,8 @@ type arrival struct {
 	// due is when the generator could have handed it over, if a client was free.
 	due    time.Duration
 	queued bool // none was
+	// overslept is how far past at the generator slept, whatever the clients did.
+	overslept time.Duration
 }
 
 // dispatch hands each arrival to a free client. While none is free it falls
@@ -59,12 +61,18 @@ func (r *run) dispatch(arrivals chan<- arrival) {
 	journal := journal{recorder: r.recorder, client: -1}
 	defer journal.close()
 	var clock alarm.Alarm
-	unblocked := -r.Load.Warmup
+	unblocked, woke := -r.Load.Warmup, -r.Load.Warmup
 	for at := range r.Load.Schedule() {
-		if !clock.Until(r.epoch.Add(at), r.ctx.Done(), nil) || r.ctx.Err() != nil {
+		now := r.now()
+		if now < at {
+			clock.Until(r.epoch.Add(at), r.ctx.Done(), nil)
+			now = r.now()
+			woke = now
+		}
+		if r.ctx.Err() != nil {
 			return
 		}
-		if now := r.now(); now >= at+r.Load.Timeout {
+		if now >= at+r.Load.Timeout {
 			if now >= 0 {
 				journal.attempts.NeverStarted++
 				journal.add(&sample{arrived: at, started: now, at: now, lag: -1, neverStarted: true})
@@ -72,12 +80,12 @@ func (r *run) dispatch(arrivals chan<- arrival) {
 			continue
 		}
 		select {
-		case arrivals <- arrival{at: at, due: max(at, unblocked)}:
+		case arrivals <- arrival{at: at, due: max(at, unblocked), overslept: woke - at}:
 			continue
 		default:
 		}
 		select {
-		case arrivals <- arrival{at: at, queued: true}:
+		case arrivals <- arrival{at: at, queued: true, overslept: woke - at}:
 			unblocked = r.now()
 		case <-r.ctx.Done():
 		}
@@ -88,9 +96,9 @@ func (c *client) serve(arrivals <-chan arrival) {
 	defer c.journal.close()
 	for a := range arrivals {
 		now := c.run.now()
-		lag := now - a.due
-		if a.queued {
-			lag = -1
+		lag := a.overslept // negative, and so not recorded, if it did not
+		if !a.queued {
+			lag = max(lag, now-a.due)
 		}
 		c.cycle(a.at, now, lag)
 	}

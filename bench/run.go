@@ -38,7 +38,7 @@ var ErrKeysLeft = errors.New("keys may be left")
 func Run(ctx context.Context, trial Trial) (result.Trial, error) {
 	out := result.Trial{
 		Params: trial.Describe(), Repetition: max(1, trial.Repetition), Expected: cmp.Or(trial.Expect, result.Held),
-		Causes: map[result.Cause]int64{}, Warnings: []string{},
+		Causes: map[result.Cause]int64{}, Warnings: append([]string{}, trial.Warnings...),
 	}
 	err := deployAndRun(ctx, trial, &out)
 	if err != nil {

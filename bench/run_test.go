@@ -204,3 +204,12 @@ func TestABrokenRunEndsAndIsNeverHeld(t *testing.T) {
 		})
 	}
 }
+
+func TestAnOverrunThatTheTrialCutShortIsNeverHeld(t *testing.T) {
+	got := run(t, bench.Trial{Open: lua.Open, Load: workloads.Load{
+		Clients: 2, Keys: hotKey, TTL: time.Minute, Hold: workloads.FixedHold(time.Hour), Timeout: brief, Duration: brief,
+	}})
+	if got.Verdict != result.Inconclusive || got.OverrunsCut != 1 {
+		t.Errorf("%s, with %d overruns cut short", got.Verdict, got.OverrunsCut)
+	}
+}

@@ -37,7 +37,7 @@ func (r *run) summarise(out *result.Trial, meter *meter, outages []span) error {
 	out.FenceRegressions, out.Oversold = report.FenceRegressions, r.stock.Oversold()
 	r.faults.report(out, outages, r.now())
 	if r.Script == nil {
-		out.Warnings = append(out.Warnings, out.Caveats(runtime.NumCPU())...)
+		out.Warnings = append(out.Warnings, out.Caveats(runtime.GOMAXPROCS(0))...)
 		if lastError != "" {
 			out.Warnings = append(out.Warnings, fmt.Sprintf("some calls failed, one of them with: %s", lastError))
 		}

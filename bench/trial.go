@@ -40,6 +40,8 @@ type Trial struct {
 	Expect result.Verdict
 	// Assess, if set, makes claims about the result besides the verdict.
 	Assess func(*result.Trial) []result.Check
+	// Warnings are passed on to the result.
+	Warnings []string
 	// Params label the result. Run fills in those that it knows.
 	Params result.Params
 }

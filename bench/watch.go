@@ -21,7 +21,10 @@ const (
 )
 
 // span is a stretch of a run's time.
-type span struct{ from, to time.Duration }
+type span struct {
+	from, to time.Duration
+	open     bool // it had not ended when the run did
+}
 
 // watch measures when the servers cannot grant a free key. The clients cannot
 // tell: their waits mix outages with contention, backoff, and their driver's own
@@ -99,15 +102,20 @@ func (w *watch) addLanes(instance int) error {
 	return nil
 }
 
-// calibrate times the second good probe, since the first also connects.
+// calibrate takes the quickest of a few probes, lest one slow moment hide outages.
+// The first is left out: it connects, and a quiet server syncs it at once.
 func (l *lane) calibrate(ctx context.Context) (err error) {
 	l.patience = probeTTL
+	quickest := probeTTL
 	for good, giveUp := 0, time.Now().Add(choreTimeout); ctx.Err() == nil && time.Now().Before(giveUp); {
 		start := time.Now()
 		if _, err = l.probe(ctx); err != nil {
 			time.Sleep(probePeriod)
-		} else if good++; good == 2 {
-			l.patience = minPatience + 2*time.Since(start)
+		} else if good++; good > 1 {
+			quickest = min(quickest, time.Since(start))
+		}
+		if good == 4 {
+			l.patience = minPatience + 2*quickest
 			return nil
 		}
 	}
@@ -150,7 +158,8 @@ func (w *watch) follow(l *lane) {
 			l.outages = append(l.outages, span{from: start})
 		}
 		if err != nil || down {
-			l.outages[len(l.outages)-1].to = ended.Sub(r.epoch)
+			outage := &l.outages[len(l.outages)-1]
+			outage.to, outage.open = ended.Sub(r.epoch), err != nil
 		}
 		pause := probePeriod
 		if down = err != nil; down {
@@ -184,9 +193,9 @@ func (w *watch) stop() []span {
 	slices.SortFunc(all, func(a, b span) int { return cmp.Compare(a.from, b.from) })
 	for _, s := range all {
 		if last := len(merged) - 1; last >= 0 && s.from <= merged[last].to {
-			merged[last].to = max(merged[last].to, s.to)
+			merged[last].to, merged[last].open = max(merged[last].to, s.to), merged[last].open || s.open
 		} else if s.to > 0 {
-			merged = append(merged, span{max(0, s.from), s.to})
+			merged = append(merged, span{max(0, s.from), s.to, s.open})
 		}
 	}
 	return merged

@@ -231,6 +231,10 @@ func TestRedLockNeedsAMajorityAndIsBackWithItsNodes(t *testing.T) {
 		t.Errorf("the lease has %v left, with no allowance for drift", left)
 	}
 	f.must(lease.Release(t.Context()))
+	f.must(f.servers.Node(2).Set(t.Context(), "split", "another's", time.Hour).Err())
+	if _, err := locker.Acquire(t.Context(), "split", time.Minute); !errors.Is(err, lockimpl.ErrNoQuorum) {
+		t.Errorf("with one vote each way, and the dead node deciding: %v", err)
+	}
 	second := f.strike(containers.Fault{Kind: containers.Kill, Node: 2})
 	for range 30 { // more failed dials than it takes go-redis to stop trying
 		if _, err := locker.Acquire(t.Context(), "k", time.Minute); !errors.Is(err, lockimpl.ErrNoQuorum) {

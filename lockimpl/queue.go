@@ -102,7 +102,7 @@ func (q *queue) wait(ctx context.Context, c *claim) error {
 		case <-ctx.Done():
 			return ctx.Err()
 		}
-		if err := c.attempt(ctx); !errors.Is(err, ErrBusy) {
+		if err := c.attempt(ctx); !errors.Is(err, ErrBusy) || c.take.Abandoned() {
 			return err
 		}
 		c.queued = true

@@ -60,12 +60,13 @@ func (c *claim) attempt(ctx context.Context) error {
 			return fmt.Errorf("%w: the lease ran out while it was being acquired", ErrNoQuorum)
 		}
 		return nil
-	case t.yes+t.no >= l.quorum():
+	case t.no > l.votes-l.quorum():
+		// Busy only if the refusals alone decide, not a node that failed.
 		return ErrBusy
 	case errors.Is(ctx.Err(), context.Canceled):
 		return ctx.Err()
 	case l.Algorithm == RedLock:
-		return fmt.Errorf("%w: %d of %d nodes answered: %w", ErrNoQuorum, t.yes+t.no, l.votes, t.err)
+		return fmt.Errorf("%w: %d of %d nodes agreed: %w", ErrNoQuorum, t.yes, l.votes, t.err)
 	}
 	return outcome(t.err)
 }

@@ -59,6 +59,7 @@ type Case struct {
 
 	faultSpecs  []faultSpec
 	faults      []bench.Fault
+	streams     []stream // of random faults
 	faultLabels []string
 }
 
@@ -199,7 +200,7 @@ func (c *Case) checkExisting() error {
 
 // Trial makes one repetition, counted from 1, ready to run on Servers.Runtime.
 func (c *Case) Trial(repetition int) bench.Trial {
-	t := bench.Trial{Load: c.Load, Faults: c.faults, Expect: c.expect, Repetition: repetition, Params: c.labels(), Shard: c.shard}
+	t := bench.Trial{Load: c.Load, Faults: c.faultsOf(repetition), Warnings: c.idleSettings(), Expect: c.expect, Repetition: repetition, Params: c.labels(), Shard: c.shard}
 	if c.lock.Adapter != nil {
 		t.Open = c.lock.Adapter.Open
 	} else {
@@ -220,7 +221,7 @@ func (c *Case) Trial(repetition int) bench.Trial {
 	if t.Deploy = servers.Start; c.IsExisting() {
 		t.Deploy = c.Existing.Attach
 	}
-	if c.probe == "" && c.shard.Count == 0 {
+	if c.shard.Count == 0 {
 		t.Assess = func(trial *result.Trial) (checks []result.Check) {
 			for _, threshold := range slices.Concat(c.SLO, c.require) {
 				checks = append(checks, threshold.Check(trial))
@@ -229,6 +230,22 @@ func (c *Case) Trial(repetition int) bench.Trial {
 		}
 	}
 	return t
+}
+
+// idleSettings names what was given and has no bearing on this combination. It
+// is no error, since the setting may be there for other combinations.
+func (c *Case) idleSettings() (warnings []string) {
+	idle := func(applies bool, what string, settings ...string) {
+		settings = slices.DeleteFunc(settings, func(name string) bool { return !c.given(name) })
+		if applies && len(settings) > 0 {
+			warnings = append(warnings, fmt.Sprintf("%s takes no notice of %s", what, strings.Join(settings, ", ")))
+		}
+	}
+	idle(c.probe != "", "a probe", "ttl", "hold", "keys", "skew", "clients", "instances", "rate")
+	idle(c.lock.Adapter != nil, c.lock.Name, "transport", "node-timeout")
+	idle(c.Load.Rate == 0 && !c.SeekCapacity, "a closed loop", "arrivals")
+	idle(c.Load.Keys.Own, "keys own", "skew")
+	return warnings
 }
 
 // labels are the Params that the runner cannot know.

@@ -153,7 +153,7 @@ func (m Matrix) keep(check func(*Case) error) (cases Matrix, skipped []result.Sk
 		params result.Params
 		judged string
 	}
-	seen := map[identity]bool{}
+	seen := map[identity]*Case{}
 	for _, c := range m {
 		err := check(c)
 		if err != nil && !errors.Is(err, lockimpl.ErrUnsupported) {
@@ -161,13 +161,15 @@ func (m Matrix) keep(check func(*Case) error) (cases Matrix, skipped []result.Sk
 		}
 		id := identity{c.Trial(1).Describe(), fmt.Sprint(c.expect, c.require, c.SLO, err)}
 		switch {
-		case seen[id]:
+		case seen[id] != nil:
+			seen[id].Repeat = max(seen[id].Repeat, c.Repeat)
+			continue
 		case err != nil:
 			skipped = append(skipped, result.Skip{Params: id.params, Reason: Reason(err)})
 		default:
 			cases = append(cases, c)
 		}
-		seen[id] = true
+		seen[id] = c
 	}
 	if len(cases) == 0 {
 		return nil, skipped, fmt.Errorf("%w: %s", ErrNothingToRun, skipped[0].Reason)

@@ -131,7 +131,7 @@ func (s faultSpec) fault(load workloads.Load) bench.Fault {
 func (c *Case) scheduleFaults() error {
 	for _, spec := range c.faultSpecs {
 		if spec.Kind == randomKind {
-			if err := c.drawFaults(spec); err != nil {
+			if err := c.addStream(spec); err != nil {
 				return err
 			}
 			continue
@@ -147,17 +147,18 @@ func (c *Case) scheduleFaults() error {
 			return err
 		}
 		c.faults, c.faultLabels = append(c.faults, f), append(c.faultLabels, f.String())
-	}
-	for _, f := range c.faults {
-		if !slices.Contains(c.Servers.Faults, f.Kind) {
-			c.Servers.Faults = append(c.Servers.Faults, f.Kind)
-		}
+		c.Servers.Faults = append(c.Servers.Faults, f.Kind)
 	}
 	return nil
 }
 
-// drawFaults takes faults in turn from all those that the deployment can suffer.
-func (c *Case) drawFaults(spec faultSpec) error {
+// stream is faults drawn at random from all that the deployment can suffer.
+type stream struct {
+	start, every time.Duration
+	kinds        []containers.FaultKind
+}
+
+func (c *Case) addStream(spec faultSpec) error {
 	every := cmp.Or(spec.every, 2*time.Second)
 	start := cmp.Or(spec.At, min(every, c.Load.Duration/4))
 	if (c.Load.Duration-start)/every > maxFaults {
@@ -167,24 +168,38 @@ func (c *Case) drawFaults(spec faultSpec) error {
 		return errors.New("random faults need time to strike and heal; raise duration to 3s or more")
 	}
 	kinds := slices.DeleteFunc(slices.Sorted(maps.Keys(faultParameters)), func(kind containers.FaultKind) bool {
-		return kind == randomKind || c.Servers.Check(faultSpec{Fault: bench.Fault{Fault: containers.Fault{Kind: kind}}}.fault(c.Load).Fault) != nil
+		return kind == randomKind || c.Servers.Check(defaultFault(kind, c.Load).Fault) != nil
 	})
+	c.streams, c.Servers.Faults = append(c.streams, stream{start, every, kinds}), append(c.Servers.Faults, kinds...)
+	c.faultLabels = append(c.faultLabels, fmt.Sprintf("%s at=%v every=%v", randomKind, start, every))
+	return nil
+}
+
+func defaultFault(kind containers.FaultKind, load workloads.Load) bench.Fault {
+	var spec faultSpec
+	spec.Kind = kind
+	return spec.fault(load)
+}
+
+// faultsOf gives each repetition random faults of its own.
+func (c *Case) faultsOf(repetition int) []bench.Fault {
 	masters := 1
 	if c.Servers.Topology == lockimpl.Cluster || c.Servers.Topology == lockimpl.Independent {
 		masters = cmp.Or(c.Servers.Nodes, 3)
 	}
-	source := c.Load.Source(-2)
-	for at := start; at < c.Load.Duration; at += every {
-		f := faultSpec{Fault: bench.Fault{Fault: containers.Fault{Kind: kinds[source.IntN(len(kinds))]}}}.fault(c.Load)
-		f.At, f.InTurn = at, true
-		if !f.InHolder() {
-			f.Node = 1 + source.IntN(masters)
+	faults, source := slices.Clone(c.faults), c.Load.Source(-1-repetition)
+	for _, s := range c.streams {
+		for at := s.start; at < c.Load.Duration; at += s.every {
+			f := defaultFault(s.kinds[source.IntN(len(s.kinds))], c.Load)
+			f.At, f.InTurn = at, true
+			if !f.InHolder() {
+				f.Node = 1 + source.IntN(masters)
+			}
+			if slices.Contains(faultParameters[f.Kind], "for") {
+				f.For = time.Duration(100+source.IntN(800)) * time.Millisecond
+			}
+			faults = append(faults, f)
 		}
-		if slices.Contains(faultParameters[f.Kind], "for") {
-			f.For = time.Duration(100+source.IntN(800)) * time.Millisecond
-		}
-		c.faults = append(c.faults, f)
 	}
-	c.faultLabels = append(c.faultLabels, fmt.Sprintf("%s at=%v every=%v", randomKind, start, every))
-	return nil
+	return faults
 }

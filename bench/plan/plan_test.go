@@ -144,6 +144,26 @@ func TestThresholdsCompareTheRightWay(t *testing.T) {
 	}
 }
 
+func TestALowerBoundMeetsNoThreshold(t *testing.T) {
+	trial := &result.Trial{Acquire: result.Latency{Count: 100}, Attempts: result.Attempts{GaveUp: 2}, Unrecovered: true}
+	for text, met := range map[string]bool{"p95<1s": true, "p99<1s": false, "max<1s": false, "recovery<1h": false} {
+		if check, err := plan.Assess(text, trial); err != nil || check.Met != met {
+			t.Errorf("%s: %v, %+v", text, err, check)
+		}
+	}
+}
+
+func TestEachRepetitionDrawsItsOwnFaults(t *testing.T) {
+	cases, _, err := read("{fault: random, duration: 1m, topology: cluster}")
+	if err != nil {
+		t.Fatal(err)
+	}
+	faults := func(repetition int) string { return fmt.Sprint(cases[0].Trial(repetition).Faults) }
+	if first := faults(1); first != faults(1) || first == faults(2) {
+		t.Errorf("first %s\nsecond %s", first, faults(2))
+	}
+}
+
 // FuzzParse holds that any plan is either refused, or gives trials whose printed
 // command makes the same trial again.
 func FuzzParse(f *testing.F) {

@@ -17,19 +17,38 @@ type metric struct {
 	read func(*result.Trial) float64
 	// ms means that the limit is a duration, and floor that more is better.
 	ms, floor bool
+	// unknown, if set, says why the figure is only a lower bound, or "".
+	unknown func(*result.Trial) string
+}
+
+// unserved keeps a short timeout from passing for a short wait.
+func unserved(percentile float64) func(*result.Trial) string {
+	return func(t *result.Trial) string {
+		if n := t.Attempts.GaveUp + t.Attempts.NeverStarted; float64(n) > float64(t.Acquire.Count)*(1-percentile/100) {
+			return result.Count(n, "request") + " never got the lock"
+		}
+		return ""
+	}
+}
+
+func unrecovered(t *result.Trial) string {
+	if t.Unrecovered {
+		return "it never recovered"
+	}
+	return ""
 }
 
 var metrics = map[string]metric{
-	"p50":    {ms: true, read: func(t *result.Trial) float64 { return t.Acquire.P50 }},
-	"p90":    {ms: true, read: func(t *result.Trial) float64 { return t.Acquire.P90 }},
-	"p95":    {ms: true, read: func(t *result.Trial) float64 { return t.Acquire.P95 }},
-	"p99":    {ms: true, read: func(t *result.Trial) float64 { return t.Acquire.P99 }},
-	"p99.9":  {ms: true, read: func(t *result.Trial) float64 { return t.Acquire.P999 }},
-	"p99.99": {ms: true, read: func(t *result.Trial) float64 { return t.Acquire.P9999 }},
-	"max":    {ms: true, read: func(t *result.Trial) float64 { return t.Acquire.Max }},
+	"p50":    {ms: true, unknown: unserved(50), read: func(t *result.Trial) float64 { return t.Acquire.P50 }},
+	"p90":    {ms: true, unknown: unserved(90), read: func(t *result.Trial) float64 { return t.Acquire.P90 }},
+	"p95":    {ms: true, unknown: unserved(95), read: func(t *result.Trial) float64 { return t.Acquire.P95 }},
+	"p99":    {ms: true, unknown: unserved(99), read: func(t *result.Trial) float64 { return t.Acquire.P99 }},
+	"p99.9":  {ms: true, unknown: unserved(99.9), read: func(t *result.Trial) float64 { return t.Acquire.P999 }},
+	"p99.99": {ms: true, unknown: unserved(99.99), read: func(t *result.Trial) float64 { return t.Acquire.P9999 }},
+	"max":    {ms: true, unknown: unserved(100), read: func(t *result.Trial) float64 { return t.Acquire.Max }},
 
-	"unavailable": {ms: true, read: func(t *result.Trial) float64 { return t.UnavailableMS }},
-	"recovery":    {ms: true, read: func(t *result.Trial) float64 { return t.RecoveryMS }},
+	"unavailable": {ms: true, unknown: unrecovered, read: func(t *result.Trial) float64 { return t.UnavailableMS }},
+	"recovery":    {ms: true, unknown: unrecovered, read: func(t *result.Trial) float64 { return t.RecoveryMS }},
 
 	"grants-per-second": {floor: true, read: func(t *result.Trial) float64 { return t.GrantsPerSecond }},
 	"fairness":          {floor: true, read: func(t *result.Trial) float64 { return t.Fairness }},
@@ -86,6 +105,9 @@ func (t Threshold) Check(trial *result.Trial) result.Check {
 	}
 	if m.ms {
 		check.Observed += " ms"
+	}
+	if m.unknown != nil && m.unknown(trial) != "" && t.relation[0] == '<' {
+		check.Met, check.Observed = false, check.Observed+" or more: "+m.unknown(trial)
 	}
 	return check
 }

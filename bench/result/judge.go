@@ -45,6 +45,9 @@ func (t *Trial) Judge() {
 	} else if t.Grants == 0 {
 		t.Doubts = append(t.Doubts, "no lock was granted")
 	}
+	if t.OverrunsCut > 0 {
+		t.Doubts = append(t.Doubts, "the trial ended before "+Count(t.OverrunsCut, "hold")+" could outlast the lease; raise duration")
+	}
 	for _, fault := range t.Faults {
 		if !fault.TookEffect {
 			t.Doubts = append(t.Doubts, fmt.Sprintf("%q did not take effect: %s", fault.Spec, strings.TrimSuffix(fault.Evidence, ".")))
@@ -70,6 +73,12 @@ func (t *Trial) Caveats(cores int) []string {
 	}
 	if len(t.Faults) > 0 && t.Exposure.Struck == 0 {
 		say("no fault struck a hold; use a longer hold")
+	}
+	if t.HoldsCut > 0 {
+		say("the end of the trial cut some holds short, so hold times and waits are understated; raise duration")
+	}
+	if t.Unrecovered {
+		say("it had not recovered when the trial ended, so the times unavailable and to recover are lower bounds; raise duration")
 	}
 
 	used := t.Cost.ClientCPU

@@ -110,6 +110,9 @@ func (t *Trial) addSafety(shard *Trial) {
 	t.FencedOff += shard.FencedOff
 	t.FenceRegressions += shard.FenceRegressions
 	t.LeasesLost += shard.LeasesLost
+	t.HoldsCut += shard.HoldsCut
+	t.OverrunsCut += shard.OverrunsCut
+	t.Unrecovered = t.Unrecovered || shard.Unrecovered
 	t.LeakedKeys += shard.LeakedKeys
 	t.Exposure.Grants += shard.Exposure.Grants
 	t.Exposure.Contended += shard.Exposure.Contended

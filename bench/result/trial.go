@@ -55,6 +55,10 @@ type Trial struct {
 	FenceRegressions int64 `json:"fence_regressions"`
 	// LeasesLost counts the holders that were told of a lost lease, and stopped.
 	LeasesLost int64 `json:"leases_lost"`
+	// HoldsCut counts the holds that the end of the trial cut short, and
+	// OverrunsCut those of them that would have outlasted their lease.
+	HoldsCut    int64 `json:"holds_cut,omitempty"`
+	OverrunsCut int64 `json:"overruns_cut,omitempty"`
 	// LeakedKeys counts the lock keys left on the masters at the end.
 	LeakedKeys int64 `json:"leaked_keys"`
 
@@ -64,6 +68,8 @@ type Trial struct {
 	// measured only in trials with faults.
 	UnavailableMS float64 `json:"unavailable_ms"`
 	RecoveryMS    float64 `json:"recovery_ms"`
+	// Unrecovered means that the trial ended first, so both are lower bounds.
+	Unrecovered bool `json:"unrecovered,omitempty"`
 
 	Cost       Cost              `json:"cost"`
 	Deployment Deployment        `json:"deployment"`

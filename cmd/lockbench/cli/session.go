@@ -151,7 +151,7 @@ func (s *session) run(ctx context.Context, index int, j job) error {
 		last, err = bench.Run(ctx, j.trial)
 	}
 	switch {
-	case ctx.Err() != nil && last.Verdict != result.Violated:
+	case err != nil && ctx.Err() != nil && last.Verdict != result.Violated:
 		if errors.Is(err, bench.ErrKeysLeft) {
 			s.progress.Note(last.Error)
 		}
