@@ -29,7 +29,7 @@ func textCards(w io.Writer, r *result.Results, cards []result.Card) error {
 		}
 		text += hanging("", tables.FaultsInform, tones[tables.Quiet])
 	} else {
-		text = textTable(tables.Cards(cards)[0]) + "\n"
+		text = textTable(numberLongTitles(tables.Cards(cards)[0])) + "\n"
 		for _, remark := range tables.Remarks(cards) {
 			text += marked(remark.Line, remark.Lock+": "+remark.Row)
 		}
@@ -44,6 +44,19 @@ func textCards(w io.Writer, r *result.Results, cards []result.Card) error {
 	}
 	_, err := lipgloss.Fprint(w, text)
 	return err
+}
+
+// numberLongTitles moves to the notes each heading that a terminal would cut short.
+func numberLongTitles(t tables.Table) tables.Table {
+	var legend []string
+	for i := range t.Columns {
+		if name := t.Columns[i].Name; lipgloss.Width(name) > widestWords {
+			t.Columns[i].Name = fmt.Sprintf("[%d]", len(legend)+1)
+			legend = append(legend, t.Columns[i].Name+" "+name)
+		}
+	}
+	t.Notes = append(legend, t.Notes...)
+	return t
 }
 
 func markdownCards(w io.Writer, r *result.Results, cards []result.Card) error {

@@ -190,7 +190,7 @@ func (t *Trial) evidence() string {
 	case mark == MarkUnchecked || mark == MarkUnknown:
 		return cmp.Or(t.Error, join("; ", t.Doubts...), "nothing was put to the test")
 	case len(t.Checks) > 0:
-		return join("; ", each(t.Checks, observed)...)
+		return join("; ", slices.Compact(each(t.Checks, observed))...)
 	}
 	return SafetyOf(t).Seen()
 }

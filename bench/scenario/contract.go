@@ -51,9 +51,9 @@ func (d *director) checkFreed(event string) error {
 	if err != nil {
 		return err
 	}
-	observed := event + ", and the key was freed"
+	observed := event + "; the key was freed"
 	if !freed {
-		observed = fmt.Sprintf("%s, and %v later the key was still there", event, patience)
+		observed = fmt.Sprintf("%s; %v later the key was still there", event, patience)
 	}
 	d.Check("no key is left without a holder", freed, observed)
 	return nil

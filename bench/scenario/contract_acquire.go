@@ -17,18 +17,29 @@ func survivesLostReply() Play { return interrupted(lostReplies, false) }
 // cancelledAcquire cancels the caller, and then lets the reply through.
 func cancelledAcquire() Play { return interrupted(heldReplies, true) }
 
+// interrupted makes several attempts, since what a lock does next can depend on
+// whether its own timeout came first.
 func interrupted(fault containers.Fault, cancels bool) Play {
+	const attempts = 3
 	return Play{TTL: longTTL, Faults: []containers.FaultKind{fault.Kind}, Script: inspect(func(d *director) error {
-		for range refusals {
-			if caught, err := d.interrupt(fault, cancels); caught || err != nil {
+		unseen := errors.New("the first command of an acquire was not seen to set the key, so it could not be interrupted there")
+		for range attempts {
+			caught, err := d.interrupt(fault, cancels)
+			if err != nil {
 				return err
+			}
+			if caught {
+				if left, err := d.having(d.nodes); err != nil || left > 0 {
+					return err
+				}
+				unseen = nil
 			}
 			_ = d.holder.Release()
 			if err := d.clear(); err != nil {
 				return err
 			}
 		}
-		return errors.New("the first command of an acquire was not seen to set the key, so it could not be interrupted there")
+		return unseen
 	})}
 }
 
@@ -41,14 +52,14 @@ func (d *director) interrupt(fault containers.Fault, cancels bool) (caught bool,
 	defer cancel()
 	answer := make(chan error, 1)
 	go func() { answer <- d.holder.Try(ctx) }()
-	_, err = d.within(patience, func(seen sighting) bool {
-		caught = len(seen) > 0 && strikes.Took()
-		return caught || len(answer) > 0
-	})
+	err = d.Await("the acquire has sent a command", func() (bool, error) { return strikes.Took() || len(answer) > 0, nil })
+	if err == nil && strikes.Took() {
+		caught, err = d.within(NodeTimeout, func(seen sighting) bool { return len(seen) > 0 })
+	}
 	if cancels {
 		cancel()
 		// A lock may take no notice, and wait for its reply.
-		for giveUp := time.Now().Add(tryTime); len(answer) == 0 && time.Now().Before(giveUp); {
+		for giveUp := time.Now().Add(NodeTimeout); len(answer) == 0 && time.Now().Before(giveUp); {
 			time.Sleep(time.Millisecond)
 		}
 	}
@@ -60,5 +71,5 @@ func (d *director) interrupt(fault containers.Fault, cancels bool) (caught bool,
 	case refusal != nil:
 		return true, d.checkFreed(returned("the acquire", refusal))
 	}
-	return true, d.checkFreed(returned("the caller got the lock, its release", d.holder.Release()))
+	return true, d.checkFreed(returned("the caller got the lock, and its release", d.holder.Release()))
 }

@@ -180,15 +180,15 @@ func (d *director) overhear(duration time.Duration) (commands []string, since ti
 	const end = "lockbench-heard-enough"
 	feeds := map[int]*bufio.Scanner{}
 	for _, node := range d.nodes {
-		conn, err := new(net.Dialer).DialContext(d.ctx, "tcp", d.Servers.Node(node).Options().Addr)
+		server := d.Servers.Node(node).Options()
+		conn, err := server.Dialer(d.ctx, "tcp", server.Addr)
 		if err != nil {
 			return nil, since, err
 		}
 		defer conn.Close()
-		_, err = io.WriteString(conn, "MONITOR\r\n")
-		feed := bufio.NewScanner(conn)
-		if err = errors.Join(err, conn.SetDeadline(time.Now().Add(duration+longTTL))); err != nil || !feed.Scan() || feed.Text() != "+OK" {
-			return nil, since, errors.Join(fmt.Errorf("MONITOR answered %q", feed.Text()), err, feed.Err())
+		feed, err := monitor(conn, server.Password)
+		if err != nil {
+			return nil, since, err
 		}
 		feeds[node] = feed
 	}
@@ -209,4 +209,22 @@ func (d *director) overhear(duration time.Duration) (commands []string, since ti
 		}
 	}
 	return commands, since, nil
+}
+
+// monitor speaks for itself, since go-redis does not say when its MONITOR has begun.
+func monitor(conn net.Conn, password string) (*bufio.Scanner, error) {
+	if err := conn.SetDeadline(time.Now().Add(longTTL)); err != nil {
+		return nil, err
+	}
+	commands := []string{"MONITOR"}
+	if password != "" {
+		commands = []string{fmt.Sprintf("AUTH %q", password), "MONITOR"}
+	}
+	feed := bufio.NewScanner(conn)
+	for _, command := range commands {
+		if _, err := io.WriteString(conn, command+"\r\n"); err != nil || !feed.Scan() || feed.Text() != "+OK" {
+			return nil, errors.Join(fmt.Errorf("start MONITOR: the server answered %q", feed.Text()), err, feed.Err())
+		}
+	}
+	return feed, nil
 }

@@ -43,8 +43,14 @@ func (d *director) checkSpared(what string, release func() error) error {
 // lateRelease has a displaced holder release.
 func lateRelease() Play {
 	return Play{TTL: shortTTL, Script: inspect(func(d *director) error {
+		if err := d.holdOn(d.nodes); err != nil {
+			return err
+		}
+		d.holder.Stall()
+		// A renewer that a stall does not reach would keep the key for ever.
+		_, err := d.within(2*shortTTL, func(seen sighting) bool { return len(seen) == 0 })
 		d.rival.SetTTL(longTTL)
-		if err := d.displace(); err != nil {
+		if err := errors.Join(err, d.clear(), d.rival.Acquire()); err != nil {
 			return err
 		}
 		return d.checkSpared("a release after the lease's end", func() error {
@@ -96,7 +102,7 @@ func (d *director) raceRelease() (raced bool, err error) {
 	if err != nil || left == len(d.nodes) && releasing.Err() != nil && released() != nil {
 		return false, errors.Join(err, finish())
 	}
-	return true, d.checkSpared("a release that the key's end overtook", finish)
+	return true, d.checkSpared("a release that raced with expiry", finish)
 }
 
 // cancelledRelease is the deferred release of a request that has been cancelled.

@@ -1,6 +1,7 @@
 package scenario
 
 import (
+	"context"
 	"errors"
 	"time"
 
@@ -136,7 +137,9 @@ func failover(v votes) Play {
 		}
 		// A lock that waits for replicas refuses here, and that is its cure.
 		refused := 0
-		for refused < refusals && errors.Is(d.try(d.holder), lockimpl.ErrNoQuorum) {
+		waiting, cancel := context.WithTimeout(d.ctx, d.Load.Timeout) // each refusal can take seconds
+		defer cancel()
+		for refused < refusals && errors.Is(d.holder.Try(waiting), lockimpl.ErrNoQuorum) {
 			refused++
 		}
 		if refused == refusals {

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Puts redis-py's Lock under lockbench, as docs/protocol.md describes.
 
-    lockbench run --lock "exec:python3 examples/redis-py/adapter.py"
+    lockbench run --lock "exec:/usr/bin/python3 examples/redis-py/adapter.py"
 """
 
 import json

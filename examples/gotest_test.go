@@ -1,0 +1,42 @@
+package examples
+
+import (
+	"os"
+	"os/exec"
+	"regexp"
+	"strings"
+	"testing"
+)
+
+func read(t *testing.T, path string) string {
+	t.Helper()
+	text, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(text)
+}
+
+func TestTheGoTestExampleIsShortAndTheSameEverywhere(t *testing.T) {
+	example := read(t, "gotest/lock_test.go")
+	if lines := strings.Count(example, "\n"); lines > 30 {
+		t.Errorf("it has %d lines, want at most 30", lines)
+	}
+	if !strings.Contains(read(t, "../docs/own-lock.md"), example) {
+		t.Error("docs/own-lock.md does not show it as it is")
+	}
+	lock := example[strings.Index(example, "type lock"):strings.Index(example, "func Test")]
+	if !strings.Contains(read(t, "ownmain/lock.go"), lock) {
+		t.Error("ownmain/lock.go has another lock")
+	}
+}
+
+func TestTheGoTestExampleLinksNoDockerClientGonumOrYAML(t *testing.T) {
+	packages, err := exec.CommandContext(t.Context(), "go", "list", "-deps", "-test", "./gotest").CombinedOutput()
+	if err != nil || !strings.Contains(string(packages), "lockbench/bench\n") {
+		t.Fatalf("go list: %v\n%s", err, packages)
+	}
+	if heavy := regexp.MustCompile(`(?m)^.*(docker|moby|testcontainers|gonum|yaml).*$`).FindAllString(string(packages), -1); heavy != nil {
+		t.Errorf("it links %v", heavy)
+	}
+}
