@@ -92,8 +92,9 @@ func (a *Adviser) ruleOut(d Design, hottestKeyRate float64, cheaper []Option) (O
 	if err := (lockimpl.Config{Algorithm: d.Lock, Queue: a.load.Waiting == workloads.Queue}).Check(d.Topology); err != nil {
 		return out(demandWaiting, "%s", plan.Reason(err))
 	}
-	for _, fault := range a.demands.Survive {
-		if g, open := d.gap(fault); open {
+	// A power loss does all that a kill does, and is easier to show.
+	for _, fault := range []containers.FaultKind{containers.Failover, containers.PowerLoss, containers.Kill, containers.ClockJump, containers.Stall} {
+		if g, open := d.gap(fault); open && slices.Contains(a.demands.Survive, fault) {
 			option, _ := out(demandSurvive, "by design: under %s, %s", fault, g.why)
 			option.gap = g
 			return option, true
@@ -115,6 +116,9 @@ func (l *lab) try(d Design) (Option, *Choice) {
 		return Option{Design: d, Status: status, Reason: f.text, Trial: f.trial, demand: why}, nil
 	}
 	lease, _ := l.lease(d, l.addedCosts(d)) // ruleOut has seen it succeed
+	if noTime, fits := l.fits(l.screening(d, lease), l.crash(d, lease), l.confirmation(d, lease)); !fits {
+		return reject(demandSLO, noTime)
+	}
 	screened := l.run(l.screening(d, lease))
 	if screened.outcome != passed {
 		return reject(demandSLO, screened)

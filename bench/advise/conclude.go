@@ -93,8 +93,7 @@ func (a *Adviser) moreKeys(busy float64) string {
 func (a *Adviser) facts(c *Choice) []Fact {
 	d, l := c.Design, c.Lease
 	needed := a.work.Quantile(1 - a.demands.OverrunRisk)
-	need := fmt.Sprintf("all but %s holds end within %s%s", Odds(a.demands.OverrunRisk), span(needed), when(1-a.demands.OverrunRisk > a.work.known, " (extrapolated)"))
-	need = strings.Replace(need, "% holds", "% of holds", 1)
+	need := fmt.Sprintf("at your overrun risk the work needs %s%s", span(needed), when(1-a.demands.OverrunRisk > a.work.known, " (extrapolated)"))
 	// either is the first fact if the condition holds, and else the second.
 	either := func(name string, condition bool, yes, no [2]string) Fact {
 		if condition {
@@ -114,7 +113,7 @@ func (a *Adviser) facts(c *Choice) []Fact {
 		either("ack", d.Wait, [2]string{"wait", "WAIT for the replica, on the connection that took the lock"}, [2]string{"none", "no replica confirms a grant"}),
 		either("ttl", l.Renew,
 			[2]string{span(l.TTL), "short enough for a crash, and renewed for the work"},
-			[2]string{span(l.TTL), fmt.Sprintf("%s; round trips and pauses took up to %s more", need, span(l.costs.total()))}),
+			[2]string{span(l.TTL), fmt.Sprintf("%s, and round trips and pauses took up to %s; the rest is margin, as far as a crash allows", need, span(l.costs.total()))}),
 		either("renewal", l.Renew,
 			[2]string{"on", fmt.Sprintf("every %s: %s, too long for any TTL that a crash allows", span(l.TTL/3), need)},
 			[2]string{"off", "the TTL covers the work"}),

@@ -87,6 +87,11 @@ func New(d Demands) (*Adviser, error) {
 			return nil, fmt.Errorf("--slo: %v is not a limit on the wait for a lock; write it like p99=50ms", threshold)
 		}
 	}
+	for _, c := range cases {
+		if err := c.Servers.Validate(); err != nil {
+			return nil, err
+		}
+	}
 	a.load, a.scale = a.trialLoad()
 	return a, a.load.Check()
 }

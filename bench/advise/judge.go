@@ -65,8 +65,8 @@ func (a *Adviser) judgeLoad(t *result.Trial) finding {
 		f.noisy = true
 		return f
 	}
-	return found(passed, "%s grants a second; the wait for a lock was %s at p50 and %s at p99; %s",
-		result.Digits(t.GrantsPerSecond), result.Span(t.Acquire.P50), result.Span(t.Acquire.P99), result.SafetyOf(t).Seen())
+	return found(passed, "%s grants a second; the wait for a lock was %s at p50 and %s at p99",
+		result.Digits(t.GrantsPerSecond), result.Span(t.Acquire.P50), result.Span(t.Acquire.P99))
 }
 
 // lateGenerator reports whether the objective was missed only because requests

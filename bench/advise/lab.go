@@ -59,17 +59,28 @@ func (l *lab) together(experiments []experiment) []finding {
 	return findings
 }
 
+// fits reports whether the budget has time left for experiments, one after
+// another. The finding is for when it turns out not to.
+func (l *lab) fits(experiments ...experiment) (finding, bool) {
+	var needs time.Duration
+	for _, e := range experiments {
+		needs += e.lasts + time.Second
+		if topology := lockimpl.Topology(e.settings["topology"]); topology == lockimpl.Cluster || topology == lockimpl.Sentinel {
+			needs += 3 * time.Second
+		}
+	}
+	deadline, _ := l.ctx.Deadline()
+	return found(unclear, "it needs about %s more, and the time for that ran out; raise --budget", span(needs.Round(time.Second))),
+		l.ctx.Err() == nil && time.Until(deadline) >= needs
+}
+
 func (l *lab) once(e experiment) finding {
 	c, err := l.caseOf(e)
 	if err != nil {
 		return found(unclear, "it cannot be measured: %s", plan.Reason(err))
 	}
-	needs := e.lasts + time.Second
-	if topology := c.Servers.Topology; topology == lockimpl.Cluster || topology == lockimpl.Sentinel {
-		needs += 3 * time.Second
-	}
-	noTime := found(unclear, "%v before %q, a trial of about %s; raise --budget", errBudget, e.settings["name"], span(needs.Round(time.Second)))
-	if deadline, _ := l.ctx.Deadline(); l.ctx.Err() != nil || time.Until(deadline) < needs {
+	noTime, fits := l.fits(e)
+	if !fits {
 		return noTime
 	}
 	trial, err := l.measure(l.ctx, c)

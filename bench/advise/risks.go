@@ -25,9 +25,9 @@ func (a *Adviser) risks(advice *Advice) (risks []string) {
 		result.Count(exposure.Grants, "grant"), Odds(zeroBound(exposure.Grants)), contended)
 
 	if l.Renew {
-		say("Work longer than the TTL relies on renewal: %v of holds. A holder that is told of a lost lease must stop at once.", l.Overrun)
+		say("The share of holds that outlast the TTL, and so rely on renewal, is %v. A holder that is told of a lost lease must stop at once.", l.Overrun)
 	} else {
-		say("Work is predicted to outlast its lease in %v of holds%s.", l.Overrun, a.howOften(l.Overrun.Share))
+		say("The share of holds that outlast their lease is predicted to be %v%s.", l.Overrun, a.howOften(l.Overrun.Share))
 	}
 	switch n := int64(len(a.work.samples)); {
 	case n > 0:
@@ -45,7 +45,7 @@ func (a *Adviser) risks(advice *Advice) (risks []string) {
 
 	for _, fault := range Faults {
 		if g, open := d.gap(fault); open {
-			say("Not covered, and not asked for: %s. Here %s.", fault, g.why)
+			say("Not covered, and not asked for: %s (%s).", fault, g.why)
 		}
 	}
 	if d.Fence {

@@ -113,7 +113,7 @@ func modeChart(title, yLabel string, label func(float64) string, modes []advise.
 		if trial(m) == nil {
 			continue
 		}
-		point, with := plotter.XY{X: result.MS(m.LossWindow), Y: figure(trial(m))}, pens[i]
+		point, with := plotter.XY{X: result.MS(m.LossWindow), Y: figure(trial(m))}, pens[len(modes)-1-i]
 		right, top = math.Max(right, point.X), math.Max(top, point.Y)
 		glyph := with.glyph()
 		glyph.Radius = 4.5

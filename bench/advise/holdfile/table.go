@@ -11,6 +11,8 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
+
+	"golang.org/x/text/unicode/norm"
 )
 
 // lookahead is how many rows are looked at to find the layout.
@@ -36,6 +38,10 @@ func (r row) label() string {
 
 func (r row) hasValue() bool { return slices.ContainsFunc(r.cells, isValue) }
 
+func (r row) namesUnit() bool {
+	return slices.ContainsFunc(r.cells, func(cell string) bool { return headerUnit(cell) != 0 })
+}
+
 type table struct {
 	header    row // has no cells if there is none
 	rows      []row
@@ -45,12 +51,15 @@ type table struct {
 
 var (
 	lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
+	// remark is a comment or a Markdown fence. "#" and "#12" are a column's name
+	// and a row's number.
+	remark = regexp.MustCompile("^(# |```)")
 	// declaredDelimiter is the first line that Excel writes and heeds.
 	declaredDelimiter = regexp.MustCompile(`^"?sep=.?"?`)
 )
 
 func readTable(text string, options Options) (t table, err error) {
-	text = declaredDelimiter.ReplaceAllString(lineEnds.Replace(text), "")
+	text = declaredDelimiter.ReplaceAllString(lineEnds.Replace(norm.NFKC.String(text)), "")
 	t.delimiter = delimiterOf(text, options.Decimal)
 	if t.rows, err = readRows(text, t.delimiter, math.MaxInt); err != nil {
 		return t, err
@@ -60,16 +69,19 @@ func readTable(text string, options Options) (t table, err error) {
 	}
 	t.width = usualWidth(t.rows)
 	// The header is the last row of words before the data; titles come before it.
+	// One that names a unit is preferred, so that a bad first value is not taken for it.
 	first := slices.IndexFunc(t.rows, func(r row) bool { return r.hasValue() && len(r.cells) >= t.width })
 	if first < 0 {
 		return t, errNoSamples
 	}
-	for i := first - 1; i >= 0 && t.header.cells == nil; i-- {
-		if r := t.rows[i]; len(r.cells) >= t.width && !r.hasValue() && !slices.ContainsFunc(r.cells, startsAsNumber) && !missing.MatchString(r.label()) {
-			t.header, t.rows = r, t.rows[i+1:]
+	body := 0
+	for i, r := range t.rows[:first] {
+		worded := len(r.cells) >= t.width && !slices.ContainsFunc(r.cells, startsAsNumber) && !missing.MatchString(r.label())
+		if worded && (r.namesUnit() || !t.header.namesUnit()) {
+			t.header, body = r, i+1
 		}
 	}
-	if t.header.cells != nil {
+	if t.rows = t.rows[body:]; body > 0 {
 		t.width = len(t.header.cells)
 	}
 	return t, nil
@@ -93,8 +105,7 @@ func readRows(text string, delimiter rune, most int) (rows []row, err error) {
 		for len(cells) > 0 && cells[len(cells)-1] == "" {
 			cells = cells[:len(cells)-1]
 		}
-		// A comment; but "#" and "#12" are a column's name and a row's number.
-		if line, _ := reader.FieldPos(0); len(cells) > 0 && !strings.HasPrefix(cells[0], "# ") {
+		if line, _ := reader.FieldPos(0); len(cells) > 0 && !remark.MatchString(cells[0]) {
 			rows = append(rows, row{cells, line})
 		}
 	}
@@ -105,7 +116,9 @@ func readRows(text string, delimiter rune, most int) (rows []row, err error) {
 // comma comes last, since the others leave it free to be a decimal mark.
 func delimiterOf(text, decimal string) rune {
 	for _, delimiter := range "\t;|" {
-		if rows, _ := readRows(text, delimiter, lookahead); usualWidth(rows) > 1 { // an error shows again on the real reading
+		rows, _ := readRows(text, delimiter, lookahead) // an error shows again on the real reading
+		all := len(rows)
+		if rows = slices.DeleteFunc(rows, func(r row) bool { return len(r.cells) < 2 }); len(rows) >= max(1, min(2, all), (all+1)/2) {
 			return delimiter
 		}
 	}
@@ -115,8 +128,7 @@ func delimiterOf(text, decimal string) rune {
 	return ','
 }
 
-// usualWidth is the median width of the first rows that have a value. A header
-// that is narrower still overrules it, since its rows are then split by mistake.
+// usualWidth is the median width of the first rows that have a value.
 func usualWidth(rows []row) int {
 	var widths []int
 	for _, r := range rows[:min(len(rows), lookahead)] {
@@ -171,7 +183,9 @@ func (t table) choose(wanted string) (int, error) {
 		return slices.DeleteFunc(slices.Clone(columns), func(i int) bool { return !match(i) })
 	}
 	if wanted != "" {
-		named := narrow(func(i int) bool { return slices.Equal(words(t.header.cell(i)), words(wanted)) && t.header.cell(i) != "" })
+		named := narrow(func(i int) bool {
+			return slices.Equal(words(t.header.cell(i)), words(wanted)) && t.header.cell(i) != ""
+		})
 		if n, err := strconv.Atoi(wanted); err == nil && n >= 1 && n <= t.width {
 			return n - 1, nil
 		} else if len(named) == 1 {
@@ -197,14 +211,14 @@ func (t table) choose(wanted string) (int, error) {
 		}
 	}
 	// "1,5ms" must not be read as a column of 5ms.
-	if split := t.header.cells == nil && t.delimiter == ',' && t.width == 2 && isValue(t.rows[0].cell(0)); len(columns) > 1 || split {
+	if split := t.header.cells == nil && t.delimiter == ',' && t.width == 2 && holds(isValue)(0); len(columns) > 1 || split {
 		return 0, fmt.Errorf("more than one column could be the time of the work; give --hold-column %s%s", choices,
 			map[bool]string{true: ", or if the comma is the decimal mark, --hold-decimal comma"}[split])
 	}
 	return columns[0], nil
 }
 
-var wordPattern = regexp.MustCompile(`[\p{Lu}µμ]+[\p{Ll}]*|[\p{Ll}\p{Lo}]+|\d+`)
+var wordPattern = regexp.MustCompile(`\p{Lu}+[\p{Ll}]*|[\p{Ll}\p{Lo}]+|\d+`)
 
 // words splits a name such as "holdTime (ms)", and lowers its case.
 func words(name string) []string {

@@ -63,12 +63,12 @@ type value struct {
 
 var (
 	// quantity is a number, however it is punctuated, with any unit after it.
-	quantity = regexp.MustCompile(`^([-+−]?[.,]?\d(?:[\d.,]|[ '’_\x{a0}\x{202f}]\d{3})*(?:[eE][-+]?\d+)?)[\s\x{a0}\x{202f}]*(\pL*)$`)
+	quantity = regexp.MustCompile(`^([-+−]?[.,]?\d(?:[\d.,]|[ '’_]\d{3})*(?:[eE][-+]?\d+)?)\s*(\pL*)$`)
 	// compound is how Go prints a minute or more, and clock how databases do.
 	compound = regexp.MustCompile(`^(\d+h)?\d+m[\d.]+s$`)
 	clock    = regexp.MustCompile(`^(\d+):(\d\d):(\d\d(?:\.\d+)?)$`)
 
-	spacing = strings.NewReplacer(" ", "", "'", "", "’", "", "_", "", "\u00a0", "", "\u202f", "", "−", "-")
+	spacing = strings.NewReplacer(" ", "", "'", "", "’", "", "_", "", "−", "-")
 	// numbers has the forms that each decimal mark allows.
 	numbers = map[string]*regexp.Regexp{
 		point: regexp.MustCompile(`^[-+]?(\d*|[1-9]\d{0,2}(,\d{3})+)(\.\d*)?([eE][-+]?\d+)?$`),

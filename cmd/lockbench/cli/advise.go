@@ -119,7 +119,7 @@ func (a *app) measureInto(s *session) advise.Measure {
 		mu.Lock()
 		defer mu.Unlock()
 		fmt.Fprintf(a.stderr, "[%v] %s: %v: %s\n", time.Since(start).Round(time.Second), trial.Params.Name, trial.Params.Label(),
-			cmp.Or(trial.Surprise(), string(trial.Verdict)))
+			cmp.Or(trial.Surprise(), result.SafetyOf(&trial).Word()))
 		return trial, s.record(len(s.order), job{command: trial.Command}, trial, 1)
 	}
 }
