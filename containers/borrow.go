@@ -2,6 +2,7 @@ package containers
 
 import (
 	"context"
+	"maps"
 
 	"github.com/lockbench/lockbench/lockimpl"
 )
@@ -9,5 +10,11 @@ import (
 // Borrow attaches to the servers behind the Target of another process's
 // deployment, and treats them as existing ones. It keeps to the target's routes.
 func Borrow(ctx context.Context, target lockimpl.Target) (*Deployment, error) {
+	// A survey dials a node where its route leads.
+	routes := maps.Clone(target.Routes)
+	for _, direct := range target.Routes {
+		routes[direct] = direct
+	}
+	target.Routes = routes
 	return attach(ctx, target)
 }

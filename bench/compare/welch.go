@@ -2,6 +2,7 @@ package compare
 
 import (
 	"math"
+	"sort"
 
 	"gonum.org/v1/gonum/stat"
 	"gonum.org/v1/gonum/stat/distuv"
@@ -39,9 +40,8 @@ func halfWidth(baseVariance, nextVariance, n, m, alpha float64) float64 {
 // of its estimate, at the noise of these samples. It stops at mostRepetitions.
 func repetitionsFor(base, next []float64, alpha, reach float64) int {
 	baseVariance, nextVariance := stat.Variance(base, nil), stat.Variance(next, nil)
-	n := min(len(base), len(next)) + 1
-	for n < mostRepetitions && halfWidth(baseVariance, nextVariance, float64(n), float64(n), alpha) > reach {
-		n++
-	}
-	return n
+	have := min(len(base), len(next))
+	return sort.Search(mostRepetitions, func(n int) bool {
+		return n > have && halfWidth(baseVariance, nextVariance, float64(n), float64(n), alpha) <= reach
+	})
 }
