@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -99,7 +100,9 @@ func (a *app) comparePaired(ctx context.Context, flags pairedFlags, args []strin
 		f.abandon()
 		return err
 	}
-	c.Base, c.New = args[0], args[1]
+	if c.Base, c.New = args[0], args[1]; filepath.IsAbs(c.Base) && filepath.Dir(c.Base) == filepath.Dir(c.New) {
+		c.Base, c.New = filepath.Base(c.Base), filepath.Base(c.New)
+	}
 	words := []string{"compare", "--paired", "--budget", *flags.budget, "--slice", *flags.slice,
 		"--min-change", percentage{&rules.MinChange}.String(), "--alpha", percentage{&rules.Alpha}.String()}
 	for _, name := range rules.Decide {
