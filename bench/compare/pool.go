@@ -2,7 +2,6 @@ package compare
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 
 	"github.com/lockbench/lockbench/bench/result"
@@ -17,12 +16,13 @@ func pool(parts []*result.Trial) *result.Trial {
 	safety := result.SafetyOf(parts...)
 	whole := &result.Trial{
 		Params: parts[0].Params, Deployment: parts[0].Deployment, Library: parts[0].Library, Expected: result.Held, Warnings: []string{},
-		Violations: safety.Violations, Causes: maps.Clone(safety.Causes), Exposure: safety.Exposure, Oversold: safety.Oversold,
+		Violations: safety.Violations, Causes: safety.Causes, Exposure: safety.Exposure, Oversold: safety.Oversold,
 		FencedOff: safety.FencedOff, FenceRegressions: safety.FenceRegressions, LeasesLost: safety.LeasesLost, LeakedKeys: safety.LeakedKeys,
 	}
 	var timed []*result.Trial
 	for _, part := range parts {
 		whole.Error = cmp.Or(whole.Error, part.Error)
+		whole.HoldsCut, whole.OverrunsCut = whole.HoldsCut+part.HoldsCut, whole.OverrunsCut+part.OverrunsCut
 		whole.Evidence = append(whole.Evidence, part.Evidence[:min(len(part.Evidence), mostEvidence-len(whole.Evidence))]...)
 		if part.Params.Duration != "" {
 			timed = append(timed, part)

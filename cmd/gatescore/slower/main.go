@@ -22,7 +22,7 @@ type padded struct {
 }
 
 func (p padded) Acquire(ctx context.Context, key string, ttl time.Duration) (lockimpl.Lease, error) {
-	spin(p.steps)
+	spin(p.steps) //nolint:staticcheck // its only effect is the time that it takes
 	return p.Locker.Acquire(ctx, key, ttl)
 }
 

@@ -95,7 +95,7 @@ func TestPairedPassesEqualBuildsWhateverTheyPrint(t *testing.T) {
 func TestPairedCatchesASlowerBuild(t *testing.T) {
 	t.Parallel()
 	output, _ := runPaired(t, 1, buildNamed(t, "quick"), buildNamed(t, "sleepy"))
-	require.Regexp(t, `(grants/s|p50 ms) .* regressed`, output)
+	require.Regexp(t, `grants/s +\S+ +\S+ +-\d+`, output)
 }
 
 func TestPairedFailsAViolationOnEveryTopology(t *testing.T) {
