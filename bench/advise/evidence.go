@@ -95,7 +95,7 @@ func (advice *Advice) usable(what string, f finding) bool {
 func (w work) checkedTTLs() (ttls []time.Duration) {
 	var before time.Duration
 	for _, q := range []float64{0.5, 0.9, 0.99} {
-		ttl := max(time.Millisecond, w.Quantile(q).Round(time.Millisecond))
+		ttl := max(time.Millisecond, w.hold.Quantile(q).Round(time.Millisecond))
 		if ttl <= before {
 			ttl = 2 * before
 		}
@@ -129,7 +129,7 @@ func (l *lab) overruns(advice *Advice) (overruns []Overrun) {
 		o := Overrun{TTL: ttls[i], Measured: Share{t.Attempts.NotHeld, t.Release.Count}}
 		// Round trips and late timers use up some of the lease, and Redis expires a
 		// key up to a millisecond late.
-		o.Low, o.High = l.work.interval(o.TTL-fromMS(t.Service.P99+t.Release.P99+t.Lag.P99), o.TTL+time.Millisecond)
+		o.Low, o.High = l.work.drawnOver(o.TTL+time.Millisecond), l.work.drawnOver(o.TTL-fromMS(t.Service.P99+t.Release.P99+t.Lag.P99))
 		overruns = append(overruns, o)
 	}
 	return overruns
@@ -170,28 +170,29 @@ func (l *lab) modes(advice *Advice) []Mode {
 		s := l.common(d, Lease{TTL: 10 * time.Second}).with(settings{"keys": "own", "duration": window.String()})
 		return observe(experiment{settings: s.with(more), lasts: leastWarmup + window}, name)
 	}
-	designs := make([]Design, len(fsyncModes))
 	var losses []experiment
-	for i, fsync := range fsyncModes {
-		designs[i] = plainest
-		designs[i].Fsync = fsync
-		losses = append(losses, ownKeys(designs[i], "loss window", slices.Max(lossTimes)+time.Second,
+	for _, fsync := range fsyncModes {
+		d := plainest
+		d.Fsync = fsync
+		losses = append(losses, ownKeys(d, "loss window", slices.Max(lossTimes)+time.Second,
 			settings{"rate": "200", "timeout": "1s", "fault": strings.Join(faults, "; ")}))
 	}
 	var modes []Mode
 	for i, f := range l.together(losses) {
-		d := designs[i]
-		if !advice.usable("fsync "+string(d.Fsync), f) {
-			continue
+		if advice.usable("fsync "+string(fsyncModes[i]), f) {
+			modes = append(modes, lossesOf(fsyncModes[i], f.trial))
 		}
-		mode := lossesOf(d.Fsync, f.trial)
+	}
+	// If the budget ends here, it is the modes that sync whose cost is known.
+	for i := range slices.Backward(modes) {
+		mode, d := &modes[i], plainest
+		d.Fsync = mode.Fsync
 		if f := l.run(ownKeys(d, "peak", 2*time.Second, nil)); advice.usable("the throughput of fsync "+string(d.Fsync), f) {
 			mode.Peak = f.trial
 		}
 		if f := l.run(observe(l.screening(d, lease), "load by fsync")); advice.usable("the p99 of fsync "+string(d.Fsync), f) {
 			mode.Load = f.trial
 		}
-		modes = append(modes, mode)
 	}
 	return modes
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/lockbench/lockbench/bench/plan"
 	"github.com/lockbench/lockbench/bench/result"
+	"github.com/lockbench/lockbench/containers"
 )
 
 // outcome is what one trial says of a design.
@@ -104,10 +105,13 @@ func (a *Adviser) judgeCrash(t *result.Trial) finding {
 	return f
 }
 
-// struck names the faults of a trial, apart from the partitions that set them up.
+// setsUp reports whether a fault only prepares the ground for the one under test.
+func setsUp(fault result.Fault) bool { return fault.Kind == string(containers.Partition) }
+
+// struck names the fault that a trial tested.
 func struck(t *result.Trial) string {
 	for _, fault := range t.Faults {
-		if fault.Kind != "partition" {
+		if !setsUp(fault) {
 			return result.FaultName(fault.Kind)
 		}
 	}
@@ -140,7 +144,9 @@ func judgeDrill(t *result.Trial) finding {
 		f.noisy = true
 		return f
 	}
-	return found(passed, "%s; locks could not be had for %s", seen, result.Span(t.UnavailableMS))
+	cutOff := slices.ContainsFunc(t.Faults, setsUp)
+	return found(passed, "%s; locks could not be had for %s%s", seen, result.Span(t.UnavailableMS),
+		when(cutOff, " by the clients that had been left only a bare majority"))
 }
 
 // judgeFencing expects holders to overlap, and asks whether that did harm.

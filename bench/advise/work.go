@@ -85,20 +85,14 @@ func (w work) beyond(t time.Duration) Estimate {
 	return Estimate{math.Exp(high), t > w.Quantile(w.known)}
 }
 
-// interval bounds the share of holds that take longer than a time, which is
-// itself known only to lie between shortest and longest. It allows for the
-// number of samples.
-func (w work) interval(shortest, longest time.Duration) (low, high float64) {
+// drawnOver is the share of a trial's holds that should take longer than t. Trials
+// draw from samples as they are, with no tail past them.
+func (w work) drawnOver(t time.Duration) float64 {
 	if w.samples == nil {
-		return w.beyond(longest).Share, w.beyond(shortest).Share
+		return w.beyond(t).Share
 	}
-	over := func(t time.Duration) Share {
-		within, _ := slices.BinarySearch(w.samples, t+1)
-		return Share{int64(len(w.samples) - within), int64(len(w.samples))}
-	}
-	low, _ = over(longest).Interval()
-	_, high = over(shortest).Interval()
-	return low, high
+	within, _ := slices.BinarySearch(w.samples, t+1)
+	return 1 - float64(within)/float64(len(w.samples))
 }
 
 // setting is the work as the hold setting takes it. Samples become percentiles,

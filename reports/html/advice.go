@@ -71,9 +71,9 @@ func listed(lead string, texts []string) []block {
 }
 
 func recommendation(c *advise.Choice) []block {
-	settings, proofs := adviceTable("", "setting", "value", "why"), adviceTable("The trials that it passed", "trial", "seen")
+	settings, proofs := adviceTable("", "setting", "why"), adviceTable("The trials that it passed", "trial", "seen")
 	for _, f := range c.Facts {
-		settings.Rows = append(settings.Rows, plainCells(f.Name, f.Value, f.Why))
+		settings.Rows = append(settings.Rows, plainCells(f.Name+": "+f.Value, f.Why))
 	}
 	for _, proof := range c.Proofs {
 		proofs.Rows = append(proofs.Rows, plainCells(proof.Trial.Params.Name, proof.Seen))
@@ -118,7 +118,7 @@ func (p *Page) ttlBlocks(a *advise.Advice) []block {
 	if len(a.Overruns) == 0 {
 		return []block{plots}
 	}
-	t := adviceTable("The prediction, checked at short TTLs", "TTL", "predicted", "measured", "its 99% interval", "they")
+	t := adviceTable("The prediction, checked at short TTLs", "TTL", "predicted", "measured", "the two")
 	t.Notes = []string{"An overrun is a release that found its key expired in Redis. The prediction is a range, since round trips and late timers use up part of a lease."}
 	for _, o := range a.Overruns {
 		low, high := o.Measured.Interval()
@@ -126,9 +126,11 @@ func (p *Page) ttlBlocks(a *advise.Advice) []block {
 		if o.Agrees() {
 			verdict = tables.Cell{Text: "agree", Tone: tables.Good}
 		}
-		t.Rows = append(t.Rows, append(plainCells(result.Span(result.MS(o.TTL)), advise.Percent(o.Low)+" to "+advise.Percent(o.High),
-			fmt.Sprintf("%s (%d of %d)", advise.Percent(o.Measured.Value()), o.Measured.Count, o.Measured.Of),
-			advise.Percent(low)+" to "+advise.Percent(high)), verdict))
+		measured := tables.Cell{
+			Text:  advise.Percent(o.Measured.Value()),
+			Aside: fmt.Sprintf("%d of %d; 99%% interval %s to %s", o.Measured.Count, o.Measured.Of, advise.Percent(low), advise.Percent(high)),
+		}
+		t.Rows = append(t.Rows, append(plainCells(result.Span(result.MS(o.TTL)), advise.Percent(o.Low)+" to "+advise.Percent(o.High)), measured, verdict))
 	}
 	return []block{plots, {Tables: []tables.Table{t}}}
 }
@@ -137,9 +139,9 @@ func (p *Page) fsyncBlocks(modes []advise.Mode) []block {
 	if len(modes) == 0 {
 		return nil
 	}
-	t := adviceTable("", "fsync", "longest loss window", "power losses that lost writes", "peak grants a second", "p99 wait at your load")
+	t := adviceTable("", "fsync", "longest loss window", "grants/s", "p99 wait")
 	t.Notes = []string{
-		"Each figure is one short trial, so small differences are noise. Peak is a closed loop of 64 clients, each on its own key.",
+		"Each figure is one short trial, so small differences are noise. Grants/s is a closed loop of 64 clients, each on its own key; the p99 is at your load.",
 		"Under no, a real kernel writes back by itself, on Linux within about half a minute; that is not emulated.",
 	}
 	for _, m := range modes {
@@ -154,7 +156,9 @@ func (p *Page) fsyncBlocks(modes []advise.Mode) []block {
 		if m.Load != nil {
 			p99 = result.Span(m.Load.Acquire.P99)
 		}
-		t.Rows = append(t.Rows, plainCells(string(m.Fsync), window, fmt.Sprintf("%d of %d", m.Losses, m.Strikes), peak, p99))
+		row := plainCells(string(m.Fsync), window, peak, p99)
+		row[1].Aside = fmt.Sprintf("writes were lost in %d of %d power losses", m.Losses, m.Strikes)
+		t.Rows = append(t.Rows, row)
 	}
 	const caption = "An arrow means that the mode lost all that the trial had written, so its window is longer still."
 	return []block{{

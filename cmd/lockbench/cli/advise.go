@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync"
 	"time"
 
@@ -118,10 +119,23 @@ func (a *app) measureInto(s *session) advise.Measure {
 		trial.Command = program() + " run " + c.Flags(1)
 		mu.Lock()
 		defer mu.Unlock()
-		fmt.Fprintf(a.stderr, "[%v] %s: %v: %s\n", time.Since(start).Round(time.Second), trial.Params.Name, trial.Params.Label(),
-			cmp.Or(trial.Surprise(), result.SafetyOf(&trial).Word()))
+		fmt.Fprintf(a.stderr, "[%v] %s\n", time.Since(start).Round(time.Second), adviceProgress(&trial))
 		return trial, s.record(len(s.order), job{command: trial.Command}, trial, 1)
 	}
+}
+
+func adviceProgress(t *result.Trial) string {
+	label, safety := t.Params.Label(), result.SafetyOf(t)
+	for _, setting := range t.Params.Settings() {
+		if setting.Value == "on" || setting.Name == "ack" && setting.Value != "none" {
+			label.Rest = strings.TrimSpace(label.Rest + " " + setting.String())
+		}
+	}
+	outcome := safety.Word()
+	if t.Verdict == result.Violated {
+		outcome = safety.Seen() // a fenced lock is meant to overlap without harm
+	}
+	return fmt.Sprintf("%s: %v: %s", t.Params.Name, label, cmp.Or(t.Surprise(), outcome))
 }
 
 func (a *app) saveAdvice(s *session, advice *advise.Advice) error {
