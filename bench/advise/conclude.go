@@ -54,8 +54,9 @@ func (a *Adviser) relaxations(options []Option) (texts []string) {
 	slow := slices.DeleteFunc(stoppedBy(demandSLO), func(o Option) bool { return o.Trial == nil })
 	if len(slow) > 0 {
 		best := slices.MinFunc(slow, func(x, y Option) int { return cmp.Compare(x.Trial.Acquire.P99, y.Trial.Acquire.P99) })
-		say("Relax --slo. The fastest design that could survive your faults was %v: %s.", best.Design, best.Reason)
-		if share := (Share{best.Trial.Exposure.Contended, best.Trial.Exposure.Grants}).Value(); share > 0.01 {
+		say("Relax --slo. Of the designs that could survive your faults, %v had the lowest p99; there %s.", best.Design, best.Reason)
+		// A release is a round trip with no rival to wait for.
+		if share := (Share{best.Trial.Exposure.Contended, best.Trial.Exposure.Grants}).Value(); share > 0 && a.wouldMeetObjective(best.Trial.Release) {
 			say("Or relax --keys, --rate or --hold: %s of its grants had a rival for their key, and no Redis setting shortens that wait.", Percent(share))
 		}
 	}

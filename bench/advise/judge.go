@@ -73,8 +73,11 @@ func (a *Adviser) judgeLoad(t *result.Trial) finding {
 // lateGenerator reports whether the objective was missed only because requests
 // were issued late.
 func (a *Adviser) lateGenerator(t *result.Trial) bool {
-	punctual := &result.Trial{Acquire: t.Service}
-	return t.Lag.P99 > t.Acquire.P99/4 && !slices.ContainsFunc(a.given.SLO, func(limit plan.Threshold) bool { return !limit.Check(punctual).Met })
+	return t.Lag.P99 > t.Acquire.P99/4 && a.wouldMeetObjective(t.Service)
+}
+
+func (a *Adviser) wouldMeetObjective(waits result.Latency) bool {
+	return !slices.ContainsFunc(a.given.SLO, func(limit plan.Threshold) bool { return !limit.Check(&result.Trial{Acquire: waits}).Met })
 }
 
 // typicalWaits are the median waits, in milliseconds, of a trial's first and

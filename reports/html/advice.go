@@ -128,7 +128,7 @@ func (p *Page) ttlBlocks(a *advise.Advice) []block {
 		}
 		measured := tables.Cell{
 			Text:  advise.Percent(o.Measured.Value()),
-			Aside: fmt.Sprintf("%d of %d; 99%% interval %s to %s", o.Measured.Count, o.Measured.Of, advise.Percent(low), advise.Percent(high)),
+			Aside: fmt.Sprintf("(%d of %d; 99%% interval %s to %s)", o.Measured.Count, o.Measured.Of, advise.Percent(low), advise.Percent(high)),
 		}
 		t.Rows = append(t.Rows, append(plainCells(result.Span(result.MS(o.TTL)), advise.Percent(o.Low)+" to "+advise.Percent(o.High)), measured, verdict))
 	}
@@ -147,7 +147,7 @@ func (p *Page) fsyncBlocks(modes []advise.Mode) []block {
 	for _, m := range modes {
 		window := result.Span(result.MS(m.LossWindow))
 		if m.Unbounded() {
-			window = "all that was written (" + window + ")"
+			window = "all that was written, " + window
 		}
 		peak, p99 := "not measured", "not measured"
 		if m.Peak != nil {
@@ -157,7 +157,7 @@ func (p *Page) fsyncBlocks(modes []advise.Mode) []block {
 			p99 = result.Span(m.Load.Acquire.P99)
 		}
 		row := plainCells(string(m.Fsync), window, peak, p99)
-		row[1].Aside = fmt.Sprintf("writes were lost in %d of %d power losses", m.Losses, m.Strikes)
+		row[1].Aside = fmt.Sprintf("(%d of %d power losses lost writes)", m.Losses, m.Strikes)
 		t.Rows = append(t.Rows, row)
 	}
 	const caption = "An arrow means that the mode lost all that the trial had written, so its window is longer still."
