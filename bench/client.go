@@ -71,7 +71,7 @@ func (c *client) cycle(arrived, now, lag time.Duration) time.Duration {
 	switch {
 	case work > 0:
 		c.holdUntil(c.sample.at+work, c.lost)
-	case !load.Keys.Own && (c.rivals || c.opened.Load()%yieldEvery == 1):
+	case !load.Keys.Own && !c.sample.violation && (c.rivals || c.opened.Load()%yieldEvery == 1):
 		// A hold of no time would end before a rival's grant could be seen.
 		runtime.Gosched()
 	}

@@ -1,0 +1,50 @@
+package plan
+
+import (
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"al.essio.dev/pkg/shellescape"
+
+	"github.com/lockbench/lockbench/containers"
+)
+
+// Flags are the arguments, quoted for a shell, that run this case alone as far
+// as one of its repetitions.
+func (c *Case) Flags(repetition int) string {
+	values := maps.Clone(c.values)
+	if delete(values, "repeat"); repetition > 1 {
+		values["repeat"] = []Value{{Text: strconv.Itoa(repetition)}}
+	}
+	values["shard"], values["start"] = nil, nil // that time has passed
+	values["lock"] = []Value{{Text: strings.TrimSpace(c.lock.Name + " " + c.options)}}
+	return values.Flags()
+}
+
+// Flags spells the values as arguments, quoted for a shell. It leaves out
+// passwords, and out, since results are never overwritten.
+func (v Values) Flags() string {
+	var args []string
+	for _, setting := range Settings {
+		var texts []string
+		for _, value := range v[setting.Name] {
+			texts = append(texts, value.Text)
+		}
+		if setting.Name == "redis" && texts != nil {
+			texts = []string{containers.Existing{URLs: texts}.String()}
+		}
+		if joined := strings.Join(texts, ","); len(texts) > 1 && slices.Equal(setting.split(joined), texts) {
+			texts = []string{joined}
+		}
+		for _, text := range texts {
+			if setting.Switch {
+				args = append(args, "--"+setting.Name+"="+text)
+			} else if setting.Name != "out" {
+				args = append(args, "--"+setting.Name, text)
+			}
+		}
+	}
+	return shellescape.QuoteCommand(args)
+}
