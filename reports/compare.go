@@ -81,9 +81,9 @@ func compareHeadline(c *compare.Comparison) string {
 }
 
 func compareLegend(c *compare.Comparison) string {
-	return fmt.Sprintf("The intervals of speeds hold together with %s%% confidence, and a loss of %s%% matters. Counts are for each grant. "+
+	return fmt.Sprintf("The intervals of speeds hold together with %.4g%% confidence, and a loss of %s%% matters. Counts are for each grant. "+
 		"A metric whose verdict is in brackets could have failed the gate, but does not hold it up.",
-		result.Digits(100*(1-c.Rules.Alpha)), result.Digits(100*c.Rules.MinChange))
+		100*(1-c.Rules.Alpha), result.Digits(100*c.Rules.MinChange))
 }
 
 type remark struct {
