@@ -75,7 +75,7 @@ func (s *suite) comparisons() []comparison {
 		adapter("redislock", redislock.Options{PoolSize: 64}.Open, bareRedislock(64)),
 		adapter("rueidislock", rueidislock.Options{KeyMajority: 1, NoLoopTracking: true, TryNextAfter: time.Second}.Open, bareRueidislock(rueidisTuning{})),
 		comparison{"`none`, 1,000 keys", 5, s.harness("", single, none, 64, workloads.Keys{Count: 1000}), []side{porcupineSide(1000, 500_000)}},
-		comparison{"`none`, 1 key", 200, s.harness("", single, none, 64, workloads.Keys{Count: 1}), []side{porcupineSide(1, 100_000)}},
+		comparison{"`none`, 1 key", 200, s.harness("", single, none, 64, workloads.Keys{Count: 1}), []side{porcupineSide(1, 20_000)}},
 	)
 }
 

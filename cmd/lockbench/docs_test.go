@@ -1,0 +1,105 @@
+package main
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/lockbench/lockbench/bench/plan"
+)
+
+const root = "../.."
+
+var (
+	fenced   = regexp.MustCompile("(?ms)^```(\\w*)\n(.*?)^```")
+	command  = regexp.MustCompile(`(?m)^(?: {4})?(?:\$ )?(?:bin/)?(lockbench [a-z].*)$`)
+	link     = regexp.MustCompile(`\]\(([^):#]*)(?:#([^)]*))?\)`)
+	heading  = regexp.MustCompile(`(?m)^#+ (.*)$`)
+	notInID  = regexp.MustCompile(`[^\w -]`)
+	trailing = regexp.MustCompile(`\s+(#|>|\|).*$`)
+)
+
+// pages maps each document to its text, with continued lines joined.
+func pages(t *testing.T) map[string]string {
+	t.Helper()
+	paths, err := filepath.Glob(filepath.Join(root, "docs", "*.md"))
+	require.NoError(t, err)
+	all := map[string]string{}
+	for _, path := range append(paths, filepath.Join(root, "README.md"), filepath.Join(root, "CHANGELOG.md")) {
+		text, err := os.ReadFile(path)
+		require.NoError(t, err)
+		all[path] = strings.ReplaceAll(string(text), "\\\n", "")
+	}
+	return all
+}
+
+// TestDocumentedCommandsWork runs the lockbench commands of each block that is
+// marked sh, in order, and a page's plans as far as their check. Commands in
+// other blocks take minutes, or need the reader's own servers and files, so they
+// are only checked.
+func TestDocumentedCommandsWork(t *testing.T) {
+	for path, text := range pages(t) {
+		t.Run(filepath.Base(path), func(t *testing.T) {
+			t.Parallel()
+			s := newShell(t)
+			examples, err := filepath.Abs(filepath.Join(root, "examples"))
+			require.NoError(t, err)
+			require.NoError(t, os.Symlink(examples, filepath.Join(s.dir, "examples")))
+			others := fenced.ReplaceAllStringFunc(text, func(block string) string {
+				switch parts := fenced.FindStringSubmatch(block); {
+				case parts[1] == "sh":
+					for _, line := range command.FindAllStringSubmatch(parts[2], -1) {
+						s.run(0, line[1])
+					}
+					return ""
+				case parts[1] == "yaml" && isPlan(parts[2]):
+					s.write("plan.yaml", parts[2])
+					s.run(0, "lockbench run plan.yaml --dry-run")
+				}
+				return block
+			})
+			for _, found := range command.FindAllStringSubmatch(others, -1) {
+				switch line := trailing.ReplaceAllString(found[1], ""); {
+				case strings.HasSuffix(line, "."): // a sentence
+				case strings.HasPrefix(line, "lockbench run") && !regexp.MustCompile(`redis |\.yaml|exec:|\$`).MatchString(line):
+					s.run(0, line+" --dry-run")
+				default:
+					s.run(0, line+" --help")
+				}
+			}
+		})
+	}
+}
+
+func isPlan(text string) bool {
+	first, _, _ := strings.Cut(text, ":")
+	_, err := plan.Lookup(first)
+	return err == nil && !strings.Contains(text, "redis:") && !strings.Contains(text, "jobs:")
+}
+
+func TestLinksLeadSomewhereAndEverySettingIsDocumented(t *testing.T) {
+	all := pages(t)
+	for path, text := range all {
+		for _, found := range link.FindAllStringSubmatch(fenced.ReplaceAllString(text, ""), -1) {
+			target := path
+			if found[1] != "" {
+				target = filepath.Join(filepath.Dir(path), found[1])
+			}
+			_, err := os.Stat(target)
+			assert.NoError(t, err, path)
+			anchors := []string{""}
+			for _, title := range heading.FindAllStringSubmatch(all[target], -1) {
+				anchors = append(anchors, strings.ReplaceAll(notInID.ReplaceAllString(strings.ToLower(title[1]), ""), " ", "-"))
+			}
+			assert.Contains(t, anchors, found[2], "%s links to %s", path, target)
+		}
+	}
+	for _, setting := range plan.Settings {
+		assert.True(t, strings.Contains(all[filepath.Join(root, "docs", "settings.md")], "`"+setting.Name+"`"), setting.Name)
+	}
+}
