@@ -174,7 +174,7 @@ func TestServersAreAnAxisAndAreAskedWhatTheySupport(t *testing.T) {
 		t.Skip(err)
 	}
 	s := newShell(t)
-	s.run(0, "lockbench run --server redis-server,valkey-server --ack none,waitaof --fsync everysec --probe power-loss --out out")
+	s.run(0, "lockbench run --server redis-server,valkey-server --ack none,waitaof --topology sentinel --fsync always --probe failover --out out")
 	results := s.results("out")
 	verdicts := map[string]result.Verdict{}
 	for _, trial := range results.Trials {

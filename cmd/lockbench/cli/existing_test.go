@@ -120,7 +120,11 @@ func (d theirs) run(ctx context.Context, t *testing.T, args ...string) (int, str
 	out := filepath.Join(t.TempDir(), "out")
 	status, output := runHidingPassword(ctx, t, slices.Concat([]string{"run", "--out", out, "--clients", "4", "--instances", "2", "--keys", "2", "--hold", "1ms", "--warmup", "0s"}, d.flags, args)...)
 	files, _ := fs.Glob(os.DirFS(out), "*")
-	for _, name := range files {
+	plots, _ := fs.Glob(os.DirFS(out), "plots/*")
+	for _, name := range slices.Concat(files, plots) {
+		if name == "plots" {
+			continue
+		}
 		text, err := os.ReadFile(filepath.Join(out, name))
 		require.NoError(t, err)
 		require.NotContains(t, string(text), doctortest.Secret, name)

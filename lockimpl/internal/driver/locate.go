@@ -22,7 +22,7 @@ type Locator func(ctx context.Context, node *redis.Client) ([]Span, error)
 
 // AskCluster is the Locator of a Redis Cluster.
 func AskCluster(ctx context.Context, node *redis.Client) ([]Span, error) {
-	slots, err := node.ClusterSlots(ctx).Result()
+	slots, err := node.ClusterSlots(ctx).Result() //nolint:staticcheck // It names one master for each slot, even during a failover.
 	if err != nil {
 		return nil, err
 	}
