@@ -62,7 +62,7 @@ func TestAPlanAsPeopleTypeItMeansTheSame(t *testing.T) {
 	for _, text := range []string{
 		"\ufeffLock: LUA\r\nFSYNC: Off, NO\r\n\r\ndisk_latency: 2 ms\r\nhold: P50=2ms, P99=40ms\r\nfault: KILL at = 1s; stall\r\n",
 		"---\n# mine\n{lock: 'lua', fsync: ['off', \"no\"], disk-latency: 0.002s, hold: 'p99=40ms,p50=2ms', fault: [kill at=1000ms node=1, stall]}\n---\n",
-		"fault:\n- kill at=1s\n- stall\nhold: p50=2ms p99=40ms\ndisk-latency: 2000us\ntrials:\n- fsync: off\n- fsync: [no, no]\n",
+		"fault:\n-\u00a0kill at=1s\n- stall\nhold: p50=2ms p99=40ms\ndisk-latency: 2000us\ntrials:\n- fsync: off\n- fsync: [no, no]\n",
 	} {
 		if got := params(t, text); !slices.Equal(got, clean) {
 			t.Errorf("%q gave\n%+v, want\n%+v", text, got, clean)
@@ -103,6 +103,7 @@ func TestBadPlansNameThePlaceAndTheFix(t *testing.T) {
 		"lock: {name: lua}":                     "nothing nested",
 		"lock lua":                              "name: value",
 		"lock: lua\n\tttl: 1s":                  "indent with spaces",
+		"```yaml\nlock: lua\n```":               "Markdown fence",
 		"# nothing":                             "is empty",
 		"lock: lua\n---\nlock: del":             "a second document",
 		"trials:\n- trials: {}":                 "at the top",

@@ -31,6 +31,11 @@ func ReadFile(path string) (Plan, error) {
 // Parse reads the text of a plan; name is for errors. Values are taken as they
 // are spelt, never as YAML types, so that "fsync: no" is the mode.
 func Parse(name string, data []byte) (Plan, error) {
+	// Plans get pasted from web pages and chats.
+	if bytes.HasPrefix(bytes.TrimSpace(data), []byte("```")) {
+		return Plan{}, fmt.Errorf("%s starts with a Markdown fence; remove the ``` lines", name)
+	}
+	data = bytes.ReplaceAll(data, []byte("\u00a0"), []byte(" "))
 	decoder := yaml.NewDecoder(bytes.NewReader(data))
 	var document, second yaml.Node
 	err := decoder.Decode(&document)

@@ -65,10 +65,10 @@ func Decode(data []byte) (*Results, error) {
 			1+bytes.Count(data[:syntax.Offset], []byte("\n")), err, FileName)
 	case r.Format > Format: // before err, which a later format may well cause
 		return nil, fmt.Errorf("it has format %d, and this lockbench reads up to %d; upgrade lockbench", r.Format, Format)
+	case err != nil:
+		return nil, fmt.Errorf("the file is damaged, or another program has rewritten it: %w", err)
 	case r.Format < 1:
 		return nil, fmt.Errorf(`it has no "format", so it is not the %s of a run`, FileName)
-	case err != nil:
-		return nil, fmt.Errorf("the file is damaged: %w", err)
 	case len(bytes.TrimSpace(data[decoder.InputOffset():])) > 0:
 		return nil, errors.New("more text follows the results; give one run's file")
 	}
