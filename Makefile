@@ -14,9 +14,9 @@ LDFLAGS := -X github.com/lockbench/lockbench/cmd/lockbench/cli.release=$(VER
 
 .PHONY: bench bench-check speed test build dist lint server
 
-# Docker with the official image needs no local server, so ask before installing one.
+# Docker with the official image needs no local server, so the doctor says whether to install one.
 bench: build
-	@$(if $(findstring process,$(ARGS))$(findstring host,$(ARGS)),false,bin/lockbench doctor >/dev/null) || .ci/install-server
+	@$(if $(filter process host %=process %=host,$(ARGS)),false,bin/lockbench doctor >/dev/null) || .ci/install-server
 	bin/lockbench run $(ARGS)
 
 bench-check: server

@@ -213,22 +213,22 @@ func (a *Actor) release(lease lockimpl.Lease) error {
 	if !a.holding {
 		return nil
 	}
-	a.Resume()
+	a.thaw()
 	a.holding = false
 	_, err := a.client.release(a.checked || a.client.stillHolds(), lease)
 	return err
 }
 
 // Stall freezes the holder, just after it has checked its lease, and whatever
-// works for it, until Resume or Release.
+// works for it, until Release.
 func (a *Actor) Stall() {
 	c := a.client
 	a.checked = c.stillHolds()
 	a.resume = c.run.stall(c, timedNow(c.run, containers.Fault{Kind: containers.Stall}))
 }
 
-// Resume ends a stall.
-func (a *Actor) Resume() {
+// thaw ends a stall.
+func (a *Actor) thaw() {
 	if a.resume != nil {
 		a.resume()
 	}

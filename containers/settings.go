@@ -66,6 +66,7 @@ func (d *Deployment) dataConfig(ctx context.Context, n *node) string {
 		"repl-diskless-sync":       "yes",
 		"repl-diskless-load":       "swapdb",
 		"repl-diskless-sync-delay": "0",
+		"rdb-del-sync-files":       "yes", // if a module rules out diskless loading
 	})
 	maps.Copy(s, n.overrides)
 	return s.String() + d.topology.role(ctx, n)

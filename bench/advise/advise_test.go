@@ -227,3 +227,8 @@ func TestAMeasurerThatCannotGoOnEndsTheAdvice(t *testing.T) {
 	_, err = adviser.Run(t.Context(), func(context.Context, *plan.Case) (result.Trial, error) { return result.Trial{}, full })
 	require.ErrorIs(t, err, full)
 }
+
+func TestAPercentileWithTooFewRequestsIsNeverConfirmed(t *testing.T) {
+	advice := new(advisetest.Servers).Advise(t, advisetest.Demands(t, "power-loss", "slo: p99.99=50ms"))
+	require.Nil(t, advice.Choice)
+}

@@ -134,7 +134,8 @@ func (a *Adviser) trialLoad() (load workloads.Load, scale int) {
 
 	// The keys must fill up before the window, or contention would be understated.
 	usual := a.work.Quantile(0.95).Round(100 * time.Millisecond)
-	enough := time.Duration(leastRate / load.Rate * float64(leastWindow)).Round(time.Second)
+	requests := max(leastRate*leastWindow.Seconds(), 1.2*float64(a.samplesNeeded()))
+	enough := time.Duration(requests / load.Rate * float64(time.Second)).Round(time.Second)
 	load.Warmup = max(leastWarmup, usual)
 	load.Duration = cmp.Or(a.given.Load.Duration, max(leastWindow, 2*usual, min(enough, a.demands.Budget/10)))
 	// A request that gives up must count against the objective.

@@ -60,6 +60,9 @@ func (a *Adviser) judgeLoad(t *result.Trial) finding {
 		return found(failed, "%s", misses)
 	case t.Verdict != result.Held:
 		return doubted(t)
+	case t.Acquire.Count < a.samplesNeeded():
+		return found(unclear, "%s cannot show the objective's percentile, which takes %d; raise --duration and --budget",
+			result.Count(t.Acquire.Count, "request"), a.samplesNeeded())
 	}
 	if first, last := typicalWaits(t); last > 2*first+100 {
 		f := found(failed, "it fell behind: the median wait grew from %s to %s during the trial", result.Span(first), result.Span(last))
@@ -68,6 +71,13 @@ func (a *Adviser) judgeLoad(t *result.Trial) finding {
 	}
 	return found(passed, "%s grants a second; the wait for a lock was %s at p50 and %s at p99",
 		result.Digits(t.GrantsPerSecond), result.Span(t.Acquire.P50), result.Span(t.Acquire.P99))
+}
+
+func (a *Adviser) samplesNeeded() (n int64) {
+	for _, limit := range a.given.SLO {
+		n = max(n, limit.Samples())
+	}
+	return n
 }
 
 // lateGenerator reports whether the objective was missed only because requests

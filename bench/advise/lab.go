@@ -40,6 +40,7 @@ func (l *lab) run(e experiment) finding {
 	f := l.once(e)
 	if f.trial != nil && (f.outcome == unclear || f.noisy) {
 		if again := l.once(e); again.trial != nil {
+			again.text += " (on a second try; the first: " + f.text + ")"
 			return again
 		}
 		f.outcome = unclear

@@ -132,3 +132,7 @@ func median(values []float64) float64 {
 	sample := benchmath.NewSample(slices.Clone(values), &benchmath.DefaultThresholds)
 	return benchmath.AssumeNothing.Summary(sample, 0.95).Center
 }
+
+// looksWorseThan reports a loss that is certain, and probably over tolerance.
+// That keeps any metric from passing, even one that need not settle.
+func (i interval) looksWorseThan(tolerance float64) bool { return i.low > 0 && i.estimate > tolerance }

@@ -38,7 +38,7 @@ const pairedMetrics = 6
 
 // Run plays each contest until its answer is clear or its time is up. It also
 // returns each side's rounds. What goes wrong in a contest is a doubt; only the
-// end of ctx is an error.
+// end of ctx is an error, and it comes with the contests that had finished.
 func (p Paired) Run(ctx context.Context) (*Comparison, [2][]result.Trial, error) {
 	c := &Comparison{Paired: true, Rules: p.Rules}
 	c.noteSkips(p.Skipped)
@@ -53,7 +53,8 @@ func (p Paired) Run(ctx context.Context) (*Comparison, [2][]result.Trial, error)
 		s := standing{Paired: p, Contest: contest, title: titled[contest.Params]}
 		err := s.play(ctx, time.Until(end)/time.Duration(len(p.Contests)-i))
 		if ctx.Err() != nil {
-			return nil, rounds, ctx.Err()
+			c.doubt("interrupted after %d of %s", i, result.Count(len(p.Contests), "combination"))
+			return c, rounds, ctx.Err()
 		}
 		c.Trials = append(c.Trials, s.conclude(err))
 		for side := range rounds {
@@ -144,7 +145,7 @@ func (s *standing) figures() Trial {
 		loss := sequence(s.differences(m), m.tolerance(s.Rules), alpha)
 		change := m.judge(s.rounds[Base][:s.whole], s.rounds[New][:s.whole], loss, s.Rules)
 		// A count that varies with the machine's timing must not hold the gate up.
-		change.Decides = s.Rules.decides(m, s.Params) || m.isCount() && loss.estimate > m.step
+		change.Decides = s.Rules.decides(m, s.Params) || m.isCount() && loss.estimate > m.step || loss.looksWorseThan(m.tolerance(s.Rules))
 		t.Changes = append(t.Changes, change)
 	}
 	return t

@@ -20,14 +20,18 @@ func (r *Remarks) judgeSafety(base, next []*result.Trial) {
 	case worsened(was, is):
 		r.fail("new violation: %s", is.Seen())
 	case expected == result.Held:
-		r.note("violated, as the base was: %s", is.Seen())
+		r.doubt("violated, as the base was: %s", is.Seen())
 	}
 	missedBefore := missed(base)
 	for _, check := range missed(next) {
-		if slices.ContainsFunc(missedBefore, sameClaim(check)) {
-			r.note("%s, nor in the base", check)
-		} else {
+		met := func(t *result.Trial) bool { return !slices.ContainsFunc(missed([]*result.Trial{t}), sameClaim(check)) }
+		switch {
+		case !slices.ContainsFunc(missedBefore, sameClaim(check)):
 			r.fail("%s", check)
+		case slices.ContainsFunc(base, met):
+			r.doubt("%s, nor in some repetitions of the base", check)
+		default:
+			r.note("%s, nor in the base", check)
 		}
 	}
 	r.doubtUndecided("base", base)

@@ -13,6 +13,14 @@ import (
 func Stored(base, next *result.Results, rules Rules) *Comparison {
 	c := &Comparison{Rules: rules}
 	comparable := c.sameMachine(base.Environment, next.Environment)
+	if len(base.Generators) != len(next.Generators) {
+		c.doubt("a different number of shards, so speeds are not judged: %d and %d", len(base.Generators), len(next.Generators))
+		comparable = false
+	}
+	// The first generator is the Environment.
+	for i := 1; comparable && i < len(base.Generators); i++ {
+		comparable = c.sameMachine(base.Generators[i], next.Generators[i])
+	}
 	for _, run := range []struct {
 		side string
 		*result.Results
@@ -153,7 +161,7 @@ func (t *Trial) judgeFigures(m *matched, rules Rules, alpha float64, comparable 
 			loss = unbounded(loss.estimate)
 		}
 		change := speed.judge(base, next, loss, rules)
-		change.Decides = rules.decides(speed, m.params)
+		change.Decides = rules.decides(speed, m.params) || loss.looksWorseThan(speed.tolerance(rules))
 		t.Changes = append(t.Changes, change)
 		if change.Decides && change.Verdict == Inconclusive && !math.IsInf(loss.high, 0) {
 			tolerance := speed.tolerance(rules)

@@ -95,7 +95,7 @@ func TestStoredVerdicts(t *testing.T) {
 		"a lone round trip":      {both: lone, next: []edit{func(t *result.Trial) { t.Cost.RoundTripsPerGrant++ }}, want: compare.Regressed},
 		"a lone allocation":      {both: lone, next: []edit{func(t *result.Trial) { t.Cost.AllocsPerGrant++ }}, want: compare.Regressed},
 		"a new violation":        {next: []edit{violated(result.Failover), speed(2)}, want: compare.Regressed, says: "new violation"},
-		"an old violation":       {both: violated(result.Failover), want: compare.Same, says: "as the base was"},
+		"an old violation":       {both: violated(result.Failover), want: compare.Inconclusive, says: "as the base was"},
 		"a new cause":            {base: []edit{violated(result.LeaseOverrun)}, next: []edit{violated(result.ForeignRelease)}, want: compare.Regressed},
 		"a cured violation":      {base: []edit{violated(result.Failover)}, want: compare.Same},
 		"a control that holds":   {both: func(t *result.Trial) { t.Expected = result.Violated }, base: []edit{violated(result.Failover)}, want: compare.Regressed},

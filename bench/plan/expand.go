@@ -12,8 +12,8 @@ import (
 	"github.com/lockbench/lockbench/lockimpl"
 )
 
-// MaxTrials bounds a plan's combinations, and its trials with their repetitions.
-const MaxTrials = 10_000
+// maxTrials bounds a plan's combinations, and its trials with their repetitions.
+const maxTrials = 10_000
 
 // Matrix is a plan's combinations, none of them checked against the others yet.
 type Matrix []*Case
@@ -34,7 +34,7 @@ func (p Plan) Expand(catalogue []Lock) (Matrix, error) {
 	var matrix Matrix
 	trials := 0
 	for _, group := range groups {
-		combinations, err := combine(p.resolve(group), MaxTrials-trials)
+		combinations, err := combine(p.resolve(group), maxTrials-trials)
 		if err != nil {
 			return nil, err
 		}
@@ -43,7 +43,7 @@ func (p Plan) Expand(catalogue []Lock) (Matrix, error) {
 			if err := c.apply(values); err != nil {
 				return nil, err
 			}
-			if trials += c.Repeat; trials > MaxTrials {
+			if trials += c.Repeat; trials > maxTrials {
 				return nil, errTooMany
 			}
 			matrix = append(matrix, c)
@@ -52,7 +52,7 @@ func (p Plan) Expand(catalogue []Lock) (Matrix, error) {
 	return matrix, nil
 }
 
-var errTooMany = fmt.Errorf("the plan has over %d trials; give fewer values or repetitions, or split it", MaxTrials)
+var errTooMany = fmt.Errorf("the plan has over %d trials; give fewer values or repetitions, or split it", maxTrials)
 
 func newCase(catalogue []Lock) *Case {
 	c := &Case{catalogue: catalogue, lock: catalogue[0], Repeat: 1, Host: Host{Runtime: Auto}}

@@ -16,8 +16,8 @@ import (
 	"github.com/lockbench/lockbench/workloads"
 )
 
-// MaxRepeat bounds the repeat setting.
-const MaxRepeat = 1000
+// maxRepeat bounds the repeat setting.
+const maxRepeat = 1000
 
 // Setting is one name that users can set.
 type Setting struct {
@@ -104,7 +104,7 @@ var Settings = []Setting{
 
 	parsed("duration", "the measured window (default 2s)", func(c *Case) *time.Duration { return &c.Load.Duration }, parsePositive).circumstance(),
 	parsed("warmup", "load before the window (default 300ms)", func(c *Case) *time.Duration { return &c.Load.Warmup }, workloads.ParseDuration).circumstance(),
-	count("repeat", "repetitions, interleaved across the matrix (default 1)", func(c *Case) *int { return &c.Repeat }, MaxRepeat).circumstance(),
+	count("repeat", "repetitions, interleaved across the matrix (default 1)", func(c *Case) *int { return &c.Repeat }, maxRepeat).circumstance(),
 	parsed("seed", "seeds keys, hold times, arrivals and random faults (default 1)", func(c *Case) *int64 { return &c.Load.Seed }, parseSeed).circumstance(),
 	parsed("rtt", "added to each round trip", func(c *Case) *time.Duration { return &c.Servers.RTT }, workloads.ParseDuration).circumstance(),
 	parsed("disk-latency", "added to each fsync", func(c *Case) *time.Duration { return &c.Servers.DiskLatency }, workloads.ParseDuration).circumstance(),

@@ -94,6 +94,16 @@ func ParseThreshold(text string) (t Threshold, err error) {
 
 func (t Threshold) String() string { return t.name + t.relation + t.limitText }
 
+// Samples is how many requests it takes for a few to lie beyond the threshold's
+// percentile. It is 0 for any other figure.
+func (t Threshold) Samples() int64 {
+	percentile, err := strconv.ParseFloat(strings.TrimPrefix(t.name, "p"), 64)
+	if err != nil {
+		return 0
+	}
+	return int64(math.Round(3 / (1 - percentile/100)))
+}
+
 // Check holds a trial against the threshold.
 func (t Threshold) Check(trial *result.Trial) result.Check {
 	m := metrics[t.name]

@@ -112,3 +112,11 @@ func TestMergeWarnsOfClocksThatDifferOrCannotBeCompared(t *testing.T) {
 		require.Contains(t, fmt.Sprint(whole.Trials[0].Warnings), want)
 	}
 }
+
+func TestShardsOnDifferentServersDoNotAddUp(t *testing.T) {
+	shard := func(server string) *Trial {
+		return &Trial{Deployment: Deployment{Masters: 1}, Shard: &Shard{Clock: Clock{Server: server}}}
+	}
+	_, failure := compareClocks([]*Trial{shard("a"), shard("b")})
+	require.Contains(t, failure, "different servers")
+}

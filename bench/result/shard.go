@@ -127,6 +127,10 @@ func compareClocks(shards []*Trial) (warning, failure string) {
 	if len(shards) < 2 {
 		return "", ""
 	}
+	if shards[0].Deployment.Masters == 1 && clocks[0].Server != "" &&
+		slices.ContainsFunc(clocks, func(c Clock) bool { return c.Server != "" && c.Server != clocks[0].Server }) {
+		return "", "the shards reached different servers, so their figures do not add up; give them all the same deployment"
+	}
 	if slices.ContainsFunc(clocks, func(c Clock) bool { return c.Server == "" || c.Server != clocks[0].Server }) {
 		return "the shards did not read one server's clock, so nothing shows that they ran together; check that all reach the same deployment, and may run INFO", ""
 	}

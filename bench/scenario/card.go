@@ -37,7 +37,7 @@ func (s Subject) Card() (trials []bench.Trial, skipped []result.Skip) {
 		result.RowRenewal:       stopsRenewing(),
 
 		result.RowOverrun:      Overrun(),
-		result.RowPausedHolder: PausedHolder(),
+		result.RowPausedHolder: pausedHolder(),
 		result.RowKill:         Probe(containers.Kill),
 		result.RowPowerLoss:    Probe(containers.PowerLoss),
 		result.RowFailover:     Probe(containers.Failover),

@@ -52,8 +52,8 @@ func All() []Scenario {
 			fails("lua", lua, ForeignRelease(), overran),
 		}},
 		{"check-then-delete", "The key expires between GET and DEL", []Variant{
-			fails("getdel", getdel, CheckThenDelete(), onlyCausedBy(result.ForeignRelease)),
-			holds("lua", lua, CheckThenDelete()),
+			fails("getdel", getdel, checkThenDelete(), onlyCausedBy(result.ForeignRelease)),
+			holds("lua", lua, checkThenDelete()),
 		}},
 		{"failover", "A replica that never got the key is promoted", []Variant{
 			replicated(lockimpl.Sentinel, fails("lua on sentinel", lua, failover(allVotes), failedOver)),
@@ -90,8 +90,8 @@ func All() []Scenario {
 			holds("redlock", redlock, deadNode(false)),
 		}},
 		{"paused-holder", "A holder and its renewer freeze past the lease", []Variant{
-			fails("renew", luaRenew, PausedHolder(), overran, oversells),
-			fails("fence", luaFence, PausedHolder(), overran, fencesOff),
+			fails("renew", luaRenew, pausedHolder(), overran, oversells),
+			fails("fence", luaFence, pausedHolder(), overran, fencesOff),
 		}},
 		{"eviction", "Memory runs out while a lock is held", []Variant{
 			fails("volatile-ttl", lua, Eviction("volatile-ttl"), onlyCausedBy(result.Eviction)),

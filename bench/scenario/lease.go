@@ -49,9 +49,9 @@ func ForeignRelease() Play {
 	})}
 }
 
-// PausedHolder has a displaced holder wake up and write, after the next holder
+// pausedHolder has a displaced holder wake up and write, after the next holder
 // has.
-func PausedHolder() Play {
+func pausedHolder() Play {
 	return Play{TTL: shortTTL, Script: direct(func(d *director) error {
 		if err := d.displace(); err != nil {
 			return err
@@ -62,9 +62,9 @@ func PausedHolder() Play {
 	})}
 }
 
-// CheckThenDelete holds back the reply to the first command of a release until
+// checkThenDelete holds back the reply to the first command of a release until
 // the key has passed to the rival, and then has a third client try.
-func CheckThenDelete() Play {
+func checkThenDelete() Play {
 	return Play{TTL: shortTTL, Faults: []containers.FaultKind{containers.Partition}, Script: direct(func(d *director) error {
 		if err := d.holdOn(d.nodes); err != nil {
 			return err

@@ -152,7 +152,7 @@ func TestResultsAreNeverOverwritten(t *testing.T) {
 	s := newShell(t)
 	const line = "lockbench run --lock lua --duration 100ms --warmup 0"
 	s.run(0, line+" --out out && cp -r out before")
-	assert.Contains(t, s.run(2, line+" --out out").said(), "already holds results")
+	assert.Contains(t, s.run(2, line+" --out out").said(), "already holds a results.json")
 	s.run(0, "diff -r out before")
 
 	first, second := s.start(line), s.start(line)

@@ -27,6 +27,9 @@ import (
 // named after its content and stays, as a pulled image does. Runs that make it
 // at the same time make the same image.
 func (e engine) hostImage(ctx context.Context, config Config) (image, error) {
+	if runtime.GOOS != "linux" {
+		return image{}, fmt.Errorf("%w for the local server: an image of it needs a Linux host", ErrUnavailable)
+	}
 	binary, err := server.Find(config.Server)
 	if err != nil {
 		return image{}, err

@@ -28,7 +28,7 @@ func (l *lease) grant(m message) error {
 	}
 	// The key was set at some moment since the request. Err early, but not by the
 	// whole of a long wait.
-	l.lasts.Store(int64(l.ttl + max(0, time.Since(l.asked)-l.ttl/20)))
+	l.lasts.Store(int64(l.ttl + max(0, time.Since(l.asked)-l.ttl/10)))
 	return nil
 }
 

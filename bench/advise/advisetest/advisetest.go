@@ -59,7 +59,7 @@ func (s *Servers) Measure(_ context.Context, c *plan.Case) (result.Trial, error)
 	if c.Servers.Fsync == containers.FsyncAlways {
 		wait += result.MS(c.Servers.DiskLatency)
 	}
-	latency := result.Latency{P50: wait, P90: wait, P99: wait, Max: wait}
+	latency := result.Latency{Count: 3000, P50: wait, P90: wait, P99: wait, Max: wait}
 	t := result.Trial{
 		Params: trial.Describe(), Repetition: 1, Expected: result.Any, Command: "lockbench run " + c.Flags(1),
 		Grants: 3000, GrantsPerSecond: 1000 / wait, Exposure: result.Exposure{Grants: 3000, Contended: 10, Struck: 1},

@@ -5,8 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"strings"
 	"sync"
 	"time"
@@ -84,16 +82,11 @@ func openAdviceSession(p plan.Plan, command string) (*session, error) {
 	if err != nil {
 		return nil, badInput(err)
 	}
-	for _, name := range []string{advisedPlanName, advisedConfigName} {
-		if _, err := os.Lstat(filepath.Join(out, name)); err == nil && out != "" {
-			return nil, badInput(fmt.Errorf("%s already holds a %s; choose another folder with --out", out, name))
-		}
-	}
 	s := &session{results: result.Results{
 		Format: result.Format, Started: time.Now().Truncate(time.Second), Command: command, Environment: environment(),
 		Trials: []result.Trial{}, Skipped: []result.Skip{},
 	}}
-	if s.folder, err = claimFolder(out); err != nil {
+	if s.folder, err = claimFolder(out, advisedPlanName, advisedConfigName); err != nil {
 		return nil, err
 	}
 	return s, s.save()

@@ -27,36 +27,43 @@ type folder string
 // claimFolder takes the folder out, or else a new one under results/, for this
 // run alone. It refuses one that has output in it: nothing is ever overwritten.
 // The claim is an empty results.json, which the caller must replace.
-func claimFolder(out string) (folder, error) {
+// others are the files that the run writes besides the usual ones.
+func claimFolder(out string, others ...string) (folder, error) {
 	if out != "" {
-		err := folder(out).claim()
-		if errors.Is(err, fs.ErrExist) {
-			return "", badInput(fmt.Errorf("%s already holds results; choose another folder with --out", out))
+		err := folder(out).claim(others)
+		if held := (heldError{}); errors.As(err, &held) {
+			return "", badInput(fmt.Errorf("%s already holds %s; choose another folder with --out", out, held.name))
 		}
 		return folder(out), err
 	}
 	name := filepath.Join("results", time.Now().Format("2006-01-02-150405"))
 	for f, n := folder(name), 2; ; f, n = folder(name+"-"+strconv.Itoa(n)), n+1 {
-		if err := f.claim(); !errors.Is(err, fs.ErrExist) {
+		if err := f.claim(others); !errors.As(err, new(heldError)) {
 			return f, err
 		}
 	}
 }
 
+// heldError names what a folder holds that a run would overwrite.
+type heldError struct{ name string }
+
+func (e heldError) Error() string { return "the folder holds " + e.name }
+
 func (f folder) path(name string) string { return filepath.Join(string(f), name) }
 
-func (f folder) claim() error {
+func (f folder) claim(others []string) error {
 	if err := os.MkdirAll(string(f), 0o755); err != nil {
-		// Not wrapped: a file in the way is no sign of results.
-		return fmt.Errorf("cannot make the output folder (%s); choose another with --out", err.Error())
+		return fmt.Errorf("cannot make the output folder (%w); choose another with --out", err)
 	}
-	for _, name := range []string{pageName, plotsName} {
+	for _, name := range append([]string{result.FileName, pageName, plotsName}, others...) {
 		if _, err := os.Lstat(f.path(name)); err == nil {
-			return fs.ErrExist
+			return heldError{"a " + name}
 		}
 	}
 	file, err := os.OpenFile(f.path(result.FileName), os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o644)
-	if err != nil {
+	if errors.Is(err, fs.ErrExist) {
+		return heldError{"a " + result.FileName}
+	} else if err != nil {
 		return fmt.Errorf("cannot write to the output folder (%w); choose another with --out", err)
 	}
 	return file.Close()

@@ -79,7 +79,11 @@ func (a *app) comparePaired(ctx context.Context, flags pairedFlags, args []strin
 	if paired.Contests, paired.Skipped, err = a.contests(ctx, d); err != nil {
 		return err
 	}
-	f, err := claimFolder(out)
+	names := []string{baseName}
+	for _, format := range compareFormats {
+		names = append(names, format.file)
+	}
+	f, err := claimFolder(out, names...)
 	if err != nil {
 		return err
 	}
@@ -96,7 +100,7 @@ func (a *app) comparePaired(ctx context.Context, flags pairedFlags, args []strin
 	if err == nil && d.refusal != nil && len(rounds[compare.New]) == 0 {
 		err = badInput(d.refusal)
 	}
-	if err != nil {
+	if err != nil && (ctx.Err() == nil || len(c.Trials) == 0) {
 		f.abandon()
 		return err
 	}

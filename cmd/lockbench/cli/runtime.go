@@ -49,7 +49,7 @@ func (a *app) place(ctx context.Context, host plan.Host) (placement, error) {
 			host.Runtime = plan.Docker
 			return placement{runtime, host}, err
 		}
-		a.say("no Docker engine answers, so the servers run as local processes")
+		a.say("the servers run as local processes, since %v", err)
 	}
 	runtime, err := process.New(process.Config{Server: host.Server})
 	return placement{runtime, plan.Host{Runtime: plan.Process, Server: host.Server}}, err
