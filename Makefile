@@ -26,7 +26,7 @@ speed: build server
 	go run ./cmd/speed $(ARGS)
 
 test: server
-	LOCKBENCH_IMAGE=host go test -timeout 14m -parallel 6 $(ARGS) ./...
+	LOCKBENCH_IMAGE=host go test -count 1 -timeout 14m -parallel 6 $(ARGS) ./...
 
 build:
 	CGO_ENABLED=0 go build -ldflags '$(LDFLAGS)' -o bin/lockbench ./cmd/lockbench
