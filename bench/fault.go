@@ -48,9 +48,6 @@ func (f Fault) String() string {
 	return strings.Join(fields, " ")
 }
 
-// InHolder reports whether the fault strikes a holder rather than a server.
-func (f Fault) InHolder() bool { return f.Kind == containers.Stall || f.Kind == containers.Crash }
-
 // strikeOnSchedule returns once every fault has struck and healed.
 func (r *run) strikeOnSchedule(window context.Context) {
 	inflict := func(fault Fault) {

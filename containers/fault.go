@@ -83,7 +83,7 @@ func (c Config) Check(f Fault) error {
 	if err := f.validate(); err != nil {
 		return fmt.Errorf("%s: %w", f.Kind, err)
 	}
-	if f.inHolder() {
+	if f.InHolder() {
 		return nil
 	}
 	shape, err := c.shape()
@@ -103,11 +103,12 @@ func (c Config) Check(f Fault) error {
 	return nil
 }
 
-func (f Fault) inHolder() bool { return f.Kind == Stall || f.Kind == Crash }
+// InHolder reports whether the fault strikes a holder rather than a server.
+func (f Fault) InHolder() bool { return f.Kind == Stall || f.Kind == Crash }
 
 func (f Fault) validate() error {
 	switch {
-	case f.inHolder():
+	case f.InHolder():
 		return nil
 	case strikes[f.Kind] == nil:
 		return fmt.Errorf("unknown fault: want one of %v, stall or crash", slices.Sorted(maps.Keys(strikes)))

@@ -83,7 +83,7 @@ func (d *Deployment) Strike(ctx context.Context, f Fault) (*Outage, error) {
 	if err := d.config.Check(f); err != nil {
 		return nil, err
 	}
-	if f.inHolder() {
+	if f.InHolder() {
 		return nil, fmt.Errorf("%s happens in a holder, not in a deployment", f.Kind)
 	}
 	if !d.config.mayStrike(f.Kind) {

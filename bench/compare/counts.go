@@ -29,7 +29,7 @@ func storedCounts(base, next []*result.Trial, rules Rules) (changes []Change) {
 		if slices.Min(m.values(both)) == 0 {
 			continue // not counted for this lock
 		}
-		loss := unbounded(median(m.values(next)) - median(m.values(base)))
+		loss := unbounded(result.Median(m.values(next)) - result.Median(m.values(base)))
 		gated := !slices.ContainsFunc(both, func(t *result.Trial) bool { return !steady(m, t) })
 		if gated {
 			baseLow, baseHigh := cleanCost(m, base)

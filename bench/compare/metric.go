@@ -4,8 +4,6 @@ import (
 	"math"
 	"slices"
 
-	"golang.org/x/perf/benchmath"
-
 	"github.com/lockbench/lockbench/bench/result"
 )
 
@@ -122,15 +120,10 @@ func (m metric) judge(base, next []*result.Trial, loss interval, rules Rules) Ch
 		low, high = math.Inf(-1), math.Inf(1)
 	}
 	return Change{
-		Metric: m.name, Count: m.isCount(), Base: median(m.values(base)), New: median(m.values(next)),
+		Metric: m.name, Count: m.isCount(), Base: result.Median(m.values(base)), New: result.Median(m.values(next)),
 		Estimate: m.change(loss.estimate), Low: min(low, high), High: max(low, high),
 		Verdict: loss.verdict(m.tolerance(rules)),
 	}
-}
-
-func median(values []float64) float64 {
-	sample := benchmath.NewSample(slices.Clone(values), &benchmath.DefaultThresholds)
-	return benchmath.AssumeNothing.Summary(sample, 0.95).Center
 }
 
 // looksWorseThan reports a loss that is certain, and probably over tolerance.

@@ -124,7 +124,7 @@ func (s *standing) clear(t Trial) bool {
 		return verdict == Regressed
 	}
 	return !slices.ContainsFunc(speeds, func(m metric) bool {
-		loss, tolerance := median(s.differences(m)), m.tolerance(s.Rules)
+		loss, tolerance := result.Median(s.differences(m)), m.tolerance(s.Rules)
 		return loss > tolerance || verdict == Same && loss < -tolerance && s.Rules.decides(m, s.Params)
 	})
 }

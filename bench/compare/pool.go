@@ -33,7 +33,7 @@ func pool(parts []*result.Trial) *result.Trial {
 	}
 	if len(timed) > 0 {
 		whole.GrantsPerSecond = result.Ratio(float64(whole.Grants), whole.Seconds)
-		whole.Fairness = median(metric{read: func(t *result.Trial) float64 { return t.Fairness }}.values(timed))
+		whole.Fairness = result.Median(metric{read: func(t *result.Trial) float64 { return t.Fairness }}.values(timed))
 		whole.Params = timed[0].Params
 		whole.Warnings = slices.Concat(whole.Warnings, timed[len(timed)-1].Warnings)
 	}

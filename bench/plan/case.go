@@ -16,12 +16,11 @@ import (
 	"github.com/lockbench/lockbench/workloads"
 )
 
-// The runtimes, and the image that is built from the local server.
+// The runtimes.
 const (
-	Auto      = "auto"
-	Docker    = "docker"
-	Process   = "process"
-	HostImage = "host"
+	Auto    = "auto"
+	Docker  = "docker"
+	Process = "process"
 )
 
 // Host is the settings that choose a containers.Runtime.

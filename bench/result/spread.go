@@ -23,6 +23,9 @@ func spread(values []float64) Spread {
 // Swing is how far the furthest repetition lay from the median, as a share of it.
 func (s Spread) Swing() float64 { return Ratio(max(s.Max-s.Median, s.Median-s.Min), s.Median) }
 
+// Median is the middle value, or halfway between the middle two; 0 of none.
+func Median(values []float64) float64 { return spread(values).Median }
+
 // enoughRepetitions is the fewest whose range says anything about the noise.
 const enoughRepetitions = 3
 

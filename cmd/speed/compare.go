@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/lockbench/lockbench/bench/result"
 	"github.com/lockbench/lockbench/containers"
 	"github.com/lockbench/lockbench/lockimpl"
 	"github.com/lockbench/lockbench/lockimpl/redislock"
@@ -108,7 +109,7 @@ func (s *suite) compare(c comparison) (string, error) {
 		slices.Reverse(entrants)
 		return nil
 	}
-	fastestFirst := func(a, b *entrant) int { return int(median(b.rates) - median(a.rates)) }
+	fastestFirst := func(a, b *entrant) int { return int(result.Median(b.rates) - result.Median(a.rates)) }
 	var rivals []*entrant
 	for _, rival := range c.rivals {
 		rivals = append(rivals, &entrant{side: rival})
@@ -132,8 +133,8 @@ func (s *suite) compare(c comparison) (string, error) {
 	for i := range ratios {
 		ratios[i] = ours.rates[i] / best.rates[i]
 	}
-	return fmt.Sprintf("%s | %s | %s | %.2f (%.2f–%.2f) | %v, %s", thousands(median(ours.rates)), best.name, thousands(median(best.rates)),
-		median(ratios), slices.Min(ratios), slices.Max(ratios), c.target, verdict(median(ratios) >= c.target)), nil
+	return fmt.Sprintf("%s | %s | %s | %.2f (%.2f–%.2f) | %v, %s", thousands(result.Median(ours.rates)), best.name, thousands(result.Median(best.rates)),
+		result.Median(ratios), slices.Min(ratios), slices.Max(ratios), c.target, verdict(result.Median(ratios) >= c.target)), nil
 }
 
 func thousands(rate float64) string { return fmt.Sprintf("%.1fk", rate/1000) }

@@ -41,7 +41,7 @@ func (t trials) median(read func(*result.Trial) float64) float64 {
 	for i := range t {
 		values[i] = read(&t[i])
 	}
-	return median(values)
+	return result.Median(values)
 }
 
 // interleave repeats a load with each lock in turn.

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"regexp"
 	"runtime"
-	"slices"
 	"time"
 
 	"github.com/lockbench/lockbench/bench"
@@ -92,11 +91,6 @@ func (s *suite) trial(at site, open lockimpl.Opener, load workloads.Load, faults
 	load.Warmup, load.Duration, load.TTL = warmup, cmp.Or(load.Duration, s.window), ttl
 	runtime.GC() // of the last side's garbage
 	return bench.Run(s.ctx, bench.Trial{On: servers, Open: open, Load: load, Faults: faults})
-}
-
-func median(values []float64) float64 {
-	sorted := slices.Sorted(slices.Values(values))
-	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
 }
 
 func verdict(met bool) string {

@@ -36,7 +36,7 @@ func (a *app) runtime(ctx context.Context, host plan.Host) (containers.Runtime, 
 }
 
 func (a *app) place(ctx context.Context, host plan.Host) (placement, error) {
-	namedImage := host.Image != "" && host.Image != plan.HostImage
+	namedImage := host.Image != "" && host.Image != docker.HostImage
 	switch {
 	case namedImage && host.Runtime == plan.Process:
 		return placement{}, fmt.Errorf("%w: image %s needs the docker runtime", lockimpl.ErrUnsupported, host.Image)
