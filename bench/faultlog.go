@@ -151,3 +151,12 @@ func (l *faultLog) report(out *result.Trial, outages []span, now time.Duration) 
 		out.Unrecovered = out.Unrecovered || outage.open
 	}
 }
+
+// notice records something that was done to the servers from outside, such as a
+// "failover". node counts from 1. Call it only once the epoch is set.
+func (r *run) notice(kind string, node int, effect containers.Effect) {
+	entry := r.faults.add(Fault{Fault: containers.Fault{Kind: containers.FaultKind(kind), Node: node}}, r.now())
+	entry.record.Spec, entry.record.Noticed = "", true
+	entry.settled = r.checker.Disturb(entry.number)
+	entry.close(effect, r.epoch, 0)
+}

@@ -171,6 +171,11 @@ func (r *run) open(out *result.Trial) error {
 
 func (r *run) execute(out *result.Trial) error {
 	go r.guardServers()
+	stopGuarding, err := r.guardExisting()
+	if err != nil {
+		return err
+	}
+	defer stopGuarding()
 	watch, err := r.openWatch()
 	if err != nil {
 		return fmt.Errorf("probe the servers: %w", err)
@@ -192,6 +197,7 @@ func (r *run) execute(out *result.Trial) error {
 		r.driveLoad(meter)
 	}
 	outages := watch.stop()
+	stopGuarding()
 	r.closeLockers()
 	err = r.summarise(out, meter, outages)
 	r.summariseShard(out)

@@ -64,6 +64,9 @@ type Fault struct {
 	By time.Duration
 	// Lag is how long a Failover leaves replication cut before the master dies.
 	Lag time.Duration
+	// Lagging, if set, is called once a Failover with a Lag has cut replication.
+	// The master dies when it has returned and the lag has passed.
+	Lagging func()
 	// Policy is the maxmemory-policy during Evict. Empty means volatile-ttl.
 	Policy string
 	// Pattern is a glob of the lock keys under test. Only they are evidence for

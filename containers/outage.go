@@ -36,6 +36,8 @@ type Effect struct {
 	// Emulated marks a fault whose result is produced without its real cause.
 	Emulated bool
 	Loss     Loss
+	// Lost bounds the keys that the fault can have lost. It is empty if Loss is.
+	Lost []LostKeys
 	// LossWindow is the age of the oldest data that a power loss discarded. It
 	// may be up to 10 ms too long.
 	LossWindow time.Duration

@@ -45,6 +45,7 @@ func (t *Trial) Judge() {
 	} else if t.Grants == 0 {
 		t.Doubts = append(t.Doubts, "no lock was granted")
 	}
+	t.Doubts = append(t.Doubts, t.Untested...)
 	if t.OverrunsCut > 0 {
 		t.Doubts = append(t.Doubts, "the trial ended before "+Count(t.OverrunsCut, "hold")+" could outlast the lease; raise duration")
 	}

@@ -27,7 +27,7 @@ func (p Params) Settings() []Setting {
 	return []Setting{
 		{"name", p.Name}, {"scenario", p.Scenario}, {"variant", p.Variant},
 		{"lock", p.Lock}, {"topology", p.Topology}, {"fsync", p.Fsync},
-		{"options", p.Options}, {"renew", when(p.Renew, "on")}, {"fence", when(p.Fence, "on")},
+		{"replicas", number(float64(p.Replicas))}, {"options", p.Options}, {"renew", when(p.Renew, "on")}, {"fence", when(p.Fence, "on")},
 		{"ack", p.Ack}, {"clients", number(float64(p.Clients))}, {"instances", number(float64(p.Instances))},
 		{"keys", p.Keys}, {"skew", number(p.Skew)}, {"hold", p.Hold}, {"ttl", p.TTL},
 		{"rate", number(p.Rate)}, {"arrivals", p.Arrivals}, {"slo", p.SLO}, {"fault", p.Fault},

@@ -66,6 +66,7 @@ type Params struct {
 	NodeTimeout string `json:"node_timeout,omitempty"`
 
 	Topology    string `json:"topology"`
+	Replicas    int    `json:"replicas,omitempty"` // for each master; 0 is the default
 	Fsync       string `json:"fsync"`
 	Runtime     string `json:"runtime,omitempty"`
 	Image       string `json:"image,omitempty"`
@@ -107,17 +108,31 @@ const (
 // Cause is why a second holder got in.
 type Cause string
 
-// The causes. LeaseOverrun is the application's fault; with the others, both
-// leases were still good.
+// The causes.
 const (
-	LeaseOverrun   Cause = "lease-overrun"
+	// LeaseOverrun is the application's fault: it worked on when it could have
+	// known that its lease was over.
+	LeaseOverrun Cause = "lease-overrun"
+
+	// With these four a server lost the key of a good lease.
+	Failover  Cause = "failover"
+	LostWrite Cause = "lost-write"
+	ClockJump Cause = "clock-jump"
+	Eviction  Cause = "eviction"
+
+	// The rest are the lock's own faults.
 	ForeignRelease Cause = "foreign-release"
-	Failover       Cause = "failover"
-	LostWrite      Cause = "lost-write"
-	ClockJump      Cause = "clock-jump"
-	Eviction       Cause = "eviction"
-	Unexplained    Cause = "unexplained"
+	// NotTold means that a lease which the lock renews ended, and the lock said nothing.
+	NotTold Cause = "not-told"
+	// ExpiredGrant means that a lease had already ended when it was granted.
+	ExpiredGrant Cause = "expired-grant"
+	Unexplained  Cause = "unexplained"
 )
 
 // Causes lists every cause, in the order that reports use.
-var Causes = []Cause{LeaseOverrun, ForeignRelease, Failover, LostWrite, ClockJump, Eviction, Unexplained}
+var Causes = []Cause{LeaseOverrun, ForeignRelease, NotTold, ExpiredGrant, Failover, LostWrite, ClockJump, Eviction, Unexplained}
+
+// LockFaults counts the violations that neither the application nor a lost key explains.
+func (t *Trial) LockFaults() int64 {
+	return t.Causes[ForeignRelease] + t.Causes[NotTold] + t.Causes[ExpiredGrant] + t.Causes[Unexplained]
+}

@@ -50,6 +50,7 @@ func SafetyOf(trials ...*Trial) Safety {
 		s.Exposure.Grants += t.Exposure.Grants
 		s.Exposure.Contended += t.Exposure.Contended
 		s.Exposure.Struck += t.Exposure.Struck
+		s.Exposure.Challenges += t.Exposure.Challenges
 		s.Oversold += t.Oversold
 		s.FencedOff += t.FencedOff
 		s.FenceRegressions += t.FenceRegressions
@@ -62,7 +63,7 @@ func SafetyOf(trials ...*Trial) Safety {
 // Uncontended reports whether the lock held only because no two clients ever
 // wanted the same key. A script whose checks were met has tested it in its own way.
 func (s Safety) Uncontended() bool {
-	return s.Verdict == Held && s.Exposure.Contended == 0 && s.unproven > 0
+	return s.Verdict == Held && s.Exposure.Contended == 0 && s.Exposure.Challenges == 0 && s.unproven > 0
 }
 
 // Qualifier is what must be said beside the verdict, if anything: that it held

@@ -16,6 +16,9 @@ type Trial struct {
 	Expected Verdict `json:"expected"`
 	// Doubts are the reasons why the trial cannot be called held.
 	Doubts []string `json:"doubts,omitempty"`
+	// Untested are those of the doubts that no other field shows: the ways in
+	// which the trial did not test what its settings say.
+	Untested []string `json:"untested,omitempty"`
 	// Error says why the trial could not start, or ended early.
 	Error string `json:"error,omitempty"`
 	// Checks are claims besides the verdict, made by a scenario or an objective.
@@ -63,9 +66,14 @@ type Trial struct {
 	LeakedKeys int64 `json:"leaked_keys"`
 
 	Faults []Fault `json:"faults,omitempty"`
-	// UnavailableMS is the total time for which some free key could not be
-	// locked, and RecoveryMS the longest of the faults' recoveries. Both are
-	// measured only in trials with faults.
+	// AvailabilityMeasured means that the lock under test was watched for
+	// outages, and so that the next four fields mean something.
+	AvailabilityMeasured bool `json:"availability_measured,omitempty"`
+	// Outages are the times at which the lock could not grant some free key, in
+	// order. A trial with very many keeps the longest.
+	Outages []Outage `json:"outages,omitempty"`
+	// UnavailableMS is the total time of the outages. RecoveryMS is the longest
+	// of the outages and of the faults' recoveries.
 	UnavailableMS float64 `json:"unavailable_ms"`
 	RecoveryMS    float64 `json:"recovery_ms"`
 	// Unrecovered means that the trial ended first, so both are lower bounds.
@@ -75,6 +83,12 @@ type Trial struct {
 	Deployment Deployment        `json:"deployment"`
 	Library    map[string]string `json:"library,omitempty"` // the lock's version and options
 	Intervals  []Interval        `json:"intervals,omitempty"`
+}
+
+// Outage is a time in which the lock could not grant some free key.
+type Outage struct {
+	FromMS float64 `json:"from_ms"`
+	ToMS   float64 `json:"to_ms"`
 }
 
 // Check is one claim about a trial, and what was seen.
@@ -109,6 +123,9 @@ type Exposure struct {
 	// between the request and the release.
 	Contended int64 `json:"contended"`
 	Struck    int64 `json:"struck"` // holds that a fault struck
+	// Challenges counts the times that a witness, on another instance, tried for
+	// a key that a witness held. Witnesses are in no other count here but Struck.
+	Challenges int64 `json:"challenges,omitempty"`
 }
 
 // Cost is what the grants took from the clients and the servers.
@@ -168,6 +185,9 @@ type Fault struct {
 	TookEffect bool    `json:"took_effect"`
 	Evidence   string  `json:"evidence"`
 	Emulated   bool    `json:"emulated,omitempty"`
+	// Noticed marks what lockbench did not do but saw: a failover, a restart or a
+	// resharding of an existing deployment. It has no Spec.
+	Noticed bool `json:"noticed,omitempty"`
 	// Lost is the way in which the deployment was seen to lose keys, if it did.
 	Lost Cause `json:"lost,omitempty"`
 	// LossWindowMS is how far back a power loss reached.
@@ -195,8 +215,10 @@ type Violation struct {
 
 // Hold is one client's time with a key.
 type Hold struct {
-	Client     int     `json:"client"`   // from 1
-	Instance   int     `json:"instance"` // from 1
+	Client   int `json:"client"`   // from 1
+	Instance int `json:"instance"` // from 1
+	// Witness means that the client was not one of the load's.
+	Witness    bool    `json:"witness,omitempty"`
 	AskedMS    float64 `json:"asked_ms"` // start of the attempt that was granted
 	GrantedMS  float64 `json:"granted_ms"`
 	LeaseEndMS float64 `json:"lease_end_ms"`
