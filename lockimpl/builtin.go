@@ -44,6 +44,15 @@ func newRedisLock(config Config, router *driver.Router) *redisLock {
 	return l
 }
 
+// Votes is the number of masters that vote on a RedLock, and 0 for the other
+// algorithms.
+func (l *redisLock) Votes() int {
+	if l.Algorithm != RedLock {
+		return 0
+	}
+	return l.votes
+}
+
 func (l *redisLock) quorum() int { return l.votes/2 + 1 }
 
 // Acquire makes one attempt, or with a queue waits for its turn.

@@ -108,12 +108,18 @@ func TestEachLockExcludesAndReleasesOnEachTopology(t *testing.T) {
 				for _, config.Transport = range []lockimpl.Transport{lockimpl.Pipelined, lockimpl.Pool} {
 					config.NodeTimeout = patient
 					first, second := f.open(1, config), f.open(2, config)
-					votes := map[bool]int{false: 1, true: 3}[config.Algorithm == lockimpl.RedLock]
+					votes := 0
+					if config.Algorithm == lockimpl.RedLock {
+						votes = 3
+					}
+					if got := first.(interface{ Votes() int }).Votes(); got != votes {
+						t.Fatalf("%+v: %d votes, want %d", config, got, votes)
+					}
 					for i := range 9 { // enough keys to reach every shard
 						key := fmt.Sprint("k", i)
 						lease := f.acquire(first, key, time.Minute)
 						_, err := second.Acquire(t.Context(), key, time.Minute)
-						if n := f.keys(key) + f.keys(key+"{*"); !errors.Is(err, lockimpl.ErrBusy) || n != votes {
+						if n := f.keys(key) + f.keys(key+"{*"); !errors.Is(err, lockimpl.ErrBusy) || n != max(1, votes) {
 							t.Fatalf("%+v: %d keys, and the second client got %v", config, n, err)
 						}
 						f.must(lease.Release(t.Context()))
