@@ -5,18 +5,19 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strconv"
 	"time"
 )
 
 // jumpScript brings every expiry ARGV[2] ms nearer, provided that a key which
-// matches ARGV[1] has one. It returns how many matching keys and how many keys
-// in all it moved.
+// matches ARGV[1] has one. It returns how many keys it moved, and then the
+// names of those that match.
 const jumpScript = `
-local matching, all = 0, 0
+local matching, all = {}, 0
 for _, key in ipairs(redis.call('KEYS', ARGV[1])) do
-  if redis.call('PEXPIRETIME', key) > 0 then matching = matching + 1 end
+  if redis.call('PEXPIRETIME', key) > 0 then table.insert(matching, key) end
 end
-if matching > 0 then
+if #matching > 0 then
   for _, key in ipairs(redis.call('KEYS', '*')) do
     local at = redis.call('PEXPIRETIME', key)
     if at > 0 then
@@ -25,7 +26,8 @@ if matching > 0 then
     end
   end
 end
-return {matching, all}`
+table.insert(matching, 1, tostring(all))
+return matching`
 
 // keyWait is how long a clock jump waits for a lock to be held on the node.
 const keyWait = time.Second
@@ -42,26 +44,35 @@ func (o *Outage) jumpClock(ctx context.Context, n *node, f Fault) error {
 			return nil
 		}
 		sent := time.Now()
-		moved, err := n.admin.Eval(ctx, jumpScript, nil, f.pattern(), f.By.Milliseconds()).Int64Slice()
+		reply, err := n.admin.Eval(ctx, jumpScript, nil, f.pattern(), f.By.Milliseconds()).StringSlice()
 		switch {
 		case err != nil:
 			// The script may have run, so it is not sent again.
 			o.missed("%s did not move its expiries: %v", n.name, err)
 			return context.Cause(ctx)
-		case moved[0] == 0 && sent.Before(giveUp):
+		case len(reply) == 1 && sent.Before(giveUp):
 			return errors.New("no lock is held")
-		case moved[0] == 0:
+		case len(reply) == 1:
 			o.missed("%s held no lock key with an expiry for %v", n.name, keyWait)
 			return nil
+		}
+		all, _ := strconv.ParseInt(reply[0], 10, 64) // The script wrote it.
+		locks := reply[1:]
+		lost := o.d.lostOn(n.shard, LossClockJump)
+		lost.To, lost.Visible, lost.Early = time.Now(), sent, f.By
+		lost.Keys = map[string]time.Time{}
+		for _, key := range locks {
+			lost.Keys[key] = lost.To
 		}
 		o.update(func(e *Effect) {
 			e.Struck, e.Took = sent, true
 			direction := "later"
 			if f.By > 0 {
-				direction, e.Loss = "earlier", LossClockJump
+				direction = "earlier"
+				e.Loss, e.Lost = LossClockJump, []LostKeys{lost}
 			}
 			e.Evidence = fmt.Sprintf("the expiry of %s on %s, with %s among them, moved %v %s",
-				counted(moved[1], "key"), n.name, counted(moved[0], "lock"), f.By.Abs(), direction)
+				counted(all, "key"), n.name, counted(int64(len(locks)), "lock"), f.By.Abs(), direction)
 		})
 		return nil
 	})

@@ -70,8 +70,14 @@ func (c cluster) claim(ctx context.Context, n *node) error {
 	if err := n.admin.Do(ctx, "CLUSTER", "SET-CONFIG-EPOCH", n.number).Err(); err != nil || n != n.shard.nodes[0] {
 		return err
 	}
-	i, shards := n.shard.index, len(c.d.shards)
-	return n.admin.Do(ctx, "CLUSTER", "ADDSLOTSRANGE", i*slots/shards, (i+1)*slots/shards-1).Err()
+	home := c.home(n.shard)
+	return n.admin.Do(ctx, "CLUSTER", "ADDSLOTSRANGE", home.First, home.Last).Err()
+}
+
+// home returns the slots that a shard starts with.
+func (c cluster) home(s *shard) SlotRange {
+	shards := len(c.d.shards)
+	return SlotRange{s.index * slots / shards, (s.index+1)*slots/shards - 1}
 }
 
 func (c cluster) meet(ctx context.Context, n *node) error {
@@ -142,12 +148,10 @@ func (c cluster) mastersOf(ctx context.Context, slots ...int) ([]*node, error) {
 	return masters, nil
 }
 
-func (c cluster) firstSlot(s *shard) int { return s.index * slots / len(c.d.shards) }
-
 func (c cluster) masters(ctx context.Context) ([]*node, error) {
 	var firsts []int
 	for _, s := range c.d.shards {
-		firsts = append(firsts, c.firstSlot(s))
+		firsts = append(firsts, c.home(s).First)
 	}
 	return c.mastersOf(ctx, firsts...)
 }
@@ -172,7 +176,7 @@ func (c cluster) masterOf(ctx context.Context, key string) (*node, error) {
 func (cluster) nominate(context.Context, *node) error { return nil }
 
 func (c cluster) elected(ctx context.Context, n *node) error {
-	owners, err := c.owners(ctx, c.firstSlot(n.shard))
+	owners, err := c.owners(ctx, c.home(n.shard).First)
 	if err != nil {
 		return err
 	}
@@ -199,12 +203,12 @@ func (c cluster) settled(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		// A replica is listed only while it is healthy and has data.
-		agrees := slices.EqualFunc(ranges, masters, func(r redis.ClusterSlot, master *node) bool {
-			return r.Nodes[0].Addr == master.announced && (len(r.Nodes) == 2 || master.shard.cuts.Load() > 0)
-		})
-		if !agrees {
-			return errors.New("it does not see every master with its replica")
+		for _, r := range ranges {
+			master := c.d.nodeAt(r.Nodes[0].Addr)
+			// A replica is listed only while it is healthy and has data.
+			if !slices.Contains(masters, master) || len(r.Nodes) != len(master.shard.nodes) && master.shard.cuts.Load() == 0 {
+				return errors.New("it does not see every master with its replicas")
+			}
 		}
 		return nil
 	})

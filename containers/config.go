@@ -24,6 +24,9 @@ const (
 	FsyncAlways   Fsync = "always"
 )
 
+// MaxReplicas bounds Config.Replicas.
+const MaxReplicas = 3
+
 const (
 	defaultNodes = 3
 	maxNodes     = 32
@@ -37,7 +40,9 @@ type Config struct {
 	Topology lockimpl.Topology
 	// Nodes is the number of independent nodes. Zero means 3.
 	Nodes int
-	Fsync Fsync
+	// Replicas is the number for each master of a cluster or under Sentinel. Zero means 1.
+	Replicas int
+	Fsync    Fsync
 	// RTT is added to each round trip of a client, and DiskLatency to each
 	// fsync of a data node.
 	RTT, DiskLatency time.Duration
@@ -49,7 +54,7 @@ type Config struct {
 	Patient bool
 }
 
-// shape counts the servers of a topology. A master has one replica or none.
+// shape counts the servers of a topology.
 type shape struct {
 	masters, replicas, sentinels int
 	topology                     func(*Deployment) topology
@@ -59,6 +64,13 @@ func (s shape) dataNodes() int { return s.masters + s.replicas }
 
 func (c Config) shape() (shape, error) {
 	alone := func(d *Deployment) topology { return standalone{d} }
+	if c.Replicas < 0 || c.Replicas > MaxReplicas {
+		return shape{}, fmt.Errorf("%d replicas for each master: want 1 to %d", c.Replicas, MaxReplicas)
+	}
+	if c.Replicas > 0 && (c.Topology == lockimpl.Single || c.Topology == lockimpl.Independent) {
+		return shape{}, fmt.Errorf("replicas is %w on %s, which has none: use cluster or sentinel", lockimpl.ErrUnsupported, c.Topology)
+	}
+	replicas := max(c.Replicas, 1)
 	switch c.Topology {
 	case lockimpl.Single:
 		return shape{masters: 1, topology: alone}, nil
@@ -71,9 +83,9 @@ func (c Config) shape() (shape, error) {
 		}
 		return shape{masters: c.Nodes, topology: alone}, nil
 	case lockimpl.Cluster:
-		return shape{masters: 3, replicas: 3, topology: func(d *Deployment) topology { return cluster{d} }}, nil
+		return shape{masters: 3, replicas: 3 * replicas, topology: func(d *Deployment) topology { return cluster{d} }}, nil
 	case lockimpl.Sentinel:
-		return shape{masters: 1, replicas: 1, sentinels: 3, topology: func(d *Deployment) topology { return sentinels{d} }}, nil
+		return shape{masters: 1, replicas: replicas, sentinels: 3, topology: func(d *Deployment) topology { return sentinels{d} }}, nil
 	}
 	return shape{}, fmt.Errorf("unknown topology %q: want single, cluster, independent or sentinel", c.Topology)
 }

@@ -105,7 +105,8 @@ func (d *Deployment) targetFor(instance int, observer bool) (lockimpl.Target, er
 // Node returns a client of data node n that bypasses the proxy, never retries
 // and keeps to deadlines. The deployment closes it. Nodes count from 1, masters
 // first: in a cluster, node k starts as the master of the k-th third of the
-// slots, and node k+3 as its replica. Node panics if there is no such node.
+// slots, and nodes k+3, k+6 and so on as its replicas.
+// Node panics if there is no such node.
 func (d *Deployment) Node(n int) *redis.Client { return d.nodes[n-1].admin }
 
 // nodeAt returns the data node that is announced at addr, or nil.

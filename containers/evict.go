@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -36,6 +38,10 @@ type squeeze struct {
 	fillers int
 
 	evicted, refused, locksEvicted atomic.Int64
+
+	mu sync.Mutex
+	// gone has the last time at which each lock key was announced as evicted.
+	gone map[string]time.Time
 }
 
 func (o *Outage) evict(ctx context.Context, n *node, f Fault) error {
@@ -52,7 +58,7 @@ func (o *Outage) evict(ctx context.Context, n *node, f Fault) error {
 	if err != nil {
 		return err
 	}
-	s := &squeeze{node: n, before: state.number("evicted_keys")}
+	s := &squeeze{node: n, before: state.number("evicted_keys"), gone: map[string]time.Time{}}
 	stopListening, err := s.listen(ctx, o.d.life, f.pattern())
 	if err != nil {
 		return err
@@ -78,7 +84,10 @@ func (o *Outage) evict(ctx context.Context, n *node, f Fault) error {
 		e.Evidence = fmt.Sprintf("at its memory limit under %s, %s evicted %s, with %s among them, and refused %s",
 			policy, n.name, counted(max(s.evicted.Load(), locks), "key"), counted(locks, "lock"), counted(s.refused.Load(), "filler write"))
 		if locks > 0 {
-			e.Loss = LossEviction
+			lost := o.d.lostOn(n.shard, LossEviction)
+			lost.Keys, lost.Visible = s.evictedLocks(), e.Struck
+			lost.To = slices.MaxFunc(slices.Collect(maps.Values(lost.Keys)), time.Time.Compare)
+			e.Loss, e.Lost = LossEviction, []LostKeys{lost}
 		}
 	}
 	full := make(chan struct{})
@@ -90,6 +99,22 @@ func (o *Outage) evict(ctx context.Context, n *node, f Fault) error {
 		return context.Cause(ctx)
 	}
 	return nil
+}
+
+func (s *squeeze) noteEviction(key string) {
+	if strings.HasPrefix(key, fillerPrefix) {
+		return
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.gone[key] = time.Now()
+	s.locksEvicted.Add(1)
+}
+
+func (s *squeeze) evictedLocks() map[string]time.Time {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return maps.Clone(s.gone)
 }
 
 func (s *squeeze) full() bool { return s.evicted.Load() > 0 || s.refused.Load() > 0 }
@@ -133,7 +158,7 @@ func (s *squeeze) writeBatch(ctx context.Context) error {
 	return err
 }
 
-// listen counts the evictions of keys that match pattern, until life ends or
+// listen notes the evictions of keys that match pattern, until life ends or
 // stop is called. stop first takes in all that the server has announced.
 func (s *squeeze) listen(ctx, life context.Context, pattern string) (stop func(context.Context), err error) {
 	events := s.node.admin.PSubscribe(ctx, keyspaceChannel+pattern)
@@ -151,9 +176,7 @@ func (s *squeeze) listen(ctx, life context.Context, pattern string) (stop func(c
 			case *redis.Pong:
 				return
 			case *redis.Message:
-				if !strings.HasPrefix(event.Channel, keyspaceChannel+fillerPrefix) {
-					s.locksEvicted.Add(1)
-				}
+				s.noteEviction(strings.TrimPrefix(event.Channel, keyspaceChannel))
 			}
 			// The next Receive subscribes again, once the node is back.
 			for err != nil && sleep(life, fillerPeriod) == nil && !s.node.up() {

@@ -4,45 +4,66 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 	"time"
 )
 
-// electionTimeout leaves room for several failed rounds.
-const electionTimeout = 30 * time.Second
-
-// cutReplication stops replication within n's shard until the outage is
-// healed. It reports false, and does nothing, if one of the two is not up.
+// cutReplication stops replication within master's shard until restore is
+// called or the outage is healed. It does nothing, and restore is nil, unless
+// the master and a replica are up.
 //
-// Both nodes get a wrong password for their master, so the cut outlasts a
+// All nodes get a wrong password for their master, so the cut outlasts a
 // change of roles.
-func (o *Outage) cutReplication(ctx context.Context, n *node) (bool, error) {
-	s := n.shard
-	o.master = o.d.masterOf(ctx, n)
+func (o *Outage) cutReplication(ctx context.Context, master *node) (restore func(context.Context) error, err error) {
+	s := master.shard
+	o.unsettles = true
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for _, n := range s.nodes {
-		if !n.up() {
-			o.missed("%s was already down", n.name)
-			return false, nil
-		}
+	if !o.hasReplica(master) {
+		return nil, nil //nolint:nilnil // No cut is a result.
 	}
+	o.d.checkpoint(ctx, master)
 	s.cuts.Add(1)
-	o.undo = append(o.undo, func(ctx context.Context) error {
+	restored := false
+	restore = func(ctx context.Context) error {
 		s.mu.Lock()
 		defer s.mu.Unlock()
+		if restored {
+			return nil
+		}
+		restored = true
 		if s.cuts.Add(-1) > 0 {
 			return nil
 		}
 		return s.setMasterAuth(ctx, o.d.target.Password)
-	})
-	if err := s.setMasterAuth(ctx, "replication is cut"); err != nil {
-		return false, err
 	}
-	err := await(ctx, func(ctx context.Context) error {
+	o.undo = append(o.undo, restore)
+	if err := s.setMasterAuth(ctx, "replication is cut"); err != nil {
+		return nil, err
+	}
+	err = await(ctx, func(ctx context.Context) error {
 		return onEach(upOnly(s.nodes), func(_ int, n *node) error { return unlink(ctx, n) })
 	})
+	if err != nil {
+		return nil, err
+	}
 	o.update(func(e *Effect) { e.Struck = time.Now() })
-	return err == nil, err
+	return restore, nil
+}
+
+// hasReplica reports whether master and one of its replicas are up. If not, the
+// fault has missed.
+func (o *Outage) hasReplica(master *node) bool {
+	switch {
+	case !master.up():
+		o.missed("%s was already down", master.name)
+	case len(upOnly(replicasOf(master))) == 0:
+		o.missed("%s had no replica that was up", master.name)
+	default:
+		return true
+	}
+	return false
 }
 
 func (s *shard) setMasterAuth(ctx context.Context, password string) error {
@@ -73,54 +94,76 @@ func behind(master, replica info) int64 {
 }
 
 func (o *Outage) cutReplica(ctx context.Context, n *node) error {
-	if cut, err := o.cutReplication(ctx, n); !cut {
+	master := o.d.masterOf(ctx, n)
+	if restore, err := o.cutReplication(ctx, master); restore == nil {
 		return err
 	}
-	master, replica := o.master, n.shard.other(o.master)
+	replicas := upOnly(replicasOf(master))
 	o.update(func(e *Effect) {
-		e.Took, e.Evidence = true, fmt.Sprintf("%s reported its link to %s down", replica.name, master.name)
+		e.Took, e.Evidence = true, fmt.Sprintf("%s reported the link to %s down", names(replicas), master.name)
 	})
 	o.undo = append(o.undo, func(ctx context.Context) error {
-		if !master.up() || !replica.up() {
+		if !master.up() {
 			return nil
 		}
 		// A node that does not answer only leaves the evidence as it was.
 		ahead, _ := master.info(ctx)
-		state, _ := replica.info(ctx)
-		if state.linked() {
-			o.missed("%s and %s replicated in spite of the cut", master.name, replica.name)
-		} else if ahead.master() && state["role"] == "slave" {
-			o.update(func(e *Effect) { e.Evidence += fmt.Sprintf(", and fell %d bytes behind", behind(ahead, state)) })
+		var gaps []int64
+		for _, replica := range upOnly(replicasOf(master)) {
+			state, _ := replica.info(ctx)
+			if state.linked() {
+				o.missed("%s replicated in spite of the cut", replica.name)
+				return nil
+			}
+			if ahead.master() && state["role"] == "slave" {
+				gaps = append(gaps, behind(ahead, state))
+			}
+		}
+		if len(gaps) > 0 {
+			o.update(func(e *Effect) { e.Evidence += fmt.Sprintf(", and fell %d bytes behind", slices.Min(gaps)) })
 		}
 		return nil
 	})
 	return nil
 }
 
+func names(nodes []*node) string {
+	var all []string
+	for _, n := range nodes {
+		all = append(all, n.name)
+	}
+	return strings.Join(all, " and ")
+}
+
 func (o *Outage) failover(ctx context.Context, n *node, f Fault) error {
-	if cut, err := o.cutReplication(ctx, n); !cut {
+	master := o.d.masterOf(ctx, n)
+	restore, err := o.cutReplication(ctx, master)
+	if restore == nil {
 		return err
 	}
-	master, replica := o.master, n.shard.other(o.master)
-	if err := sleep(ctx, f.Lag); err != nil {
+	due := time.Now().Add(f.Lag)
+	if f.Lag > 0 && f.Lagging != nil {
+		f.Lagging()
+	}
+	if err := sleep(ctx, time.Until(due)); err != nil {
 		return err
 	}
-	select {
-	case o.d.election <- struct{}{}:
-		defer func() { <-o.d.election }()
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	}
-	if !replica.up() {
-		o.missed("%s went down before it could be elected", replica.name)
-		return nil
-	}
-	if err := o.d.topology.nominate(ctx, replica); err != nil {
-		return err
-	}
-	state, err := replica.info(ctx)
+	done, err := o.d.takeElectionTurn(ctx)
 	if err != nil {
 		return err
+	}
+	defer done()
+	if !o.hasReplica(master) {
+		return nil
+	}
+	candidates := map[*node]info{}
+	for _, replica := range upOnly(replicasOf(master)) {
+		if err := o.d.topology.nominate(ctx, replica); err != nil {
+			return err
+		}
+		if candidates[replica], err = replica.info(ctx); err != nil {
+			return err
+		}
 	}
 	death, err := o.bringDown(ctx, master, o.d.signals().kill)
 	if err != nil {
@@ -130,19 +173,22 @@ func (o *Outage) failover(ctx context.Context, n *node, f Fault) error {
 		o.missed("%s was already down", master.name)
 		return nil
 	}
-	election, cancel := context.WithTimeout(ctx, electionTimeout)
-	defer cancel()
-	if err := await(election, func(ctx context.Context) error { return o.d.topology.elected(ctx, replica) }); err != nil {
-		if ctx.Err() != nil {
-			return err
-		}
-		o.missed("%s was killed, but %s was not elected within %v", master.name, replica.name, electionTimeout)
-		return nil
+	o.unseat(master, death)
+	o.update(func(e *Effect) { e.ForFrom = death.at })
+	// The other replicas must be able to follow the one that is elected.
+	if err := restore(ctx); err != nil {
+		return err
+	}
+	successor, err := o.d.awaitSuccessor(ctx, master)
+	if successor == nil {
+		o.missed("%s was killed, but no replica was elected within %v", master.name, electionTimeout)
+		return err
 	}
 	o.update(func(e *Effect) {
-		e.Took, e.Loss = true, LossFailover
-		e.Evidence = fmt.Sprintf("%s was killed %d bytes ahead of its replica, and the election took %v",
-			master.name, behind(death.last, state), time.Since(death.at).Round(time.Millisecond))
+		e.Took = true
+		e.Evidence = fmt.Sprintf("%s was killed %d bytes ahead of %s, and the election took %v",
+			master.name, behind(death.last, candidates[successor]), successor.name, time.Since(death.at).Round(time.Millisecond))
 	})
+	o.noteElection(ctx)
 	return nil
 }

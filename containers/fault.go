@@ -45,7 +45,7 @@ const (
 	CutClients Cut = "clients"
 	// CutReplies lets commands arrive and holds their replies.
 	CutReplies Cut = "replies"
-	// CutReplica stops replication within the node's shard.
+	// CutReplica stops replication to all replicas of the node's shard.
 	CutReplica Cut = "replica"
 )
 

@@ -7,17 +7,30 @@ import (
 	"time"
 )
 
+const (
+	// maxPostponement is how long everysec can keep an acknowledged write in
+	// memory: 2 s, and a tick of the server's timer.
+	maxPostponement = 2100 * time.Millisecond
+	// syncSlack is how much longer than the sync itself a write may wait: for that
+	// tick, and for the server's threads to be scheduled.
+	syncSlack = 250 * time.Millisecond
+)
+
 // death is what was seen when a server was ended on purpose.
 type death struct {
-	at time.Time
+	// It died between ordered and at.
+	ordered, at time.Time
 	// last is its INFO from just before, and empty if it did not answer.
-	last   info
-	report watcherReport
+	last info
+	// report is empty unless the server was watched.
+	watched bool
+	report  watcherReport
 }
 
 // kill does Kill and PowerLoss.
 func (o *Outage) kill(ctx context.Context, n *node, f Fault) error {
-	o.master = o.d.masterOf(ctx, n)
+	o.unsettles = true
+	master := o.d.masterOf(ctx, n)
 	signal := o.d.signals().kill
 	if f.Kind == PowerLoss {
 		signal = o.d.signals().powerLoss
@@ -34,12 +47,39 @@ func (o *Outage) kill(ctx context.Context, n *node, f Fault) error {
 	o.update(func(e *Effect) {
 		e.Struck, e.Took, e.LossWindow = death.at, true, death.report.age
 		e.Evidence = fmt.Sprintf("%s %s", n.name, evidence)
-		// A replica gets its data back from its master.
-		if lost && n == o.master {
-			e.Loss = LossWrite
-		}
 	})
+	if f.Kind == PowerLoss && death.watched && death.report.files == 0 {
+		o.missed("%s was killed, but the fsync watcher found no append-only file to cut", n.name)
+	}
+	if n != master {
+		return nil // A replica gets its data back from its master.
+	}
+	if lost {
+		keys := o.d.lostOn(n.shard, LossWrite)
+		keys.From, keys.To, keys.Visible = death.oldestLost(o.d.config.Fsync), death.at, death.ordered
+		o.update(func(e *Effect) { e.Loss, e.Lost = LossWrite, []LostKeys{keys} })
+	}
+	o.unseat(master, death)
 	return nil
+}
+
+// unseat follows up the death of a master, which bringDown has caused.
+func (o *Outage) unseat(master *node, death *death) {
+	u := &unseating{master: master, began: death.ordered, stopped: death.at}
+	o.unseating = u
+	// This runs just before the restart.
+	o.undo = append(o.undo, func(context.Context) error {
+		if u.successor != nil {
+			return nil // It comes back as a replica.
+		}
+		u.returned = time.Now()
+		o.update(func(e *Effect) {
+			for i := range e.Lost {
+				e.Lost[i].Visible = u.returned
+			}
+		})
+		return nil
+	})
 }
 
 // losses describes the death, and says whether acknowledged writes went with it.
@@ -57,11 +97,26 @@ func (d *death) losses(fsync Fsync, kind FaultKind) (evidence string, lost bool)
 		evidence = "was killed, and its files were kept"
 	}
 	// Under everysec, Redis acknowledges writes but keeps them in memory while a sync runs.
-	postponing := d.report.syncing || d.last.number("aof_buffer_length") > 0 && d.last.number("aof_pending_bio_fsync") > 0
+	postponing := d.report.syncing || d.last.number("aof_pending_bio_fsync") > 0
 	if fsync == FsyncEverySec && postponing {
 		return evidence + "; a sync was running, which keeps new writes in memory", true
 	}
 	return evidence, lost
+}
+
+// oldestLost bounds the time of the writes that went with the death. It is zero
+// if all did.
+func (d *death) oldestLost(fsync Fsync) time.Time {
+	unsynced := d.ordered.Add(-d.report.age)
+	switch {
+	case fsync == FsyncOff:
+		return time.Time{}
+	case fsync != FsyncEverySec:
+		return unsynced
+	case d.watched:
+		return unsynced.Add(-min(d.report.slowest+syncSlack, maxPostponement))
+	}
+	return unsynced.Add(-maxPostponement)
 }
 
 // bringDown ends n's server until the outage is healed. It returns nil if
@@ -76,10 +131,8 @@ func (o *Outage) bringDown(ctx context.Context, n *node, signal string) (*death,
 		return nil, nil //nolint:nilnil // No death is a result.
 	}
 	dropped := connectionDrop(ctx, n)
-	var last info
-	if n.up() {
-		last, _ = o.d.sample(ctx, n)
-	}
+	d := &death{last: o.d.checkpoint(ctx, n), watched: o.d.watcher != ""}
+	d.ordered = time.Now()
 	s := n.server
 	s.expected.Store(true)
 	n.down.Store(true)
@@ -98,12 +151,12 @@ func (o *Outage) bringDown(ctx context.Context, n *node, signal string) (*death,
 		return nil, context.Cause(ctx)
 	}
 	n.frozen.Store(false)
-	d := &death{at: time.Now(), last: last}
+	d.at = time.Now()
 	select {
 	case d.at = <-dropped:
 	default:
 	}
-	if o.d.watcher == "" {
+	if !d.watched {
 		return d, nil
 	}
 	var err error

@@ -2,7 +2,11 @@ package containers
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"time"
+
+	"github.com/lockbench/lockbench/lockimpl"
 )
 
 // LostKeys bounds the keys that one event can have lost. A key is among them only
@@ -17,7 +21,8 @@ type LostKeys struct {
 	// Keys, if not nil, are the only keys that were lost, by their names on the
 	// server. Each has the last time at which it was seen to go.
 	Keys map[string]time.Time
-	// The lost writes were made between From and To. A zero From is no bound.
+	// The lost writes were under way, from request to reply, at some time between
+	// From and To. A zero From is no bound.
 	From, To time.Time
 	// Visible is the earliest time at which a server that lacked them can have answered.
 	Visible time.Time
@@ -31,5 +36,48 @@ type SlotRange struct{ First, Last int }
 // Slots returns the slots of each master of a cluster, in the order of the
 // shards. It is nil for any other topology.
 func (d *Deployment) Slots(ctx context.Context) ([][]SlotRange, error) {
-	return nil, nil
+	if d.config.Topology != lockimpl.Cluster {
+		return nil, nil
+	}
+	masters, err := d.topology.masters(ctx)
+	if err != nil {
+		return nil, err
+	}
+	// A master knows its own slots best. The others speak for one that is down.
+	served := make([][]SlotRange, len(masters))
+	for i, master := range masters {
+		if served[i], err = slotsOf(ctx, master, upOnly(append([]*node{master}, d.nodes...))); err != nil {
+			return nil, fmt.Errorf("ask for the slots of %s: %w", master.name, err)
+		}
+	}
+	return served, nil
+}
+
+// slotsOf returns master's slots as the first node that answers has them.
+func slotsOf(ctx context.Context, master *node, asked []*node) ([]SlotRange, error) {
+	errs := []error{errors.New("no node answers")}
+	for _, n := range asked {
+		ranges, err := cluster{}.view(ctx, n)
+		if err != nil {
+			errs = append(errs, err)
+			continue
+		}
+		var served []SlotRange
+		for _, r := range ranges {
+			if r.Nodes[0].Addr == master.announced {
+				served = append(served, SlotRange{r.Start, r.End})
+			}
+		}
+		return served, nil
+	}
+	return nil, errors.Join(errs...)
+}
+
+// lostOn returns a loss that is bounded only by its shard.
+func (d *Deployment) lostOn(s *shard, loss Loss) LostKeys {
+	lost := LostKeys{Loss: loss, Shard: s.index + 1}
+	if c, ok := d.topology.(cluster); ok {
+		lost.Slots = []SlotRange{c.home(s)}
+	}
+	return lost
 }

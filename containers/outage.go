@@ -29,6 +29,9 @@ type Effect struct {
 	// was cut. Undone is when the restart, thaw or reconnection was done, before
 	// the roles settled. It is zero until then.
 	Struck, Undone time.Time
+	// ForFrom is when the fault's duration starts to count: for a failover, when
+	// the master died, and otherwise Struck.
+	ForFrom time.Time
 	// Took is false if the fault changed nothing for the clients under test.
 	Took bool
 	// Evidence is one sentence about what was measured.
@@ -48,8 +51,10 @@ type Outage struct {
 	d *Deployment
 	// undo is run last to first.
 	undo []func(context.Context) error
-	// master, if not nil, led its shard when a fault that can unseat it struck.
-	master *node
+	// unsettles is set by a fault after which the roles and replicas must recover.
+	unsettles bool
+	// unseating is set once the fault has stopped a master.
+	unseating *unseating
 	// ownsNode is set once the fault itself has a node down or frozen.
 	ownsNode bool
 	// live, if not nil, adds evidence that is still coming in.
@@ -75,7 +80,7 @@ var strikes = map[FaultKind]func(o *Outage, ctx context.Context, n *node, f Faul
 	Evict:     (*Outage).evict,
 }
 
-// Strike returns once f is in force, which for a failover is when the replica
+// Strike returns once f is in force, which for a failover is when a replica
 // has been elected. The fault lasts until Heal. Several can be in force at
 // once; one that finds its node already down does not take.
 func (d *Deployment) Strike(ctx context.Context, f Fault) (*Outage, error) {
@@ -136,11 +141,12 @@ func (o *Outage) Heal(ctx context.Context) error {
 			e.Undone = time.Now()
 		}
 	})
-	if o.master != nil {
-		if err := await(ctx, o.d.recovered); err != nil {
+	if o.unsettles {
+		err := await(ctx, o.d.recovered)
+		o.noteElection(ctx)
+		if err := errors.Join(err, o.noteTwoMasters(ctx)); err != nil {
 			return fmt.Errorf("heal: %w", err)
 		}
-		o.noteElection(ctx)
 	}
 	o.closeEvidence()
 	o.healed = true
@@ -174,16 +180,6 @@ func (d *Deployment) masterOf(ctx context.Context, n *node) *node {
 	return masters[n.shard.index]
 }
 
-// noteElection records a change of master since the fault struck.
-func (o *Outage) noteElection(ctx context.Context) {
-	if o.master == nil {
-		return
-	}
-	if now := o.d.masterOf(ctx, o.master); now != o.master {
-		o.update(func(e *Effect) { e.Loss = LossFailover })
-	}
-}
-
 // Effect returns what has been seen so far. It is final after Heal.
 func (o *Outage) Effect() Effect {
 	o.mu.Lock()
@@ -192,8 +188,12 @@ func (o *Outage) Effect() Effect {
 	if o.live != nil {
 		o.live(&effect)
 	}
-	if effect.Loss == LossFailover {
-		effect.Evidence += fmt.Sprintf("; %s replaced %s as master", o.master.shard.other(o.master).name, o.master.name)
+	effect.Lost = slices.Clone(effect.Lost)
+	if effect.ForFrom.IsZero() {
+		effect.ForFrom = effect.Struck
+	}
+	if u := o.unseating; u != nil && u.successor != nil {
+		effect.Evidence += fmt.Sprintf("; %s replaced %s as master", u.successor.name, u.master.name)
 	}
 	effect.Evidence = strings.ToUpper(effect.Evidence[:1]) + effect.Evidence[1:] + "."
 	return effect

@@ -14,7 +14,8 @@ import (
 const silence = 20 * time.Millisecond
 
 func (o *Outage) pause(ctx context.Context, n *node, _ Fault) error {
-	o.master = o.d.masterOf(ctx, n)
+	o.unsettles = true
+	master := o.d.masterOf(ctx, n)
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	if n.down.Load() {
@@ -26,6 +27,8 @@ func (o *Outage) pause(ctx context.Context, n *node, _ Fault) error {
 		return err
 	}
 	hangUp := context.AfterFunc(o.d.life, func() { _ = conn.Close() })
+	o.d.checkpoint(ctx, n)
+	u := &unseating{master: n, began: time.Now()}
 	s := n.server
 	s.pauses++
 	o.ownsNode = true
@@ -34,6 +37,7 @@ func (o *Outage) pause(ctx context.Context, n *node, _ Fault) error {
 		hangUp()
 		_ = conn.Close()
 		o.closeEvidence()
+		u.returned = time.Now()
 		return o.d.thaw(ctx, n, s)
 	})
 	if err := n.host.Signal(ctx, o.d.signals().freeze); err != nil {
@@ -49,6 +53,10 @@ func (o *Outage) pause(ctx context.Context, n *node, _ Fault) error {
 	})
 	if err != nil {
 		return err
+	}
+	u.stopped = time.Now()
+	if n == master {
+		o.unseating = u
 	}
 	o.live = func(e *Effect) {
 		e.Struck = *sent.Load()

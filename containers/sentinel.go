@@ -17,7 +17,7 @@ const (
 	defaultDownAfter = 30 * time.Second
 )
 
-// sentinels is a primary and a replica under three Sentinels.
+// sentinels is a primary and its replicas under three Sentinels.
 type sentinels struct{ d *Deployment }
 
 func (sentinels) settings() settings { return nil }
@@ -45,7 +45,7 @@ func (s sentinels) downAfter() time.Duration {
 	return defaultDownAfter
 }
 
-// config names the replica and the other Sentinels, which spares their discovery.
+// config names the replicas and the other Sentinels, which spares their discovery.
 func (s sentinels) config(n *node) string {
 	var text strings.Builder
 	text.WriteString(s.d.listening(n).String())
@@ -58,14 +58,17 @@ func (s sentinels) config(n *node) string {
 		// The last Sentinel votes but is late to stand, so no vote is split.
 		downAfter *= 4
 	}
-	primary, replica := s.d.nodes[0].host, s.d.nodes[1].host
+	primary := s.d.nodes[0].host
 	line("myid", id(n))
 	line("announce-ip", n.host.IP)
 	line("monitor", primaryName, primary.IP, primary.Port, 2)
 	line("auth-pass", primaryName, s.d.target.Password)
 	line("down-after-milliseconds", primaryName, downAfter.Milliseconds())
 	line("failover-timeout", primaryName, 5*s.downAfter().Milliseconds())
-	line("known-replica", primaryName, replica.IP, replica.Port)
+	line("parallel-syncs", primaryName, len(s.d.nodes)-1)
+	for _, replica := range s.d.nodes[1:] {
+		line("known-replica", primaryName, replica.host.IP, replica.host.Port)
+	}
 	for _, peer := range s.d.sentinels {
 		if peer != n {
 			line("known-sentinel", primaryName, peer.host.IP, peer.host.Port, id(peer))
@@ -125,9 +128,14 @@ func (s sentinels) nominate(ctx context.Context, replica *node) error {
 	if _, err = tx.Exec(ctx); err != nil {
 		return err
 	}
+	if state, err = replica.info(ctx); err != nil {
+		return err
+	}
+	// The replica now has a stream of its own, which starts with all that it had.
+	replica.shard.checkpoints.add(replica.shard.checkpoints.reached(state, time.Now()), state)
 	return await(ctx, func(ctx context.Context) error {
 		return onEach(s.d.sentinels, func(_ int, n *node) error {
-			seen, err := s.replicaAsSeenBy(ctx, n)
+			seen, err := s.asSeenBy(ctx, n, replica)
 			if err == nil && seen.number("master-link-down-time") > 0 {
 				return errors.New("it still knows the age of the link")
 			}
@@ -136,15 +144,18 @@ func (s sentinels) nominate(ctx context.Context, replica *node) error {
 	})
 }
 
-func (sentinels) replicaAsSeenBy(ctx context.Context, sentinel *node) (info, error) {
+// asSeenBy returns what a Sentinel knows of a replica.
+func (sentinels) asSeenBy(ctx context.Context, sentinel, replica *node) (info, error) {
 	replicas := redis.NewMapStringStringSliceCmd(ctx, "SENTINEL", "REPLICAS", primaryName)
 	if err := sentinel.admin.Process(ctx, replicas); err != nil {
 		return nil, err
 	}
-	if len(replicas.Val()) != 1 {
-		return nil, fmt.Errorf("it knows %d replicas", len(replicas.Val()))
+	for _, seen := range replicas.Val() {
+		if net.JoinHostPort(seen["ip"], seen["port"]) == replica.announced {
+			return seen, nil
+		}
 	}
-	return replicas.Val()[0], nil
+	return nil, fmt.Errorf("it does not know %s as a replica", replica.name)
 }
 
 func (s sentinels) elected(ctx context.Context, n *node) error {
@@ -172,15 +183,25 @@ func (s sentinels) settled(ctx context.Context) error {
 	}
 	return onEach(s.d.sentinels, func(_ int, n *node) error {
 		primary := redis.NewMapStringStringCmd(ctx, "SENTINEL", "MASTER", primaryName)
-		replica, err := s.replicaAsSeenBy(ctx, n)
-		if err := errors.Join(err, n.admin.Process(ctx, primary)); err != nil {
+		if err := n.admin.Process(ctx, primary); err != nil {
 			return err
 		}
-		for role, seen := range map[string]info{"master": primary.Val(), "slave": replica} {
-			if seen["flags"] != role || seen["role-reported"] != role || seen["runid"] == "" {
-				return fmt.Errorf("it sees the %s as %s, reporting to be %s", role, seen["flags"], seen["role-reported"])
+		errs := []error{healthyAs("master", primary.Val())}
+		for _, replica := range replicasOf(masters[0]) {
+			seen, err := s.asSeenBy(ctx, n, replica)
+			if err != nil {
+				return err
 			}
+			errs = append(errs, healthyAs("slave", seen))
 		}
-		return nil
+		return errors.Join(errs...)
 	})
+}
+
+// healthyAs returns nil if a Sentinel sees a node in the role, and nothing wrong with it.
+func healthyAs(role string, seen info) error {
+	if seen["flags"] != role || seen["role-reported"] != role || seen["runid"] == "" {
+		return fmt.Errorf("it sees a %s as %s, reporting to be %s", role, seen["flags"], seen["role-reported"])
+	}
+	return nil
 }

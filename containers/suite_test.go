@@ -129,6 +129,8 @@ func (r rig) heal(outage *containers.Outage) containers.Effect {
 	effect := outage.Effect()
 	r.Logf("%v %s", effect.Undone.Sub(effect.Struck).Round(time.Millisecond), effect.Evidence)
 	require.False(r, effect.Undone.Before(effect.Struck), "undone before it struck")
+	require.Equal(r, effect.Loss == "", len(effect.Lost) == 0, "a loss comes with its keys")
+	require.False(r, effect.ForFrom.Before(effect.Struck))
 	require.True(r, strings.HasSuffix(effect.Evidence, "."))
 	return effect
 }
@@ -177,13 +179,14 @@ func (r rig) infoHas(node int, text string) bool {
 	return strings.Contains(r.Node(node).Info(r.Context()).Val(), text)
 }
 
-// setReplicated writes a key to its master and waits until the replica has it.
+// setReplicated writes a key to its master and waits until every replica has it.
 func (r rig) setReplicated(key string) {
 	r.Helper()
 	conn := r.Node(r.master(key)).Conn()
 	defer func() { _ = conn.Close() }()
 	require.NoError(r, conn.Set(r.Context(), key, "held", time.Hour).Err())
-	require.EqualValues(r, 1, conn.Wait(r.Context(), 1, time.Minute).Val())
+	replicas := r.Facts().Replicas / r.Facts().Masters
+	require.EqualValues(r, replicas, conn.Wait(r.Context(), replicas, time.Minute).Val())
 }
 
 func (e env) until(what string, condition func() bool) {

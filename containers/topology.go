@@ -39,7 +39,7 @@ type roles interface {
 	settled(ctx context.Context) error
 }
 
-// shard is a master and its replica, if it has one, in whichever order.
+// shard is a master and its replicas, in whichever order.
 type shard struct {
 	index int
 	nodes []*node
@@ -48,14 +48,8 @@ type shard struct {
 
 	mu   sync.Mutex   // held while replication is cut or restored
 	cuts atomic.Int32 // outages that keep replication cut
-}
 
-// other returns the second node of a shard that has a replica.
-func (s *shard) other(n *node) *node {
-	if s.nodes[0] == n {
-		return s.nodes[1]
-	}
-	return s.nodes[0]
+	checkpoints checkpoints
 }
 
 func (s *shard) probeKey() string { return "lockbench-probe:" + s.tag }
@@ -67,7 +61,7 @@ func (s *shard) probe(ctx context.Context, pipe redis.Pipeliner) {
 }
 
 // ready returns nil if the roles are settled and a write to each master has
-// reached its replica, unless a fault has cut that replica off.
+// reached its replicas, unless a fault has cut them off.
 func (d *Deployment) ready(ctx context.Context) error {
 	masters, err := d.topology.masters(ctx)
 	if err != nil {
@@ -90,12 +84,13 @@ func replicates(ctx context.Context, master *node) error {
 	defer func() { _ = conn.Close() }()
 	pipe := conn.Pipeline()
 	master.shard.probe(ctx, pipe)
-	wait := pipe.Do(ctx, "WAIT", 1, 50)
+	replicas := len(master.shard.nodes) - 1
+	wait := pipe.Do(ctx, "WAIT", replicas, 50)
 	if _, err := pipe.Exec(ctx); err != nil {
 		return err
 	}
-	if replicas, _ := wait.Int(); replicas == 0 {
-		return fmt.Errorf("a write has not reached %s", master.shard.other(master).name)
+	if reached, _ := wait.Int(); reached < replicas {
+		return fmt.Errorf("a write has reached %d of its %s", reached, counted(int64(replicas), "replica"))
 	}
 	return nil
 }

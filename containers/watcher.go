@@ -1,6 +1,7 @@
 package containers
 
 import (
+	"bytes"
 	"context"
 	"crypto/sha256"
 	"embed"
@@ -14,28 +15,39 @@ import (
 	"time"
 )
 
-const watcherName = "lockbench-watcher"
+const (
+	watcherName = "lockbench-watcher"
+	// watcherFormat is how the watcher prints its report.
+	watcherFormat = watcherName + ": syncs=%d syncing=%t cut=%d age=%d files=%d slowest=%d"
+)
 
 //go:embed lockbench-watcher/*.go
 var watcherSource embed.FS
 
 // findWatcher returns the path of the fsync watcher for Linux on arch. Release
-// archives have it beside the executable. Otherwise it is built once, into the
-// user's cache folder.
+// archives have it beside the executable. Otherwise, or if that one is from
+// another release, it is built once, into the user's cache folder.
 func findWatcher(ctx context.Context, arch string) (string, error) {
 	name := watcherName + "-linux-" + arch
 	if self, err := os.Executable(); err == nil {
 		if self, err = filepath.EvalSymlinks(self); err == nil {
-			if path := filepath.Join(filepath.Dir(self), name); exists(path) {
+			if path := filepath.Join(filepath.Dir(self), name); isCurrentWatcher(path) {
 				return path, nil
 			}
 		}
 	}
 	path, err := cachedWatcher(ctx, name, arch)
 	if err != nil {
-		return "", fmt.Errorf("power-loss and disk-latency need %s beside the executable, or Go to build it: %w", name, err)
+		return "", fmt.Errorf("power-loss and disk-latency need %s beside the executable, or Go to build it (one from another release will not do): %w", name, err)
 	}
 	return path, nil
+}
+
+// isCurrentWatcher looks for the format of the report in the program, which may
+// be for another platform and so cannot be asked.
+func isCurrentWatcher(path string) bool {
+	program, err := os.ReadFile(path)
+	return err == nil && bytes.Contains(program, []byte(watcherFormat+"\n"))
 }
 
 func exists(path string) bool {
@@ -94,12 +106,14 @@ type watcherReport struct {
 	syncing bool          // a sync was under way
 	cut     int64         // bytes discarded
 	age     time.Duration // of the oldest of them
+	files   int           // that it watched
+	slowest time.Duration // of the syncs
 }
 
 func parseWatcherReport(log string) (watcherReport, error) {
 	var r watcherReport
 	line := log[max(0, strings.LastIndex(log, watcherName+": ")):]
-	if _, err := fmt.Sscanf(line, watcherName+": syncs=%d syncing=%t cut=%d age=%d", &r.syncs, &r.syncing, &r.cut, &r.age); err != nil {
+	if _, err := fmt.Sscanf(line, watcherFormat, &r.syncs, &r.syncing, &r.cut, &r.age, &r.files, &r.slowest); err != nil {
 		return r, fmt.Errorf("the fsync watcher gave no report. The end of its log:\n%s", log)
 	}
 	return r, nil

@@ -137,6 +137,9 @@ func (c *Case) labels() result.Params {
 	if c.Servers.Nodes != 0 && c.Servers.Nodes != 3 {
 		p.Topology += ":" + strconv.Itoa(c.Servers.Nodes)
 	}
+	if c.Servers.Replicas > 1 {
+		p.Replicas = c.Servers.Replicas
+	}
 	if c.SeekCapacity {
 		var objective []string
 		for _, threshold := range c.SLO {

@@ -57,6 +57,19 @@ func TestTheSmallestPlanSkipsWhatCannotExist(t *testing.T) {
 	}
 }
 
+func TestReplicasIsAnAxisWhereThereAreReplicas(t *testing.T) {
+	cases, skipped, err := read("{topology: [single, sentinel], replicas: [1, 2]}")
+	if err != nil || len(cases) != 2 || len(skipped) == 0 || !strings.Contains(skipped[0].Reason, "use cluster or sentinel") {
+		t.Fatalf("%d cases, skipped %+v, error %v", len(cases), skipped, err)
+	}
+	if one := cases[0].Trial(1).Describe(); one != params(t, "topology: sentinel")[0] {
+		t.Errorf("one replica is not the default: %+v", one)
+	}
+	if two := cases[1].Trial(1).Describe(); two.Replicas != 2 || !strings.Contains(cases[1].Flags(1), "--replicas 2") {
+		t.Errorf("params %+v, flags %s", two, cases[1].Flags(1))
+	}
+}
+
 func TestAPlanAsPeopleTypeItMeansTheSame(t *testing.T) {
 	clean := params(t, "lock: lua\nfsync: [off, no]\ndisk-latency: 2ms\nhold: p50=2ms p99=40ms\nfault: [kill at=1s, stall]\n")
 	for _, text := range []string{

@@ -68,6 +68,7 @@ var Settings = []Setting{
 	{Name: "lock", Help: "the lock, with any options after it, or exec:COMMAND (default lua)", separate: splitLocks, set: setLock},
 	{Name: "topology", Help: "single, cluster, independent, independent:N or sentinel (default: single, or independent for redlock)",
 		Choices: []string{"single", "cluster", "independent", "sentinel"}, set: setTopology},
+	count("replicas", "replicas of each master, on cluster and sentinel (default 1)", func(c *Case) *int { return &c.Servers.Replicas }, containers.MaxReplicas),
 	choice("transport", "pipelined (default) or pool", func(c *Case) *lockimpl.Transport { return &c.builtin.Transport }, lockimpl.Pipelined, lockimpl.Pool),
 	toggle("renew", "extend the lease while it is held", func(c *Case) *bool { return &c.builtin.Renew }),
 	toggle("fence", "issue a fencing token, which the stock checks", func(c *Case) *bool { return &c.builtin.Fence }),

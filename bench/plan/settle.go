@@ -120,7 +120,7 @@ func (c *Case) checkServers() error {
 }
 
 func (c *Case) checkExisting() error {
-	for _, setting := range []string{"topology", "fsync", "rtt", "disk-latency", "probe"} {
+	for _, setting := range []string{"topology", "replicas", "fsync", "rtt", "disk-latency", "probe"} {
 		if c.given(setting) {
 			return fmt.Errorf("%s: %s cannot go with redis: lockbench takes an existing deployment as it is", c.values[setting][0].Place, setting)
 		}

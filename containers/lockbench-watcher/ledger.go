@@ -42,6 +42,8 @@ type ledger struct {
 	mu             sync.Mutex
 	files          map[uint64]*file
 	syncs, syncing int
+	busySince      time.Time     // when syncing last rose from zero
+	slowest        time.Duration // the longest that it stayed above zero
 	stopped        bool
 	surveyed       time.Time
 }
@@ -102,11 +104,15 @@ func (l *ledger) sync(path string, dataOnly bool) error {
 	if err != nil {
 		return err
 	}
+	if l.syncing == 0 {
+		l.busySince = began
+	}
 	l.syncing++
 	l.mu.Unlock()
 	err = l.flush(f, dataOnly)
 	l.mu.Lock()
 	l.syncing--
+	l.slowest = max(l.slowest, time.Since(l.busySince))
 	if l.stopped {
 		// The server must not learn of a sync that the ledger does not count.
 		l.mu.Unlock()
@@ -167,12 +173,15 @@ func (l *ledger) survey() map[string]*file {
 }
 
 // stop fixes the marks: no sync completes from now on. It returns the number of
-// syncs, and whether one was under way.
-func (l *ledger) stop() (syncs int, syncing bool) {
+// syncs, whether one was under way, and the longest time spent syncing.
+func (l *ledger) stop() (syncs int, syncing bool, slowest time.Duration) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.stopped = true
-	return l.syncs, l.syncing > 0
+	if l.syncing > 0 {
+		l.slowest = max(l.slowest, time.Since(l.busySince))
+	}
+	return l.syncs, l.syncing > 0, l.slowest
 }
 
 // close saves the marks of a server that died at the given time. After a power

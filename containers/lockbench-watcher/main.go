@@ -91,13 +91,14 @@ func supervise(server *exec.Cmd, files *ledger, orders <-chan os.Signal) error {
 			case syscall.SIGCONT:
 				send(syscall.SIGCONT)
 			default:
-				syncs, syncing := files.stop()
+				syncs, syncing, slowest := files.stop()
 				send(syscall.SIGKILL)
 				died := time.Now()
 				<-ended
 				cut, age, err := files.close(order == syscall.SIGUSR2, died)
 				if err == nil {
-					fmt.Printf("\nlockbench-watcher: syncs=%d syncing=%t cut=%d age=%d\n", syncs, syncing, cut, age.Nanoseconds())
+					fmt.Printf("\nlockbench-watcher: syncs=%d syncing=%t cut=%d age=%d files=%d slowest=%d\n",
+						syncs, syncing, cut, age.Nanoseconds(), len(files.survey()), slowest.Nanoseconds())
 				}
 				return err
 			}
