@@ -23,10 +23,10 @@ const yieldEvery = 64
 // client is one worker. Loads and scripts both go through it, so both are
 // checked and recorded alike. It allocates nothing for a cycle.
 type client struct {
-	run    *run
-	index  int
-	locker lockimpl.Locker
-	ttl    time.Duration
+	run      *run
+	index    int
+	instance *instance
+	ttl      time.Duration
 	// work and jitter are apart so that a seed gives the same keys and hold
 	// times, however many retries there are.
 	work, jitter *rand.Rand
@@ -40,6 +40,8 @@ type client struct {
 	lease    lockimpl.Lease
 	expiring lockimpl.Expiring // nil if the lease does not know its end
 	lost     <-chan struct{}
+	fence    uint64
+	frozen   atomic.Bool // by a stall
 	rivals   bool
 	sale     workloads.Sale
 	sample   sample
@@ -49,12 +51,11 @@ type client struct {
 	opened, closed atomic.Int64
 }
 
-func newClient(r *run, index int) *client {
-	instance := index % len(r.lockers)
+func newClient(r *run, index int, in *instance) *client {
 	return &client{
-		run: r, index: index, locker: r.lockers[instance], ttl: r.Load.TTL,
+		run: r, index: index, instance: in, ttl: r.Load.TTL,
 		work: r.Load.Source(2 * index), jitter: r.Load.Source(2*index + 1),
-		hold:    check.Hold{Client: index + 1, Instance: instance + 1},
+		hold:    check.Hold{Client: index + 1, Instance: in.number},
 		journal: journal{recorder: r.recorder, client: index},
 	}
 }
@@ -133,48 +134,87 @@ func (c *client) acquire(now, deadline time.Duration) error {
 // attempt calls the lock once, at the time now.
 func (c *client) attempt(ctx context.Context, now time.Duration) error {
 	r := c.run
-	lease, err := c.locker.Acquire(ctx, r.keys[c.key], c.ttl)
-	if err == nil && lease == nil {
-		err = errors.Join(lockimpl.ErrBroken, errors.New("its Acquire returned neither a lease nor an error"))
-	}
+	lease, err := acquireOnce(ctx, c.instance, r.keys.names[c.key], c.ttl)
 	if err != nil {
 		c.countFailure(err, now)
 		return err
 	}
 	c.lease, c.lost = lease, nil
+	if c.frozen.Load() {
+		c.frozen.Store(false)
+	}
 	c.expiring, _ = lease.(lockimpl.Expiring)
 	if renewing, ok := lease.(lockimpl.Renewing); ok {
 		c.lost = renewing.Lost()
 	}
-	var fence uint64
+	c.fence = 0
 	if fenced, ok := lease.(lockimpl.Fenced); ok {
-		fence = fenced.Fence()
+		c.fence = fenced.Fence()
 	}
-	seen := r.checker.Grant(&c.hold, now, c, fence)
+	seen := r.checker.Grant(&c.hold, now, c, c.fence)
 	c.opened.Add(1)
 	c.sample.at, c.sample.granted, c.sample.violation, c.rivals = seen.At, true, seen.Violation, seen.Rivals
-	c.sale = r.stock.Begin(c.key, fence)
-	r.faults.noteGrant(c.key, seen.At)
+	c.sale = r.stock.Begin(c.key, c.fence)
+	if !c.hold.Witness {
+		r.faults.noteGrant(c.key, seen.At)
+		r.noteAvailable(c.instance, c.key, seen.At)
+	}
 	return nil
+}
+
+// acquireOnce is the one place that calls a lock's Acquire.
+func acquireOnce(ctx context.Context, in *instance, key string, ttl time.Duration) (lockimpl.Lease, error) {
+	lease, err := in.Acquire(ctx, key, ttl)
+	if err == nil && lease == nil {
+		err = errors.Join(lockimpl.ErrBroken, errors.New("its Acquire returned neither a lease nor an error"))
+	}
+	return lease, err
 }
 
 // End makes the client a check.Lease. A lock that does not say when its lease
 // ends may have waited by itself, so its TTL is counted from the call, or from a
-// tenth of the TTL before the grant if that is later.
+// tenth of the TTL before the grant if that is later. A witness holds to the end
+// of its lease, so it takes no such chance, and allows for clocks that differ in
+// rate by 1%.
 func (c *client) End(asked, granted time.Duration) time.Duration {
+	end := max(asked, granted-c.ttl/10) + c.ttl
 	if c.expiring != nil {
-		return c.expiring.Until().Sub(c.run.epoch)
+		end = c.expiring.Until().Sub(c.run.epoch)
+	} else if c.hold.Witness {
+		end = asked + c.ttl
 	}
-	return max(asked, granted-c.ttl/10) + c.ttl
+	if c.hold.Witness {
+		end -= c.ttl / 100
+	}
+	return end
+}
+
+func (c *client) TTL() time.Duration { return c.ttl }
+
+// Renewal takes a lock in another process to renew only once it has been seen to,
+// since any of them may report a lost lease.
+func (c *client) Renewal(granted time.Duration) check.Renewal {
+	renewed := c.End(granted, granted) > granted+c.ttl+c.ttl/10
+	return check.Renewal{
+		Renews:     c.lost != nil && (!c.instance.ownProcess || renewed),
+		EndUnknown: c.expiring == nil,
+		Lost:       isClosed(c.lost),
+		Frozen:     c.frozen.Load() || time.Duration(c.instance.stoppedUntil.Load()) > c.run.now()-c.ttl,
+	}
+}
+
+// abortIfFatal ends the run if a lock's error is no answer from Redis.
+func (r *run) abortIfFatal(err error) {
+	broken := errors.Is(err, lockimpl.ErrBroken) || errors.Is(err, lockimpl.ErrUnsupported)
+	outOfFiles := errors.Is(err, syscall.EMFILE) || errors.Is(err, syscall.ENFILE)
+	if broken || outOfFiles {
+		r.abort(err)
+	}
 }
 
 func (c *client) countFailure(err error, asked time.Duration) {
 	r, attempts := c.run, &c.journal.attempts
-	if errors.Is(err, lockimpl.ErrBroken) || errors.Is(err, lockimpl.ErrUnsupported) {
-		r.abort(err)
-	} else if errors.Is(err, syscall.EMFILE) || errors.Is(err, syscall.ENFILE) {
-		r.abort(err) // the fault is this process's, and must not count against Redis
-	}
+	r.abortIfFatal(err)
 	if r.ctx.Err() != nil || asked < 0 && r.now() < 0 {
 		return
 	}
@@ -208,16 +248,11 @@ func (c *client) giveUp() time.Duration {
 
 // stillHolds is the holder's last look at its lease before it writes.
 func (c *client) stillHolds() bool {
-	if c.lost == nil {
-		return true
-	}
-	select {
-	case <-c.lost:
+	if c.lost != nil && isClosed(c.lost) {
 		c.journal.leasesLost++
 		return false
-	default:
-		return true
 	}
+	return true
 }
 
 // release ends the hold by releasing lease, and returns when that did.
@@ -258,6 +293,7 @@ func (c *client) end() time.Duration {
 func (c *client) crash() {
 	c.end()
 	if lease, ok := c.lease.(lockimpl.Faultable); ok {
+		c.instance.noteStopped(c.run.now() + overdue)
 		lease.Crash()
 	}
 	c.run.checker.Released(&c.hold, false)
@@ -267,8 +303,15 @@ func (c *client) crash() {
 
 // stall freezes whatever works for the holder in the background.
 func (c *client) stall() (resume func()) {
-	if lease, ok := c.lease.(lockimpl.Faultable); ok {
-		return lease.Stall()
+	c.frozen.Store(true)
+	lease, ok := c.lease.(lockimpl.Faultable)
+	if !ok {
+		return func() {}
 	}
-	return func() {}
+	c.instance.noteStopped(afterAll)
+	thaw := lease.Stall()
+	return func() {
+		thaw()
+		c.instance.noteStopped(c.run.now())
+	}
 }

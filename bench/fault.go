@@ -90,28 +90,34 @@ func (r *run) inflict(window context.Context, fault Fault) error {
 	if fault.InTurn {
 		fault.Node = r.servers.Master(r.ctx, fault.Node)
 	}
+	witnesses := r.witnessFault(fault)
+	defer close(witnesses.healed)
+	fault.Lagging = witnesses.takeUnreplicatedKeys
+	r.faults.inForce.Add(1)
+	defer r.faults.inForce.Add(-1)
 	strike, err := r.strike(fault)
 	if err != nil {
 		return err
 	}
+	strike.witnessHolds = witnesses.holds.Load()
 	clock.Until(strike.Effect().Struck.Add(fault.For), window.Done(), nil)
 	return strike.Heal()
 }
 
 // Strike is a fault in force in the servers.
 type Strike struct {
-	run     *run
-	outage  *containers.Outage
-	entry   *faultEntry
-	closed  int64 // holds, before the strike
-	heal    sync.Once
-	healErr error
+	run          *run
+	outage       *containers.Outage
+	entry        *faultEntry
+	closed       int64 // holds, before the strike
+	witnessHolds int64
+	heal         sync.Once
+	healErr      error
 }
 
 func (r *run) strike(fault Fault) (*Strike, error) {
-	fault.Pattern = r.lockPattern()
+	fault.Pattern = r.keys.checkedPattern()
 	s := &Strike{run: r, entry: r.faults.add(fault, r.now())}
-	s.entry.settled = r.checker.Disturb(s.entry.number)
 	closedBy := r.followClosedHolds()
 	ctx, cancel := context.WithTimeout(r.ctx, choreTimeout+fault.Lag)
 	defer cancel()
@@ -168,7 +174,7 @@ func (s *Strike) Heal() error {
 		ctx, cancel := context.WithTimeout(s.run.ctx, 2*choreTimeout)
 		defer cancel()
 		s.healErr = s.outage.Heal(ctx)
-		s.entry.close(s.Effect(), s.run.epoch, opened-s.closed)
+		s.run.recordEffect(s.entry, s.Effect(), opened-s.closed+s.witnessHolds)
 	})
 	return s.healErr
 }
@@ -200,7 +206,9 @@ func (s *holderStrike) hit(c *client) (crashed bool) {
 		return true
 	}
 	resume := c.run.stall(c, s.fault)
+	stopRival := c.run.witnessStall(c.key)
 	c.holdUntil(c.run.now()+s.fault.For, nil)
+	stopRival()
 	resume()
 	return false
 }
@@ -209,7 +217,7 @@ func (r *run) crash(c *client, fault Fault) {
 	entry := r.faults.add(fault, r.now())
 	r.faults.orphan(c.key, entry)
 	c.crash()
-	entry.closeInHolder(r.now(), fmt.Sprintf("client %d died holding %s and never released it", c.index+1, keyName(c.key)))
+	entry.closeInHolder(r.now(), fmt.Sprintf("client %d died holding %s and never released it", c.index+1, r.keys.label(c.key)))
 }
 
 func (r *run) stall(c *client, fault Fault) (resume func()) {
@@ -218,6 +226,6 @@ func (r *run) stall(c *client, fault Fault) (resume func()) {
 	return sync.OnceFunc(func() {
 		thaw()
 		now := r.now()
-		entry.closeInHolder(now, fmt.Sprintf("client %d froze for %v holding %s", c.index+1, (now-start).Round(time.Millisecond), keyName(c.key)))
+		entry.closeInHolder(now, fmt.Sprintf("client %d froze for %v holding %s", c.index+1, (now-start).Round(time.Millisecond), r.keys.label(c.key)))
 	})
 }

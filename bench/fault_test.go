@@ -86,10 +86,10 @@ func TestAFaultThatDidNothingIsNeverHeld(t *testing.T) {
 	t.Parallel()
 	got := run(t, bench.Trial{
 		On:   containerstest.Start(t, containers.Config{Faults: []containers.FaultKind{containers.Partition}}),
-		Open: none.Open, Load: workloads.Load{Clients: 1, Keys: own, Hold: workloads.FixedHold(time.Millisecond), Duration: brief},
+		Open: new(inProcess).Open, Load: workloads.Load{Clients: 1, Keys: own, Hold: workloads.FixedHold(time.Millisecond), Duration: brief},
 		Faults: []bench.Fault{{Fault: containers.Fault{Kind: containers.Partition, Node: 1}, For: brief / 2}},
 	})
-	if got.Verdict != result.Inconclusive || got.Grants == 0 {
+	if got.Verdict != result.Inconclusive || got.Grants == 0 || got.Faults[0].TookEffect {
 		t.Errorf("%s after %d grants, with %+v", got.Verdict, got.Grants, got.Faults)
 	}
 }

@@ -15,6 +15,8 @@ import (
 type faultLog struct {
 	// Clients look at these on every cycle, and take the mutex only if need be.
 	offered, orphaned atomic.Bool
+	// inForce counts the scheduled server faults that have struck and not healed.
+	inForce atomic.Int32
 
 	mu      sync.Mutex
 	entries []*faultEntry
@@ -23,12 +25,9 @@ type faultLog struct {
 }
 
 type faultEntry struct {
-	log    *faultLog
-	number int // from 1
-	fault  Fault
-	// settled tells the checker that the servers have recovered.
-	settled func(result.Cause)
-
+	log       *faultLog
+	number    int // from 1
+	fault     Fault
 	record    result.Fault
 	settledAt float64 // ms
 }
@@ -50,8 +49,15 @@ func (e *faultEntry) miss(why string) {
 	e.record.Evidence = why
 }
 
+// recordEffect completes the record of a server fault, and tells the checker what it lost.
+func (r *run) recordEffect(e *faultEntry, effect containers.Effect, holdsHit int64) {
+	for _, lost := range effect.Lost {
+		r.checker.Lose(r.lossOf(lost, e.number))
+	}
+	e.close(effect, r.epoch, holdsHit)
+}
+
 func (e *faultEntry) close(effect containers.Effect, epoch time.Time, holdsHit int64) {
-	e.settled(result.Cause(effect.Loss))
 	e.log.mu.Lock()
 	defer e.log.mu.Unlock()
 	r := &e.record
@@ -59,6 +65,10 @@ func (e *faultEntry) close(effect containers.Effect, epoch time.Time, holdsHit i
 	r.AtMS, r.HealedMS = result.MS(effect.Struck.Sub(epoch)), e.settledAt
 	if !effect.Undone.IsZero() {
 		r.HealedMS = result.MS(effect.Undone.Sub(epoch))
+	}
+	if r.Noticed {
+		e.settledAt = max(r.AtMS, result.MS(effect.Undone.Sub(epoch)))
+		r.HealedMS = e.settledAt
 	}
 	r.TookEffect, r.Evidence, r.Emulated = effect.Took, effect.Evidence, effect.Emulated
 	r.Lost, r.LossWindowMS, r.HoldsHit = result.Cause(effect.Loss), result.MS(effect.LossWindow), holdsHit
@@ -125,7 +135,7 @@ func (l *faultLog) noteGrant(key int, at time.Duration) {
 }
 
 // report fills in the faults of a run that ends now. outages do not overlap.
-func (l *faultLog) report(out *result.Trial, outages []span, now time.Duration) {
+func (l *faultLog) report(out *result.Trial, outages []outage, now time.Duration) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for _, crashes := range l.orphans {
@@ -143,12 +153,8 @@ func (l *faultLog) report(out *result.Trial, outages []span, now time.Duration) 
 			}
 		}
 		out.Faults = append(out.Faults, record)
-		out.Exposure.Struck = min(out.Exposure.Struck+record.HoldsHit, out.Exposure.Grants)
+		out.Exposure.Struck = min(out.Exposure.Struck+record.HoldsHit, out.Exposure.Grants+out.Exposure.Challenges)
 		out.RecoveryMS = max(out.RecoveryMS, record.RecoveryMS)
-	}
-	for _, outage := range outages {
-		out.UnavailableMS += result.MS(outage.to - outage.from)
-		out.Unrecovered = out.Unrecovered || outage.open
 	}
 }
 
@@ -157,6 +163,5 @@ func (l *faultLog) report(out *result.Trial, outages []span, now time.Duration) 
 func (r *run) notice(kind string, node int, effect containers.Effect) {
 	entry := r.faults.add(Fault{Fault: containers.Fault{Kind: containers.FaultKind(kind), Node: node}}, r.now())
 	entry.record.Spec, entry.record.Noticed = "", true
-	entry.settled = r.checker.Disturb(entry.number)
-	entry.close(effect, r.epoch, 0)
+	r.recordEffect(entry, effect, 0)
 }

@@ -57,7 +57,7 @@ func (r *run) supervise(work func(), limit time.Duration) {
 	}
 	r.abort(errors.New("a client is stuck: the lock did not return by its context's deadline"))
 	if !finishes(context.Background(), wait, grace) {
-		r.closeLockers()
+		r.lockers.close()
 		finishes(context.Background(), wait, grace)
 	}
 }

@@ -7,16 +7,56 @@ import (
 	"time"
 
 	"github.com/lockbench/lockbench/bench/result"
-	"github.com/lockbench/lockbench/containers"
 )
+
+// counters are what locking costs.
+type counters struct {
+	// commands and writes are those of the load's instances, on the wire.
+	commands, writes       int64
+	allocs, serverCommands int64
+}
+
+func (c counters) apply(op func(own, other int64) int64, other counters) counters {
+	return counters{
+		op(c.commands, other.commands), op(c.writes, other.writes),
+		op(c.allocs, other.allocs), op(c.serverCommands, other.serverCommands),
+	}
+}
+
+func (c counters) minus(other counters) counters {
+	return c.apply(func(own, other int64) int64 { return max(0, own-other) }, other)
+}
+
+func (c counters) times(n int64) counters {
+	return c.apply(func(own, _ int64) int64 { return own * n }, counters{})
+}
+
+// each is the whole number that each of n cycles cost.
+func (c counters) each(n int64) counters {
+	return c.apply(func(own, _ int64) int64 { return max(0, own) / n }, counters{})
+}
 
 // reading is the counters of this process and of the servers at one moment.
 type reading struct {
-	at                       time.Time
-	clientCPU                time.Duration
-	commands, writes, allocs int64
-	servers                  containers.Usage
-	serversRead              bool
+	counters
+	at                   time.Time
+	clientCPU, serverCPU time.Duration
+	serversRead          bool
+}
+
+func (r *run) readCounters() reading {
+	var usage syscall.Rusage
+	_ = syscall.Getrusage(syscall.RUSAGE_SELF, &usage) // it fails only for a bad argument
+	allocs := []metrics.Sample{{Name: "/gc/heap/allocs:objects"}, {Name: "/gc/heap/tiny/allocs:objects"}}
+	metrics.Read(allocs)
+	now := reading{at: time.Now(), clientCPU: time.Duration(usage.Utime.Nano() + usage.Stime.Nano())}
+	now.commands, now.writes = r.traffic.Commands.Load(), r.traffic.Writes.Load()
+	now.allocs = int64(allocs[0].Value.Uint64() + allocs[1].Value.Uint64())
+	ctx, cancel := context.WithTimeout(r.ctx, grace)
+	defer cancel()
+	servers, err := r.servers.Usage(ctx)
+	now.serverCommands, now.serverCPU, now.serversRead = servers.Commands, servers.CPU, err == nil
+	return now
 }
 
 // meter measures what the grants cost. Counts are taken over the whole run,
@@ -28,54 +68,38 @@ type meter struct {
 	windowStart, windowEnd reading
 }
 
-func (r *run) startMeter() *meter {
-	m := &meter{run: r}
-	m.first = m.read()
-	return m
-}
-
-func (m *meter) read() reading {
-	var usage syscall.Rusage
-	_ = syscall.Getrusage(syscall.RUSAGE_SELF, &usage) // it fails only for a bad argument
-	allocs := []metrics.Sample{{Name: "/gc/heap/allocs:objects"}, {Name: "/gc/heap/tiny/allocs:objects"}}
-	metrics.Read(allocs)
-	now := reading{
-		at: time.Now(), clientCPU: time.Duration(usage.Utime.Nano() + usage.Stime.Nano()),
-		commands: m.run.traffic.Commands.Load(), writes: m.run.traffic.Writes.Load(),
-		allocs: int64(allocs[0].Value.Uint64() + allocs[1].Value.Uint64()),
-	}
-	ctx, cancel := context.WithTimeout(m.run.ctx, grace)
-	defer cancel()
-	var err error
-	now.servers, err = m.run.servers.Usage(ctx)
-	now.serversRead = err == nil
-	return now
-}
+func (r *run) startMeter() *meter { return &meter{run: r, first: r.readCounters()} }
 
 func (m *meter) measureWindow(window context.Context) {
 	select {
 	case <-time.After(time.Until(m.run.epoch)):
 	case <-window.Done():
 	}
-	m.windowStart = m.read()
+	m.windowStart = m.run.readCounters()
 	<-window.Done()
-	m.windowEnd = m.read()
+	m.windowEnd = m.run.readCounters()
 }
 
-// cost leaves at 0 what the servers would not tell.
-func (m *meter) cost(grants int64) result.Cost {
-	first, last, start, end := m.first, m.read(), m.windowStart, m.windowEnd
+// cost takes off what the witnesses spent, and leaves at 0 what the servers would
+// not tell.
+func (m *meter) cost() result.Cost {
+	r, last, start, end := m.run, m.run.readCounters(), m.windowStart, m.windowEnd
+	witnesses := r.profile.cost.times(r.availability.cycles.Load())
+	witnesses.serverCommands += r.witnesses.traffic.Commands.Load()
+	spent := last.minus(m.first.counters).minus(witnesses)
+
+	grants, _ := r.holdCounts()
 	perGrant := func(n int64) float64 { return result.Ratio(float64(n), float64(grants)) }
 	cores := func(cpu time.Duration) float64 { return result.Ratio(cpu.Seconds(), end.at.Sub(start.at).Seconds()) }
 	cost := result.Cost{
-		CommandsPerGrant: perGrant(last.commands - first.commands), RoundTripsPerGrant: perGrant(last.writes - first.writes),
-		AllocsPerGrant: perGrant(last.allocs - first.allocs), ClientCPU: cores(end.clientCPU - start.clientCPU),
+		CommandsPerGrant: perGrant(spent.commands), RoundTripsPerGrant: perGrant(spent.writes),
+		AllocsPerGrant: perGrant(spent.allocs), ClientCPU: cores(end.clientCPU - start.clientCPU),
 	}
-	if first.serversRead && last.serversRead {
-		cost.ServerCommandsPerGrant = perGrant(last.servers.Commands - first.servers.Commands)
+	if m.first.serversRead && last.serversRead {
+		cost.ServerCommandsPerGrant = perGrant(spent.serverCommands)
 	}
 	if start.serversRead && end.serversRead {
-		cost.ServerCPU = cores(end.servers.CPU - start.servers.CPU)
+		cost.ServerCPU = cores(end.serverCPU - start.serverCPU)
 	}
 	return cost
 }

@@ -81,6 +81,7 @@ func (j *journal) close() {
 	if j.lastError != nil {
 		r.lastError = j.lastError
 	}
+	j.counts = counts{}
 }
 
 // phases are the histograms of a span of time.

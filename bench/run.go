@@ -3,12 +3,9 @@ package bench
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
-	"strconv"
 	"strings"
-	"sync"
 	"syscall"
 	"time"
 
@@ -79,7 +76,7 @@ func deployAndRun(ctx context.Context, trial Trial, out *result.Trial) (err erro
 	describeServers(out, servers.Facts())
 	r := newRun(ctx, trial, servers)
 	defer r.abort(nil)
-	defer r.closeLockers() // before their network goes
+	defer r.lockers.close() // before their network goes
 	if err := r.open(out); err != nil {
 		return fmt.Errorf("open the lock: %w", err)
 	}
@@ -96,77 +93,63 @@ type run struct {
 	// epoch is the end of the warm-up. Every time in a run counts from it.
 	epoch time.Time
 
-	prefix  string // of every key that the run makes
-	keys    []string
+	keys    *keyspace
 	picker  *workloads.Picker
 	stock   *workloads.Stock
 	checker *check.Checker
 
-	lockers      []lockimpl.Locker
-	closeLockers func()
-	traffic      lockimpl.Traffic
-	clients      []*client
+	lockers   lockers
+	instances []*instance // the load's
+	traffic   lockimpl.Traffic
+	clients   []*client
 	// Releases go on after an abort, so their contexts do not come from ctx.
 	acquiring, releasing *deadlines
 
 	recorder *recorder
 	faults   faultLog
+
+	profile      profile
+	witnesses    witnesses
+	availability availability
+	remarks      remarks
 }
 
 func newRun(ctx context.Context, trial Trial, servers *containers.Deployment) *run {
 	trial.Load = trial.Load.WithDefaults()
 	trial.Load.Seed += int64(max(0, trial.Repetition-1)) << 32
-	r := &run{Trial: trial, servers: servers, prefix: "lb:" + strings.ToLower(rand.Text()[:10]) + ":"}
+	r := &run{Trial: trial, servers: servers}
 	r.ctx, r.abort = context.WithCancelCause(ctx)
 	r.picker = r.Load.Keys.Picker(r.Load.Clients)
-	r.keys = make([]string, r.picker.Count())
-	for i := range r.keys {
-		r.keys[i] = r.prefix + keyName(i)
-	}
-	r.stock = workloads.NewStock(len(r.keys))
-	r.checker = check.New(check.Config{Keys: len(r.keys), Now: r.now, KeyName: keyName})
+	r.keys = newKeyspace(r.picker.Count(), trial.spareKeys())
+	r.stock = workloads.NewStock(len(r.keys.names))
+	r.checker = check.New(check.Config{Keys: len(r.keys.names), Now: r.now, KeyName: r.keys.label})
 	r.recorder = newRecorder(r.Load, trial.Script != nil)
-	r.closeLockers = sync.OnceFunc(func() {
-		var closing sync.WaitGroup
-		for _, locker := range r.lockers {
-			closing.Go(func() { _ = locker.Close() }) // what it leaves shows as leaked keys
-		}
-		finishes(context.Background(), closing.Wait, releaseTimeout)
-	})
 	return r
 }
-
-func keyName(index int) string { return "k" + strconv.Itoa(index+1) }
-
-// lockPattern matches the locks under test, however a library wraps their names.
-func (r *run) lockPattern() string { return "*" + r.prefix + "k*" }
 
 func (r *run) now() time.Duration { return time.Since(r.epoch) }
 
 // open makes the instances and the clients.
 func (r *run) open(out *result.Trial) error {
-	for instance := 1; instance <= r.Load.Instances; instance++ {
-		target, err := r.servers.Target(instance)
-		if err != nil {
-			return err
-		}
-		target.Traffic = &r.traffic
-		out.Params.Topology = cmp.Or(out.Params.Topology, string(target.Topology))
-		ctx, cancel := context.WithTimeout(r.ctx, choreTimeout)
-		locker, err := r.Open(ctx, target)
-		cancel()
-		if err != nil {
-			return err
-		}
-		r.lockers = append(r.lockers, locker)
+	target, err := r.servers.Target(1)
+	if err != nil {
+		return err
 	}
-	if describer, ok := r.lockers[0].(lockimpl.Describer); ok {
+	out.Params.Topology = cmp.Or(out.Params.Topology, string(target.Topology))
+	for number := 1; number <= r.Load.Instances; number++ {
+		in, err := r.openInstance(number, &r.traffic)
+		if err != nil {
+			return err
+		}
+		r.instances = append(r.instances, in)
+	}
+	if describer, ok := r.instances[0].Locker.(lockimpl.Describer); ok {
 		out.Library = describer.Describe()
 	}
 	for i := range r.Load.Clients {
-		r.clients = append(r.clients, newClient(r, i))
+		r.clients = append(r.clients, newClient(r, i, r.instances[i%len(r.instances)]))
 	}
-	return nil
+	return r.openWitnesses()
 }
 
 func (r *run) execute(out *result.Trial) error {
@@ -176,32 +159,43 @@ func (r *run) execute(out *result.Trial) error {
 		return err
 	}
 	defer stopGuarding()
-	watch, err := r.openWatch()
-	if err != nil {
-		return fmt.Errorf("probe the servers: %w", err)
+	r.supervise(r.takeProfile, 2*choreTimeout+r.Load.Timeout)
+	if r.ctx.Err() != nil {
+		return errors.Join(context.Cause(r.ctx), r.sweep(out))
 	}
+	if r.mayLoseKeys(out) {
+		r.checker.ExpectLosses()
+	}
+	r.prepareAvailability()
 	meter := r.startMeter()
 	start, err := r.awaitStart(out)
 	if err != nil {
-		watch.stop()
-		return err
+		return errors.Join(err, r.sweep(out))
 	}
 	r.epoch = start.Add(r.Load.Warmup)
 	r.acquiring = newDeadlines(r.ctx, r.epoch, r.Load.Timeout)
 	r.releasing = newDeadlines(context.WithoutCancel(r.ctx), r.epoch, releaseTimeout)
-	watch.start()
+	r.startAvailability()
 
 	if r.Script != nil {
 		r.playScript(out)
 	} else {
 		r.driveLoad(meter)
 	}
-	outages := watch.stop()
+	outages := r.stopAvailability()
+	out.Cost = meter.cost()
+	r.testExclusion()
 	stopGuarding()
-	r.closeLockers()
+	r.lockers.close()
 	err = r.summarise(out, meter, outages)
 	r.summariseShard(out)
 	return errors.Join(context.Cause(r.ctx), err, r.sweep(out))
+}
+
+// mayLoseKeys reports whether anything is known that could take a key from the lock.
+func (r *run) mayLoseKeys(out *result.Trial) bool {
+	disturbed := len(r.Faults) > 0 || r.Script != nil || out.Deployment.Runtime == "existing"
+	return disturbed && !r.profile.empty()
 }
 
 // sweep counts the locks that are left, and removes every key of the run.
@@ -212,14 +206,14 @@ func (r *run) sweep(out *result.Trial) error {
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(r.ctx), limit)
 	defer cancel()
-	err := r.servers.RemoveKeys(ctx, "*"+r.prefix+"*", func(key string) {
-		if strings.Contains(key, r.prefix+"k") && lockimpl.IsLockKey(key) {
+	err := r.servers.RemoveKeys(ctx, "*"+r.keys.prefix+"*", func(key string) {
+		if strings.Contains(key, r.keys.prefix+loadKey) && lockimpl.IsLockKey(key) {
 			out.LeakedKeys++
 		}
 	})
 	// Servers that were deployed for the trial take their keys with them.
 	if err != nil && (r.ctx.Err() == nil || out.Deployment.Runtime == "existing") {
-		return fmt.Errorf("%w under %s, since a server hangs or refuses to remove them: %w", ErrKeysLeft, r.prefix, err)
+		return fmt.Errorf("%w under %s, since a server hangs or refuses to remove them: %w", ErrKeysLeft, r.keys.prefix, err)
 	}
 	return nil
 }

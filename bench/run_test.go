@@ -38,14 +38,19 @@ func run(t *testing.T, trial bench.Trial) result.Trial {
 	return got
 }
 
-// fake is a lock that a test writes in place.
+// fake is a lock that a test writes in place, for the keys of the load.
 type fake func(ctx context.Context, key string) (lockimpl.Lease, error)
 
 func (f fake) Open(context.Context, lockimpl.Target) (lockimpl.Locker, error) { return f, nil }
 func (fake) Close() error                                                     { return nil }
-func (f fake) Acquire(ctx context.Context, key string, _ time.Duration) (lockimpl.Lease, error) {
+func (f fake) Acquire(ctx context.Context, key string, ttl time.Duration) (lockimpl.Lease, error) {
+	if !strings.Contains(key, ":k") { // a witness's
+		return witnessKeys.Acquire(ctx, key, ttl)
+	}
 	return f(ctx, key)
 }
+
+var witnessKeys = new(inProcess)
 
 var granted = lockimpl.ReleaseFunc(func(context.Context) error { return nil })
 

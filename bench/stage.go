@@ -63,11 +63,11 @@ func (r *run) playScript(out *result.Trial) {
 func (s *Stage) Client(n int) *Actor { return s.actors[n-1] }
 
 // Key is the name that the clients give their lock. A lock may add to it.
-func (s *Stage) Key() string { return s.run.keys[0] }
+func (s *Stage) Key() string { return s.run.keys.names[0] }
 
 // KeysOn returns the names under which a node, counted from 1, has the lock.
 func (s *Stage) KeysOn(node int) ([]string, error) {
-	keys, err := s.Servers.Node(node).Keys(s.run.ctx, s.run.lockPattern()).Result()
+	keys, err := s.Servers.Node(node).Keys(s.run.ctx, s.run.keys.checkedPattern()).Result()
 	return slices.DeleteFunc(keys, func(key string) bool { return !lockimpl.IsLockKey(key) }), err
 }
 
@@ -151,6 +151,7 @@ func (s *Stage) Check(claim string, met bool, observed string) {
 // Actor is a client under a script's direction. One goroutine uses it at a time.
 type Actor struct {
 	client  *client
+	key     int
 	holding bool
 	resume  func() // set during a stall
 	// checked means that the holder saw a good lease just before it stalled.
@@ -174,7 +175,7 @@ func (a *Actor) ask(acquire func(now time.Duration) error) error {
 		return fmt.Errorf("client %d already holds the lock", c.index+1)
 	}
 	now := c.run.now()
-	c.request(0, now, now, -1)
+	c.request(a.key, now, now, -1)
 	if err := acquire(now); err != nil {
 		c.giveUp()
 		return err

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"runtime"
+	"slices"
 
 	"github.com/lockbench/lockbench/bench/result"
 	"github.com/lockbench/lockbench/containers"
@@ -23,9 +24,8 @@ func describeServers(out *result.Trial, facts containers.Facts) {
 	out.Warnings = append(out.Warnings, facts.Warnings...)
 }
 
-func (r *run) summarise(out *result.Trial, meter *meter, outages []span) error {
+func (r *run) summarise(out *result.Trial, meter *meter, outages []outage) error {
 	out.Exposure.Grants, _ = r.holdCounts()
-	out.Cost = meter.cost(out.Exposure.Grants)
 	elapsed := min(max(0, r.now()), r.recorder.window)
 	if r.ctx.Err() != nil && r.Script == nil {
 		elapsed = min(max(0, meter.windowEnd.at.Sub(r.epoch)), elapsed)
@@ -35,7 +35,10 @@ func (r *run) summarise(out *result.Trial, meter *meter, outages []span) error {
 	report := r.checker.Report()
 	out.Violations, out.Causes, out.Evidence = report.Violations, report.Causes, report.Evidence
 	out.FenceRegressions, out.Oversold = report.FenceRegressions, r.stock.Oversold()
+	r.witnesses.report(out)
 	r.faults.report(out, outages, r.now())
+	r.reportOutages(out, outages)
+	r.reportRemarks(out)
 	if r.Script == nil {
 		out.Warnings = append(out.Warnings, out.Caveats(runtime.GOMAXPROCS(0))...)
 		if lastError != "" {
@@ -43,6 +46,28 @@ func (r *run) summarise(out *result.Trial, meter *meter, outages []span) error {
 		}
 	}
 	return err
+}
+
+// maxOutages bounds those that a result lists.
+const maxOutages = 1000
+
+func (r *run) reportOutages(out *result.Trial, outages []outage) {
+	out.AvailabilityMeasured = len(r.availability.monitors) > 0
+	for _, o := range outages {
+		out.Outages = append(out.Outages, result.Outage{FromMS: result.MS(o.from), ToMS: result.MS(o.to)})
+		out.UnavailableMS += result.MS(o.to - o.from)
+		out.RecoveryMS = max(out.RecoveryMS, result.MS(o.to-o.from))
+		out.Unrecovered = out.Unrecovered || o.open
+	}
+	slices.SortFunc(out.Outages, func(a, b result.Outage) int { return cmp.Compare(b.ToMS-b.FromMS, a.ToMS-a.FromMS) })
+	out.Outages = out.Outages[:min(len(out.Outages), maxOutages)]
+	slices.SortFunc(out.Outages, func(a, b result.Outage) int { return cmp.Compare(a.FromMS, b.FromMS) })
+}
+
+// granted reports whether any of the load's clients has had the lock.
+func (r *run) granted() bool {
+	opened, _ := r.holdCounts()
+	return opened > 0
 }
 
 // holdCounts is how many holds have been opened and closed so far.

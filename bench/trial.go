@@ -30,10 +30,10 @@ type Trial struct {
 	// Shard, if set, makes this one generator's share of Load.
 	Shard Shard
 
-	// Probe is the built-in lock that tells when the servers are available. The
-	// zero value is lua, or redlock on independent nodes; but under a script,
-	// which may count on quiet servers, it is no probe at all.
-	Probe lockimpl.Config
+	// MeasureAvailability has witnesses look for outages during a script, which
+	// otherwise has quiet servers. Under a load they always do.
+	MeasureAvailability bool
+
 	// Repetition counts from 1, and gives each repetition its own random streams.
 	Repetition int
 	// Expect is recorded beside the verdict. "" is held.

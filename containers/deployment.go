@@ -62,16 +62,6 @@ func (d *Deployment) bound(ctx context.Context, wait time.Duration) (context.Con
 // Target tells one client instance, counted from 1, how to reach the servers.
 // A cluster's Addrs are all its nodes, the first masters first.
 func (d *Deployment) Target(instance int) (lockimpl.Target, error) {
-	return d.targetFor(instance, false)
-}
-
-// ObserverTarget is a Target that suffers the same network as the instance,
-// but whose traffic is never evidence that a fault took effect.
-func (d *Deployment) ObserverTarget(instance int) (lockimpl.Target, error) {
-	return d.targetFor(instance, true)
-}
-
-func (d *Deployment) targetFor(instance int, observer bool) (lockimpl.Target, error) {
 	if instance < 1 {
 		return lockimpl.Target{}, fmt.Errorf("instance %d: instances count from 1", instance)
 	}
@@ -86,7 +76,7 @@ func (d *Deployment) targetFor(instance int, observer bool) (lockimpl.Target, er
 		return target, nil
 	}
 	for _, n := range slices.Concat(d.nodes, d.sentinels) {
-		route := proxy.Route{Instance: instance, Observer: observer, Backend: n.addr}
+		route := proxy.Route{Instance: instance, Backend: n.addr}
 		if n.shard != nil {
 			route.Node = n.number
 		}
@@ -143,34 +133,6 @@ func (d *Deployment) MasterOf(ctx context.Context, key string) (int, error) {
 		return 0, fmt.Errorf("one master for a key is %w on independent nodes", lockimpl.ErrUnsupported)
 	}
 	return masters[0].number, nil
-}
-
-// Keys calls each for the keys that match a glob, on one current master after
-// another. A key is reported once for every master that has it.
-func (d *Deployment) Keys(ctx context.Context, pattern string, each func(key string)) error {
-	masters, err := d.topology.masters(ctx)
-	if err != nil {
-		return err
-	}
-	for _, n := range masters {
-		if !n.up() {
-			return fmt.Errorf("scan %s: a fault has it down", n.name)
-		}
-		seen := map[string]bool{} // SCAN may repeat a key.
-		for cursor, more := uint64(0), true; more; more = cursor != 0 {
-			var keys []string
-			if keys, cursor, err = n.admin.Scan(ctx, cursor, pattern, 1000).Result(); err != nil {
-				return fmt.Errorf("scan %s: %w", n.name, err)
-			}
-			for _, key := range keys {
-				if !seen[key] {
-					seen[key] = true
-					each(key)
-				}
-			}
-		}
-	}
-	return nil
 }
 
 // Died delivers an error when a server ends without a fault having ordered it.

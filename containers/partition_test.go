@@ -27,12 +27,11 @@ func TestPartitionHoldsOnlyItsInstancesUntilHealed(t *testing.T) {
 		require.NoError(e, warm.Ping(e.Context()).Err())
 		outage := r.strike(containers.Fault{Kind: containers.Partition, Node: 1, Instances: []int{1}})
 
-		observed := r.setInBackground(r.plain(r.ObserverTarget(1)), "observer")
 		require.NoError(e, <-r.setInBackground(other, "other"))
-		require.False(e, outage.Effect().Took, "only an observer has been held")
-		held := []<-chan error{observed, r.setInBackground(warm, "warm"), r.setInBackground(r.plain(r.Target(1)), "new")}
+		require.False(e, outage.Effect().Took, "nothing has been held")
+		held := []<-chan error{r.setInBackground(warm, "warm"), r.setInBackground(r.plain(r.Target(1)), "new")}
 		r.untilTook(outage)
-		require.False(e, r.has(1, "observer") || r.has(1, "warm") || r.has(1, "new"))
+		require.False(e, r.has(1, "warm") || r.has(1, "new"))
 
 		require.Empty(e, r.heal(outage).Loss)
 		for _, done := range held {

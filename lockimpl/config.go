@@ -193,20 +193,3 @@ func (c Config) checkServers(ctx context.Context, router *driver.Router) error {
 	}
 	return nil
 }
-
-// SpreadKeys returns, for each master of target, a key under prefix that a
-// lock on one master keeps there.
-func SpreadKeys(ctx context.Context, target Target, prefix string) ([]string, error) {
-	if target.Topology != Cluster {
-		return []string{prefix}, nil
-	}
-	router, err := driver.Open(ctx, Config{Transport: Pool}.driverConfig(target))
-	if err != nil {
-		return nil, err
-	}
-	var keys []string
-	for _, shard := range router.Shards() {
-		keys = append(keys, prefix+shard.Tag)
-	}
-	return keys, router.Close()
-}

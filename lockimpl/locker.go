@@ -76,6 +76,12 @@ type Faultable interface {
 	Crash()
 }
 
+// Subprocess is a Locker that runs in a process of its own, so that a stall or a
+// crash of one holder strikes them all.
+type Subprocess interface {
+	RunsInSubprocess()
+}
+
 // Describer is a Locker that names its library, version and options, for the
 // record.
 type Describer interface {

@@ -6,52 +6,92 @@ import (
 	"github.com/lockbench/lockbench/bench/result"
 )
 
-// staleRelease is the last release of a key that removed something although
-// the key may no longer have been the releaser's.
+// staleRelease is a release that removed something although the key may no
+// longer have been the releaser's.
 type staleRelease struct {
 	at time.Duration
 	by result.Hold
+	// onlyIf, if set, is the overlap that displaced the releaser. The release is
+	// stale only if that overlap turns out to have a cause.
+	onlyIf *overlap
 }
 
 // isStale reports whether h may have lost its key before its release ran: its
-// lease had ended, someone else had been granted the key, or another stale
-// release had struck in its time. The last is how one overrun cascades.
-func (h *Hold) isStale(now time.Duration) bool {
-	stale := h.key.stale
-	return h.leaseEnd <= now || h.displaced || stale != nil && stale.at >= h.asked
+// lease had ended, it was displaced, or another stale release had struck in its
+// time. The last is how one overrun cascades. onlyIf is as in staleRelease.
+func (h *Hold) isStale(now time.Duration) (stale bool, onlyIf *overlap) {
+	before := h.key.stale
+	switch {
+	case h.leaseEnd <= now:
+		return true, nil
+	case before != nil && before.at >= h.asked:
+		return true, before.onlyIf
+	}
+	return h.overlap != nil, h.overlap
 }
 
-// explain finds why later was granted while another hold was open. The key's
-// mutex is held.
-func (c *Checker) explain(later *Hold, now time.Duration) {
-	k := later.key
-	// One open hold with a good lease is enough to blame the lock, even if
-	// others have overrun.
-	earlier := k.open
-	for earlier != nil && earlier.currentLeaseEnd() <= now {
-		earlier = earlier.next
+// lapsed reports whether h is a witness's hold that is over although End has not
+// been called. A witness stops at the very moment at which it could know that
+// its lease is over, so a slow goroutine never makes it overrun.
+func (h *Hold) lapsed(now time.Duration) bool {
+	if !h.Witness {
+		return false
 	}
-	// A grant can also come after its own lease has ended.
-	if earlier == nil || later.currentLeaseEnd() <= now {
-		if earlier == nil {
-			earlier = k.open
+	renewal := h.lease.Renewal(h.granted)
+	return renewal.Lost || !renewal.Renews && h.currentLeaseEnd() <= now
+}
+
+// blame is what the state of h's lease alone says about an overlap with h. good
+// means that the holder had every reason to trust its lease, so that a lost key
+// or a foreign release may be the cause.
+func (h *Hold) blame(now time.Duration) (cause result.Cause, good bool) {
+	end, renewal := h.currentLeaseEnd(), h.lease.Renewal(h.granted)
+	switch {
+	case end > now:
+		return result.Unexplained, true
+	case end <= h.granted:
+		return result.ExpiredGrant, false
+	case renewal.Renews && !renewal.Lost && !renewal.Frozen:
+		return result.NotTold, renewal.EndUnknown
+	}
+	return result.LeaseOverrun, false
+}
+
+// findViolation picks, of the holds that later overlaps, the one that the lock
+// has most to answer for: the newest with a good lease, and else any that did not
+// simply overrun. Its earlier is nil if later overlaps none.
+func findViolation(later *Hold, now time.Duration) violation {
+	v := violation{later: later, at: now}
+	for h := later.key.open; h != nil && !v.goodLeases; h = h.next {
+		if h.lapsed(now) {
+			continue
 		}
-		c.ledger.add(violation{earlier: earlier, later: later, cause: result.LeaseOverrun, at: now})
+		cause, good := h.blame(now)
+		if good || v.earlier == nil || v.cause == result.LeaseOverrun && cause != v.cause {
+			v.earlier, v.cause, v.goodLeases = h, cause, good
+		}
+	}
+	if v.goodLeases && later.currentLeaseEnd() <= now {
+		v.cause, v.goodLeases = result.ExpiredGrant, false
+	}
+	if v.goodLeases {
+		v.findStaleRelease()
+	}
+	return v
+}
+
+// findStaleRelease looks for a release that can have removed either holder's key.
+// Either reply may have been the slower, so that is any since the first was asked for.
+func (v *violation) findStaleRelease() {
+	k := v.later.key
+	if k.stale != nil && k.stale.at >= min(v.earlier.asked, v.later.asked) {
+		v.released, v.onlyIf = &k.stale.by, k.stale.onlyIf
 		return
 	}
-	// Either reply may have been the slower, so the key can have been lost at
-	// any time since the first of the two was asked for.
-	v := violation{earlier: earlier, later: later, cause: result.Unexplained, at: now, since: min(earlier.asked, later.asked)}
-	if k.stale != nil && k.stale.at >= v.since {
-		v.cause, v.released = result.ForeignRelease, &k.stale.by
-	}
-	for h := k.releasing; h != nil && v.cause == result.Unexplained; h = h.next {
-		if h.isStale(now) {
-			v.cause, v.releasing = result.ForeignRelease, h
+	for h := k.releasing; h != nil; h = h.next {
+		if stale, onlyIf := h.isStale(v.at); stale {
+			v.releasing, v.onlyIf = h, onlyIf
+			return
 		}
-	}
-	// An overlap with no known cause must not breed explanations for the next.
-	if faulted := c.ledger.add(v); faulted || v.cause == result.ForeignRelease {
-		earlier.displaced = true
 	}
 }

@@ -24,16 +24,34 @@ type Config struct {
 	KeyName func(key int) string
 }
 
-// Lease tells when a hold's lease ends, which renewal can change. It is called
-// from any goroutine, but only between Grant and the return of End.
+// Lease is what a holder can know of its lease. It is called from any goroutine,
+// but only between Grant and the return of End.
 type Lease interface {
+	// End is when the lease ends, which renewal can change.
 	End(asked, granted time.Duration) time.Duration
+	TTL() time.Duration
+	Renewal(granted time.Duration) Renewal
+}
+
+// Renewal is the state of a lease's renewal.
+type Renewal struct {
+	// Renews means that the lock extends the lease by itself, and so must tell the
+	// holder when it no longer can.
+	Renews bool
+	// EndUnknown means that End takes no account of renewals.
+	EndUnknown bool
+	// Lost means that the lock has told the holder to stop.
+	Lost bool
+	// Frozen means that a stall has stopped the renewer along with the holder.
+	Frozen bool
 }
 
 // Hold is one client's request for a key. A client can use the same Hold again
 // and again: Want, then either GiveUp, or Grant, End and Released.
 type Hold struct {
 	Client, Instance int
+	// Witness marks a client that stops as soon as its lease is over.
+	Witness bool
 
 	key       *key
 	index     int
@@ -43,7 +61,7 @@ type Hold struct {
 	lease                           Lease
 	asked, granted, ended, leaseEnd time.Duration
 	fence                           uint64
-	displaced                       bool
+	overlap                         *overlap // set once a rival has got in despite a good lease
 
 	record     *result.Hold // set if the hold is evidence
 	prev, next *Hold
@@ -71,7 +89,9 @@ type Checker struct {
 
 // New returns a Checker that has seen no holds.
 func New(config Config) *Checker {
-	return &Checker{config: config, keys: make([]key, config.Keys), ledger: ledger{tallies: map[suspects]*tally{}}}
+	c := &Checker{config: config, keys: make([]key, config.Keys)}
+	c.ledger.counts, c.ledger.samples = map[result.Cause]int64{}, map[result.Cause][]sample{}
+	return c
 }
 
 // Want begins a request for a key, which counts from 0.
@@ -107,10 +127,13 @@ func (c *Checker) Grant(h *Hold, asked time.Duration, lease Lease, fence uint64)
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	now := c.config.Now()
-	h.asked, h.granted, h.lease, h.fence, h.displaced, h.record = asked, now, lease, fence, false, nil
-	seen := Granted{At: now, Violation: k.open != nil, Rivals: k.wanted > 1}
-	if seen.Violation {
-		c.explain(h, now)
+	h.asked, h.granted, h.lease, h.fence, h.overlap, h.record = asked, now, lease, fence, nil, nil
+	seen := Granted{At: now, Rivals: k.wanted > 1}
+	if k.open != nil {
+		if v := findViolation(h, now); v.earlier != nil {
+			seen.Violation = true
+			c.ledger.add(v)
+		}
 	}
 	// A lower token is in order if it may have been issued first, and only its
 	// reply was slow.
@@ -147,11 +170,11 @@ func (c *Checker) Released(h *Hold, mayHaveRemoved bool) (at time.Duration) {
 	if h.record != nil {
 		c.ledger.complete(h, now)
 	}
-	if mayHaveRemoved && h.isStale(now) {
+	if stale, onlyIf := h.isStale(now); stale && mayHaveRemoved {
 		if k.stale == nil {
 			k.stale = new(staleRelease)
 		}
-		*k.stale = staleRelease{at: now, by: h.describe(now)}
+		*k.stale = staleRelease{at: now, by: h.describe(now), onlyIf: onlyIf}
 	}
 	return now
 }
@@ -184,7 +207,7 @@ func (h *Hold) describe(now time.Duration) result.Hold {
 		ended, leaseEnd = now, h.currentLeaseEnd()
 	}
 	return result.Hold{
-		Client: h.Client, Instance: h.Instance, Fence: h.fence,
+		Client: h.Client, Instance: h.Instance, Witness: h.Witness, Fence: h.fence,
 		AskedMS: result.MS(h.asked), GrantedMS: result.MS(h.granted), LeaseEndMS: result.MS(leaseEnd),
 		EndedMS: result.MS(ended), ReleasedMS: result.MS(now),
 	}

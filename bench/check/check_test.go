@@ -16,15 +16,20 @@ import (
 
 const ttl = 100
 
-type lease struct{}
+type causes = map[result.Cause]int64
 
-func (lease) End(asked, _ time.Duration) time.Duration { return asked + ttl }
+type lease struct{ renewal check.Renewal }
+
+func (*lease) End(asked, _ time.Duration) time.Duration { return asked + ttl }
+func (*lease) TTL() time.Duration                       { return ttl }
+func (l *lease) Renewal(time.Duration) check.Renewal    { return l.renewal }
 
 // history plays holds of one key on a clock that the test sets.
 type history struct {
 	*check.Checker
-	now   time.Duration
-	holds [8]check.Hold
+	now    time.Duration
+	holds  [8]check.Hold
+	leases [8]lease
 }
 
 func newHistory(keys int) *history {
@@ -41,7 +46,7 @@ func (h *history) grant(client int, asked, at time.Duration) { h.fenced(client, 
 func (h *history) fenced(client int, asked, at time.Duration, fence uint64) {
 	h.now = at
 	h.Want(&h.holds[client], 0)
-	h.Grant(&h.holds[client], asked, lease{}, fence)
+	h.Grant(&h.holds[client], asked, &h.leases[client], fence)
 }
 
 func (h *history) end(client int, at time.Duration) {
@@ -54,8 +59,14 @@ func (h *history) release(client int, at time.Duration, removed bool) {
 	h.Released(&h.holds[client], removed)
 }
 
+// lose records that writes from one time to another were lost, on every key.
+func (h *history) lose(cause result.Cause, from, to, visible time.Duration) {
+	h.Lose(check.Loss{Cause: cause, From: from, To: to, Visible: visible, Reaches: everyKey})
+}
+
+func everyKey(int, time.Duration) bool { return true }
+
 func TestCausesComeFromEvidence(t *testing.T) {
-	type causes = map[result.Cause]int64
 	for name, test := range map[string]struct {
 		play func(h *history)
 		want causes
@@ -77,7 +88,36 @@ func TestCausesComeFromEvidence(t *testing.T) {
 		"a grant arrives after its own lease": {func(h *history) {
 			h.grant(2, 110, 111)
 			h.grant(1, 0, 120)
+		}, causes{result.ExpiredGrant: 1}},
+		"a holder was granted a lease that had ended": {func(h *history) {
+			h.grant(1, 0, 120)
+			h.grant(2, 121, 122)
+		}, causes{result.ExpiredGrant: 1}},
+		"a renewer gives up in silence": {func(h *history) {
+			h.leases[1].renewal = check.Renewal{Renews: true}
+			h.grant(1, 0, 1)
+			h.grant(2, 100, 101)
+		}, causes{result.NotTold: 1}},
+		"a holder works on after it was told": {func(h *history) {
+			h.leases[1].renewal = check.Renewal{Renews: true, Lost: true}
+			h.grant(1, 0, 1)
+			h.grant(2, 100, 101)
 		}, causes{result.LeaseOverrun: 1}},
+		"a frozen renewer cannot tell its holder": {func(h *history) {
+			h.leases[1].renewal = check.Renewal{Renews: true, Frozen: true}
+			h.grant(1, 0, 1)
+			h.grant(2, 100, 101)
+		}, causes{result.LeaseOverrun: 1}},
+		"a witness never overruns": {func(h *history) {
+			h.holds[1].Witness = true
+			h.grant(1, 0, 1)
+			h.grant(2, 100, 101)
+		}, causes{}},
+		"a witness with a good lease is a holder like any other": {func(h *history) {
+			h.holds[1].Witness = true
+			h.grant(1, 0, 1)
+			h.grant(2, 98, 99)
+		}, causes{result.Unexplained: 1}},
 		"good leases overlap for no known reason, again and again": {func(h *history) {
 			h.grant(1, 0, 1)
 			h.grant(2, 2, 3)
@@ -115,41 +155,97 @@ func TestCausesComeFromEvidence(t *testing.T) {
 			h.grant(2, 120, 121)
 			h.grant(3, 122, 123)
 		}, causes{result.Unexplained: 1}},
-		"a fault is found afterwards to have lost keys": {func(h *history) {
-			h.grant(1, 0, 1)
-			settled := h.Disturb(1)
-			h.grant(2, 10, 11)
-			settled(result.Failover)
-		}, causes{result.Failover: 1}},
-		"a fault that lost nothing is no cause": {func(h *history) {
-			h.grant(1, 0, 1)
-			settled := h.Disturb(1)
-			h.grant(2, 10, 11)
-			settled("")
-		}, causes{result.Unexplained: 1}},
-		"a fault that was over before both holds is no cause": {func(h *history) {
-			h.Disturb(1)(result.LostWrite)
-			h.grant(1, 5, 6)
-			h.grant(2, 10, 11)
-		}, causes{result.Unexplained: 1}},
-		"a loss is not hidden by harmless faults after it": {func(h *history) {
-			h.grant(1, 0, 1)
-			h.Disturb(1)(result.Eviction)
-			for fault := 2; fault < 10; fault++ {
-				h.Disturb(fault)("")
-			}
-			h.grant(2, 10, 11)
-		}, causes{result.Eviction: 1}},
 	} {
-		t.Run(name, func(t *testing.T) {
+		for _, expectsLosses := range []bool{false, true} {
 			h := newHistory(1)
-			test.play(h)
-			got := h.Report().Causes
-			maps.DeleteFunc(got, func(_ result.Cause, n int64) bool { return n == 0 })
-			if !maps.Equal(got, test.want) {
-				t.Errorf("causes = %v, want %v", got, test.want)
+			if expectsLosses {
+				h.ExpectLosses()
 			}
-		})
+			test.play(h)
+			if got := h.causes(); !maps.Equal(got, test.want) {
+				t.Errorf("%s, expecting losses %v: causes = %v, want %v", name, expectsLosses, got, test.want)
+			}
+		}
+	}
+}
+
+func (h *history) causes() causes {
+	got := h.Report().Causes
+	maps.DeleteFunc(got, func(_ result.Cause, n int64) bool { return n == 0 })
+	return got
+}
+
+func TestALossIsBlamedOnlyForTheKeysThatItCanHaveLost(t *testing.T) {
+	blamed, spared := causes{result.Failover: 1}, causes{result.Unexplained: 1}
+	for name, test := range map[string]struct {
+		loss check.Loss
+		want causes
+	}{
+		"written in the span":           {check.Loss{From: 5, To: 15, Visible: 30, Reaches: everyKey}, blamed},
+		"written before the span":       {check.Loss{From: 12, To: 15, Visible: 30, Reaches: everyKey}, spared},
+		"written after the span":        {check.Loss{From: 0, To: 9, Visible: 9, Reaches: everyKey}, spared},
+		"granted before it could show":  {check.Loss{From: 5, To: 15, Visible: 45, Reaches: everyKey}, spared},
+		"on another shard":              {check.Loss{From: 5, To: 15, Visible: 30, Reaches: func(int, time.Duration) bool { return false }}, spared},
+		"expired early enough":          {check.Loss{To: 15, Visible: 15, Early: 80, Reaches: everyKey}, blamed},
+		"not expired, although earlier": {check.Loss{To: 15, Visible: 15, Early: 5, Reaches: everyKey}, spared},
+	} {
+		h := newHistory(1)
+		h.ExpectLosses()
+		h.grant(1, 10, 11)
+		h.grant(2, 40, 41)
+		test.loss.Cause = result.Failover
+		h.Lose(test.loss)
+		if got := h.causes(); !maps.Equal(got, test.want) {
+			t.Errorf("%s: causes = %v, want %v", name, got, test.want)
+		}
+	}
+}
+
+func TestALossExplainsItsOwnCascadeAndNoMore(t *testing.T) {
+	for name, test := range map[string]struct {
+		play func(h *history)
+		want causes
+	}{
+		"every rival of the displaced holder": {func(h *history) {
+			h.grant(2, 20, 21)
+			h.release(2, 22, true)
+			h.grant(3, 23, 24)
+		}, causes{result.LostWrite: 2}},
+		"not two later holders that overlap each other": {func(h *history) {
+			h.grant(2, 20, 21)
+			h.grant(3, 23, 24)
+		}, causes{result.LostWrite: 1, result.Unexplained: 1}},
+		"the displaced holder's DEL is a foreign release": {func(h *history) {
+			h.grant(2, 20, 21)
+			h.release(1, 22, true)
+			h.grant(3, 23, 24)
+		}, causes{result.LostWrite: 1, result.ForeignRelease: 1}},
+	} {
+		h := newHistory(1)
+		h.ExpectLosses()
+		h.grant(1, 0, 1)
+		test.play(h)
+		h.lose(result.LostWrite, 0, 5, 10)
+		if got := h.causes(); !maps.Equal(got, test.want) {
+			t.Errorf("%s: causes = %v, want %v", name, got, test.want)
+		}
+	}
+}
+
+func TestCausesAddUpToTheViolationsHoweverManyWait(t *testing.T) {
+	h := newHistory(1)
+	h.ExpectLosses()
+	const pairs = 150_000
+	for i := range time.Duration(pairs) {
+		h.grant(1, 10*i, 10*i)
+		h.grant(2, 10*i+2, 10*i+2)
+		h.release(1, 10*i+3, false)
+		h.release(2, 10*i+3, false)
+	}
+	last := 10 * time.Duration(pairs-1)
+	h.lose(result.Eviction, last, last+1, last+1)
+	if got := h.causes(); !maps.Equal(got, causes{result.Eviction: 1, result.Unexplained: pairs - 1}) {
+		t.Errorf("causes = %v", got)
 	}
 }
 
@@ -192,7 +288,7 @@ func TestContentionIsSeenFromBothSides(t *testing.T) {
 	h.grant(1, 2, 3)
 	h.Want(&h.holds[2], 0)
 	_, first := h.End(&h.holds[1])
-	h.Grant(&h.holds[2], 3, lease{}, 0)
+	h.Grant(&h.holds[2], 3, &lease{}, 0)
 	if _, second := h.End(&h.holds[2]); !first || !second {
 		t.Errorf("contended = %v for the holder and %v for the waiter", first, second)
 	}
@@ -259,7 +355,7 @@ func randomHistory(source *rand.Rand, keys int, slip float64) (calls [][]porcupi
 			}
 			owners[c.key]++
 		case locked:
-			accused[c.key] = h.Grant(hold, c.called, lease{}, 0).Violation || accused[c.key]
+			accused[c.key] = h.Grant(hold, c.called, &lease{}, 0).Violation || accused[c.key]
 			returned(true)
 		case holding:
 			c.called = h.now

@@ -2,7 +2,6 @@ package check
 
 import (
 	"cmp"
-	"math"
 	"slices"
 	"sync"
 	"time"
@@ -10,97 +9,125 @@ import (
 	"github.com/lockbench/lockbench/bench/result"
 )
 
-// samplesPerCause bounds the evidence.
-const samplesPerCause = 3
+const (
+	// samplesPerCause bounds the evidence.
+	samplesPerCause = 3
+	// maxPending bounds the overlaps that wait for news of a loss. A loss displaces
+	// each client at most once, so only a lock that is broken anyway has more. The
+	// oldest are then judged on what is known.
+	maxPending = 100_000
+)
 
-// violation is an overlap, with its cause as far as the holds can show it.
+// violation is a grant made while another hold was open, with its cause as far as
+// the holds can show it. It is valid only while the key's mutex is held.
 type violation struct {
 	earlier, later *Hold
+	at             time.Duration
 	cause          result.Cause
-	since, at      time.Duration // the key was lost between these
-
-	// The culprit of a foreign release, whose release is in flight or done.
+	// goodLeases means that a loss or a foreign release would be the better cause.
+	goodLeases bool
+	// The suspect of a foreign release, whose release is in flight or done, and
+	// the condition on it, as in staleRelease.
 	releasing *Hold
 	released  *result.Hold
+	onlyIf    *overlap
 }
 
-// suspects is what may explain a violation. Whether a fault lost any keys is
-// known only once it has healed, so violations are tallied by their suspects
-// and judged at the end.
-type suspects struct {
-	faults [4]int // the latest, by their number; 0 for none
-	cause  result.Cause
+// overlap is the violations of one hold whose lease was good. Whatever let the
+// first rival in let the others in too.
+type overlap struct {
+	sample
+	earlierClaim, laterClaim claim
+	onlyIf                   *overlap
+	count                    int64
+	judged                   bool
 }
 
-type tally struct {
-	count   int64
-	samples []sample
-}
-
+// sample is the evidence for one violation.
 type sample struct {
 	key                      int
 	at                       time.Duration
+	cause                    result.Cause
+	fault                    int
 	earlier, later, releaser *result.Hold
 }
 
-type disturbance struct {
-	fault int
-	to    time.Duration // when the servers had recovered
-	lost  result.Cause
-}
+// foreignRelease is the overlap of every hold that is known at once to have been
+// displaced by one.
+var foreignRelease = &overlap{sample: sample{cause: result.ForeignRelease}, judged: true}
 
 // ledger counts the violations. Its mutex, which is taken after a key's, also
-// guards every Hold's record.
+// guards every overlap and every Hold's record.
 type ledger struct {
-	mu           sync.Mutex
-	disturbances []*disturbance
-	tallies      map[suspects]*tally
-	regressions  int64
+	expectsLosses bool
+
+	mu          sync.Mutex
+	losses      []Loss
+	pending     []*overlap // oldest first
+	counts      map[result.Cause]int64
+	samples     map[result.Cause][]sample
+	regressions int64
 }
 
-// Disturb notes that a fault, numbered from 1, is about to strike the servers.
-// Call settled once they have recovered, with the way in which they were seen to
-// lose keys, or "". Only a fault that lost keys can be a violation's cause.
-func (c *Checker) Disturb(fault int) (settled func(lost result.Cause)) {
-	l := &c.ledger
-	d := &disturbance{fault: fault, to: math.MaxInt64}
+func (l *ledger) add(v violation) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.disturbances = append(l.disturbances, d)
-	return func(lost result.Cause) {
-		l.mu.Lock()
-		defer l.mu.Unlock()
-		d.to, d.lost = c.config.Now(), lost
+	switch known := v.earlier.overlap; {
+	case !v.goodLeases:
+		l.count(v)
+	case !l.expectsLosses:
+		if v.releasing != nil || v.released != nil {
+			v.cause, v.earlier.overlap = result.ForeignRelease, foreignRelease
+		}
+		l.count(v)
+	case known == nil:
+		v.earlier.overlap = l.putOff(v)
+	case known.judged:
+		l.counts[known.cause]++
+	default:
+		known.count++
 	}
 }
 
-// add reports whether a fault is among the suspects.
-func (l *ledger) add(v violation) (faulted bool) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	s := suspects{cause: v.cause}
-	if v.cause != result.LeaseOverrun {
-		n := 0
-		for _, d := range slices.Backward(l.disturbances) {
-			if cleared := d.to != math.MaxInt64 && d.lost == ""; n < len(s.faults) && d.to >= v.since && !cleared {
-				s.faults[n] = d.fault
-				n++
-			}
+func (l *ledger) count(v violation) {
+	l.counts[v.cause]++
+	if len(l.samples[v.cause]) < samplesPerCause {
+		l.samples[v.cause] = append(l.samples[v.cause], v.sample())
+	}
+}
+
+func (l *ledger) putOff(v violation) *overlap {
+	if len(l.pending) == maxPending {
+		l.judgeOldest()
+	}
+	o := &overlap{sample: v.sample(), earlierClaim: v.earlier.claim(v.at), laterClaim: v.later.claim(v.at), onlyIf: v.onlyIf, count: 1}
+	l.pending = append(l.pending, o)
+	return o
+}
+
+// judgeOldest prefers a loss that was seen to a release that is only suspect.
+func (l *ledger) judgeOldest() {
+	o := l.pending[0]
+	l.pending[0], l.pending = nil, l.pending[1:]
+	// A releaser that was displaced for no known reason explains nothing.
+	if o.releaser != nil && (o.onlyIf == nil || o.onlyIf.cause != result.Unexplained) {
+		o.cause = result.ForeignRelease
+	}
+	for _, loss := range l.losses {
+		if loss.displaced(o.key, o.earlierClaim, o.laterClaim) || loss.displaced(o.key, o.laterClaim, o.earlierClaim) {
+			o.cause, o.fault = loss.Cause, loss.Fault
+			break
 		}
 	}
-	t := l.tallies[s]
-	if t == nil {
-		t = new(tally)
-		l.tallies[s] = t
+	o.judged, o.onlyIf = true, nil
+	l.counts[o.cause] += o.count
+	if len(l.samples[o.cause]) < samplesPerCause {
+		l.samples[o.cause] = append(l.samples[o.cause], o.sample)
 	}
-	if t.count++; len(t.samples) < samplesPerCause {
-		t.samples = append(t.samples, v.sample())
-	}
-	return s.faults[0] != 0
 }
 
 func (v violation) sample() sample {
-	s := sample{key: v.later.index, at: v.at, earlier: v.earlier.evidence(v.at), later: v.later.evidence(v.at)}
+	s := sample{key: v.later.index, at: v.at, cause: v.cause, earlier: v.earlier.evidence(v.at), later: v.later.evidence(v.at)}
 	if v.releasing != nil {
 		s.releaser = v.releasing.evidence(v.at)
 	} else if v.released != nil {
@@ -139,47 +166,29 @@ type Report struct {
 	FenceRegressions int64
 }
 
-// Report judges what has been seen so far.
+// Report judges what has been seen so far. Call it after the last Lose.
 func (c *Checker) Report() Report {
 	l := &c.ledger
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	for len(l.pending) > 0 {
+		l.judgeOldest()
+	}
 	report := Report{Causes: map[result.Cause]int64{}, FenceRegressions: l.regressions}
 	for _, cause := range result.Causes {
-		report.Causes[cause] = 0
-	}
-	var all []result.Violation
-	for suspects, t := range l.tallies {
-		cause, fault := l.judge(suspects)
-		report.Violations += t.count
-		report.Causes[cause] += t.count
-		for _, s := range t.samples {
+		report.Causes[cause] = l.counts[cause]
+		report.Violations += l.counts[cause]
+		for _, s := range l.samples[cause] {
 			v := result.Violation{
-				Key: c.config.KeyName(s.key), AtMS: result.MS(s.at), Cause: cause, Fault: fault,
+				Key: c.config.KeyName(s.key), AtMS: result.MS(s.at), Cause: cause, Fault: s.fault,
 				Earlier: *s.earlier, Later: *s.later,
 			}
 			if cause == result.ForeignRelease {
 				v.Releaser = new(*s.releaser)
 			}
-			all = append(all, v)
-		}
-	}
-	slices.SortFunc(all, func(a, b result.Violation) int { return cmp.Compare(a.AtMS, b.AtMS) })
-	kept := map[result.Cause]int{}
-	for _, v := range all {
-		if kept[v.Cause]++; kept[v.Cause] <= samplesPerCause {
 			report.Evidence = append(report.Evidence, v)
 		}
 	}
+	slices.SortStableFunc(report.Evidence, func(a, b result.Violation) int { return cmp.Compare(a.AtMS, b.AtMS) })
 	return report
-}
-
-// judge prefers a loss that was seen to a release that is only suspect.
-func (l *ledger) judge(s suspects) (cause result.Cause, fault int) {
-	for _, d := range slices.Backward(l.disturbances) {
-		if d.lost != "" && slices.Contains(s.faults[:], d.fault) {
-			return d.lost, d.fault
-		}
-	}
-	return s.cause, 0
 }

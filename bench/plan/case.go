@@ -80,18 +80,12 @@ func (c *Case) Trial(repetition int) bench.Trial {
 		t.Open = c.lock.Adapter.Open
 	} else {
 		t.Open = c.builtin.Open
-		if c.isRedLock() || c.builtin.Algorithm == lockimpl.Lua {
-			t.Probe = lockimpl.Config{Algorithm: c.builtin.Algorithm, Ack: c.builtin.Ack}
-		}
-		if c.isRedLock() {
-			t.Probe.NodeTimeout = c.builtin.NodeTimeout
-		}
 	}
 	servers := c.Servers
 	if c.probe != "" {
 		scenario.Probe(c.probe).Prepare(&t, &servers)
 		t.Params.Scenario, t.Params.Variant = result.ProbeScenario, string(c.probe)
-		t.Expect, t.Probe = cmp.Or(c.expect, result.Any), lockimpl.Config{}
+		t.Expect = cmp.Or(c.expect, result.Any)
 	}
 	if t.Deploy = servers.Start; c.IsExisting() {
 		t.Deploy = c.Existing.Attach

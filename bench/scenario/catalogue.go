@@ -82,7 +82,7 @@ func All() []Scenario {
 			holds("redlock", redlock, lostReply(false)),
 		}},
 		{"slow-acquire", "Acquiring takes longer than the TTL", []Variant{
-			fails("no validity check", without(patient, lockimpl.NoValidityCheck), slowAcquire(false), overran),
+			fails("no validity check", without(patient, lockimpl.NoValidityCheck), slowAcquire(false), onlyCausedBy(result.ExpiredGrant)),
 			holds("redlock", patient, slowAcquire(true)),
 		}},
 		{"dead-node", "One RedLock node is frozen", []Variant{

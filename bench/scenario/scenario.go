@@ -88,9 +88,7 @@ func (s Scenario) Trial(v Variant, runtime containers.Runtime) bench.Trial {
 	trial.Params.Topology, trial.Params.Fsync = string(servers.Topology), string(servers.Fsync)
 	v.Play.Prepare(&trial, &servers)
 	trial.Deploy = servers.Start
-	if v.timed {
-		trial.Probe = lockimpl.Config{Algorithm: v.Lock.Algorithm}
-	}
+	trial.MeasureAvailability = v.timed
 	trial.Assess = func(t *result.Trial) (checks []result.Check) {
 		for _, claim := range v.Claims {
 			checks = append(checks, claim(t))

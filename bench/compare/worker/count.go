@@ -23,7 +23,7 @@ func count(ctx context.Context, trial bench.Trial, length time.Duration) result.
 		traffic = target.Traffic
 		return open(ctx, target)
 	}
-	trial.Load.Clients, trial.Load.Instances, trial.Probe = 1, 1, lockimpl.Config{}
+	trial.Load.Clients, trial.Load.Instances = 1, 1
 
 	var cost result.Cost
 	trial.Script = func(ctx context.Context, stage *bench.Stage) error {

@@ -97,7 +97,7 @@ func (l *link) receive(conn net.Conn, heldBy ...Mode) *stream {
 // count credits data to the rules, and reports whether there were any.
 func (l *link) count(rules []*Rule, data []byte) bool {
 	for _, rule := range rules {
-		if !l.route.Observer && rule.inForce.Err() == nil {
+		if rule.inForce.Err() == nil {
 			rule.bytes.Add(int64(len(data)))
 		}
 	}
@@ -157,6 +157,7 @@ func (l *link) deliver(s *stream, conn net.Conn, keep func([]byte) bool) {
 }
 
 func (l *link) keepCommand(data []byte) bool {
+	l.network.noteCommand(l.route.Node, data)
 	rules := l.network.rulesFor(l.route, DropReplies)
 	if len(rules) == 0 || l.doomedBy.Load() != nil || onlyHandshake(data) {
 		return true

@@ -16,10 +16,8 @@ import (
 type Route struct {
 	Instance int
 	// Node is what rules name the server by. Zero is a server that none can name.
-	Node int
-	// Observer traffic obeys the rules but is left out of their counts.
-	Observer bool
-	Backend  string
+	Node    int
+	Backend string
 }
 
 // Network is a set of routes, each with a listener on loopback.
@@ -30,8 +28,9 @@ type Network struct {
 	end    context.CancelFunc
 	busy   sync.WaitGroup
 	rules  atomic.Pointer[[]*Rule]
+	traces atomic.Pointer[[]*trace]
 
-	mu    sync.Mutex // guards addrs, and changes of rules
+	mu    sync.Mutex // guards addrs, and changes of rules and traces
 	addrs map[Route]string
 }
 
@@ -42,6 +41,7 @@ func New(rtt time.Duration, down func(node int) bool) *Network {
 	n := &Network{oneWay: rtt / 2, down: down, addrs: map[Route]string{}}
 	n.life, n.end = context.WithCancel(context.Background())
 	n.rules.Store(new([]*Rule))
+	n.traces.Store(new([]*trace))
 	return n
 }
 
@@ -135,7 +135,7 @@ func (n *Network) change(edit func([]*Rule) []*Rule) {
 // Lift ends the rule.
 func (r *Rule) Lift() { r.lift() }
 
-// Bytes is how much the rule has held or swallowed, apart from observers' traffic.
+// Bytes is how much the rule has held or swallowed.
 func (r *Rule) Bytes() int64 { return r.bytes.Load() }
 
 // rulesFor returns the rules in force on a route that have one of the modes.

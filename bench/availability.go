@@ -1,0 +1,254 @@
+package bench
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"sync/atomic"
+	"time"
+)
+
+const (
+	pollPeriod = 10 * time.Millisecond
+	// quietTime is how long a trial without faults goes with no grant before a
+	// witness asks for one.
+	quietTime = 40 * time.Millisecond
+	// overdue is how long past its deadline a witness's acquire has failed, in a
+	// lock that ignores deadlines.
+	overdue = 50 * time.Millisecond
+	// monitoredInstances is how many instances are monitored, besides those that
+	// faults name; maxCycles is how many cycles each monitor may have in flight.
+	monitoredInstances = 4
+	maxCycles          = 16
+)
+
+// Times outside any run.
+const (
+	beforeAll time.Duration = math.MinInt64
+	afterAll  time.Duration = math.MaxInt64
+)
+
+// outage is a time in which the lock could not grant a free key.
+type outage struct {
+	from, to time.Duration
+	open     bool // it had not ended when the run did
+}
+
+// availability measures the outages of the lock under test, on the load's own
+// instances, since a driver may recover much later than its servers. A grant to
+// any client shows that the lock is available. The lack of one shows nothing,
+// since the keys may be busy; so then a witness asks for a fresh key. A load that
+// keeps getting grants thus runs with no witness beside it.
+type availability struct {
+	monitors []*monitor
+	// homeOf has footprint.home for each key of the load. It is nil if all are alike.
+	homeOf []uint16
+	quiet  time.Duration
+	// nextArrival is when an open loop's next request is due.
+	nextArrival atomic.Int64
+	// cycles counts the witnesses' grants.
+	cycles atomic.Int64
+
+	stopping, stopped chan struct{}
+}
+
+// monitor follows one instance's keys that have one home.
+type monitor struct {
+	instance *instance
+	home     int
+	// grantedAt is the first grant since the last look, or beforeAll.
+	grantedAt atomic.Int64
+	inFlight  atomic.Int32
+
+	lastGrant time.Duration
+	// answer is that of the witness's latest acquire, until it is read. waited
+	// adds up looks, so that a pause of this whole process is no outage.
+	answer  chan error
+	waited  time.Duration
+	outages []outage
+}
+
+// prepareAvailability makes no monitors for a script that has not asked for them.
+func (r *run) prepareAvailability() {
+	a := &r.availability
+	if r.Script != nil && !r.MeasureAvailability {
+		return
+	}
+	a.quiet = quietTime
+	if r.Script != nil || len(r.Faults) > 0 {
+		a.quiet = pollPeriod
+	}
+	a.nextArrival.Store(int64(afterAll))
+	homes, named := r.profile.homes, r.instancesNamedByFaults()
+	for _, in := range r.instances {
+		if in.number > monitoredInstances && !slices.Contains(named, in.number) {
+			continue
+		}
+		in.monitors = make([]*monitor, max(1, len(r.profile.slots)))
+		for _, home := range homes {
+			in.monitors[home] = &monitor{instance: in, home: home}
+			in.monitors[home].grantedAt.Store(int64(beforeAll))
+			a.monitors = append(a.monitors, in.monitors[home])
+		}
+	}
+	if len(homes) > 1 {
+		a.homeOf = make([]uint16, r.keys.load)
+		for key := range a.homeOf {
+			a.homeOf[key] = uint16(r.profile.home(r.keys.names[key]))
+		}
+	}
+}
+
+// noteAvailable takes a grant of one of the load's keys as a sign of life.
+func (r *run) noteAvailable(in *instance, key int, at time.Duration) {
+	if in.monitors == nil {
+		return
+	}
+	home := r.profile.homes[0]
+	if r.availability.homeOf != nil {
+		home = int(r.availability.homeOf[key])
+	}
+	if m := in.monitors[home]; m != nil {
+		m.noteGrant(at)
+	}
+}
+
+func (m *monitor) noteGrant(at time.Duration) {
+	if m.grantedAt.Load() == int64(beforeAll) { // spares most grants a write to shared memory
+		m.grantedAt.CompareAndSwap(int64(beforeAll), int64(at))
+	}
+}
+
+func (r *run) startAvailability() {
+	a := &r.availability
+	a.stopping, a.stopped = make(chan struct{}), make(chan struct{})
+	for _, m := range a.monitors {
+		m.lastGrant = r.now()
+	}
+	go func() {
+		defer close(a.stopped)
+		r.followAvailability()
+	}()
+}
+
+// followAvailability goes on a little after it is told to stop, to see an outage end.
+func (r *run) followAvailability() {
+	a := &r.availability
+	tick := time.NewTicker(pollPeriod)
+	defer tick.Stop()
+	stopping, giveUp := a.stopping, afterAll
+	for len(a.monitors) > 0 && r.ctx.Err() == nil && r.now() < giveUp {
+		select {
+		case <-tick.C:
+		case <-stopping:
+			stopping, giveUp = nil, r.now()+grace+r.profile.patience()
+		}
+		undecided := false
+		for _, m := range a.monitors {
+			r.look(m, stopping == nil)
+			undecided = undecided || m.isDown() || m.answer != nil
+		}
+		if stopping == nil && !undecided {
+			return
+		}
+	}
+}
+
+// look brings a monitor up to date. At the end of the run it only follows an outage.
+func (r *run) look(m *monitor, ending bool) {
+	now := r.now()
+	if at := time.Duration(m.grantedAt.Swap(int64(beforeAll))); at != beforeAll {
+		m.markUp(at)
+		return
+	}
+	if m.failed(r.profile.patience()) || m.isDown() {
+		m.markDown(now)
+	}
+	wanted := m.isDown() || !ending && r.isQuiet(m, now)
+	if wanted && m.answer == nil {
+		r.ask(m)
+	}
+}
+
+// isQuiet reports whether it is time for a witness to ask. It gives way to an open
+// loop's next request, which would else wait for the witness's syncs.
+func (r *run) isQuiet(m *monitor, now time.Duration) bool {
+	a := &r.availability
+	silence, next := now-m.lastGrant, time.Duration(a.nextArrival.Load())
+	inTheWay := now <= next && next < now+2*r.profile.usual+time.Millisecond
+	return silence >= a.quiet && !inTheWay || silence >= 2*a.quiet+2*r.profile.usual
+}
+
+// ask has a witness take and release a fresh key.
+func (r *run) ask(m *monitor) {
+	m.answer, m.waited = make(chan error, 1), 0
+	if m.inFlight.Load() == maxCycles {
+		return // The lock is stuck in the earlier ones, and this one will be overdue.
+	}
+	m.inFlight.Add(1)
+	go func(answer chan<- error) {
+		defer m.inFlight.Add(-1)
+		err := r.cycleFresh(m.instance, r.freshKeyAt(m.home), r.Load.TTL, r.profile.patience(), func() {
+			m.noteGrant(r.now())
+			r.availability.cycles.Add(1)
+		})
+		if err != nil {
+			answer <- err
+		}
+	}(m.answer)
+}
+
+// failed reports, once, that the witness's acquire has failed or is overdue.
+func (m *monitor) failed(patience time.Duration) bool {
+	if m.answer == nil {
+		return false
+	}
+	m.waited += pollPeriod
+	if len(m.answer) == 0 && m.waited <= patience+overdue {
+		return false
+	}
+	m.answer = nil
+	return true
+}
+
+func (m *monitor) isDown() bool { return len(m.outages) > 0 && m.outages[len(m.outages)-1].open }
+
+// markDown counts an outage from the last grant that was seen, so it is never too short.
+func (m *monitor) markDown(now time.Duration) {
+	switch {
+	case m.isDown():
+		m.outages[len(m.outages)-1].to = now
+	case m.lastGrant > time.Duration(m.instance.stoppedUntil.Load()):
+		m.outages = append(m.outages, outage{from: m.lastGrant, to: now, open: true})
+	}
+}
+
+func (m *monitor) markUp(at time.Duration) {
+	if m.isDown() {
+		last := &m.outages[len(m.outages)-1]
+		last.to, last.open = max(at, last.from), false
+	}
+	m.lastGrant, m.answer = at, nil
+}
+
+// stopAvailability returns the times after the warm-up at which any monitor was
+// down, in order and apart.
+func (r *run) stopAvailability() []outage {
+	a := &r.availability
+	close(a.stopping)
+	<-a.stopped
+	var all, merged []outage
+	for _, m := range a.monitors {
+		all = append(all, m.outages...)
+	}
+	slices.SortFunc(all, func(a, b outage) int { return cmp.Compare(a.from, b.from) })
+	for _, o := range all {
+		if last := len(merged) - 1; last >= 0 && o.from <= merged[last].to {
+			merged[last].to = max(merged[last].to, o.to)
+			merged[last].open = merged[last].open || o.open
+		} else if o.to > 0 {
+			merged = append(merged, outage{max(0, o.from), o.to, o.open})
+		}
+	}
+	return merged
+}

@@ -1,0 +1,59 @@
+package check
+
+import (
+	"time"
+
+	"github.com/lockbench/lockbench/bench/result"
+)
+
+// Loss bounds the keys that the servers can have lost in one event.
+type Loss struct {
+	Cause result.Cause
+	// Fault is the number of the fault, from 1.
+	Fault int
+	// The lost writes were made between From and To.
+	From, To time.Duration
+	// Visible is the earliest time at which a server that lacked them can have answered.
+	Visible time.Duration
+	// Early, if not 0, means that the keys only expired that much too soon.
+	Early time.Duration
+	// Reaches reports whether a key that was first written at a time was where the
+	// loss was.
+	Reaches func(key int, written time.Duration) bool
+}
+
+// ExpectLosses makes the checker put off naming causes, since what a fault lost
+// is known only once it has healed. Call it before the first Grant.
+func (c *Checker) ExpectLosses() { c.ledger.expectsLosses = true }
+
+// Lose records a loss.
+func (c *Checker) Lose(loss Loss) {
+	c.ledger.mu.Lock()
+	defer c.ledger.mu.Unlock()
+	c.ledger.losses = append(c.ledger.losses, loss)
+}
+
+// claim is one side of an overlap, as far as a loss can bear on it.
+type claim struct {
+	// The holder's key was written between firstWrite and lastWrite.
+	firstWrite, lastWrite time.Duration
+	granted, leaseEnd     time.Duration
+}
+
+func (h *Hold) claim(now time.Duration) claim {
+	c := claim{firstWrite: h.asked, lastWrite: now, granted: h.granted, leaseEnd: h.currentLeaseEnd()}
+	if !h.lease.Renewal(h.granted).Renews {
+		// A lock that waits by itself writes the key long after it was asked for.
+		c.firstWrite = min(max(h.asked, c.leaseEnd-h.lease.TTL()), h.granted)
+		c.lastWrite = h.granted
+	}
+	return c
+}
+
+// displaced reports whether the loss can have taken the victim's key, and so let
+// the other in.
+func (l Loss) displaced(key int, victim, other claim) bool {
+	inSpan := victim.firstWrite <= l.To && victim.lastWrite >= l.From
+	expired := l.Early == 0 || other.granted >= victim.leaseEnd-l.Early
+	return inSpan && expired && other.granted >= l.Visible && l.Reaches(key, victim.firstWrite)
+}

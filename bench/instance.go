@@ -1,0 +1,75 @@
+package bench
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/lockbench/lockbench/lockimpl"
+)
+
+// instance is one open Locker of the lock under test.
+type instance struct {
+	lockimpl.Locker
+	// number counts from 1, and decides which network faults it suffers.
+	number int
+	// ownProcess means that stall and crash stop all of its clients.
+	ownProcess bool
+	// monitors follow its availability, by shard; nil if nothing does.
+	monitors []*monitor
+	// stoppedUntil is the run's time up to which lockbench itself has kept its
+	// process from working.
+	stoppedUntil atomic.Int64
+}
+
+// openInstance connects the lock. The run closes it.
+func (r *run) openInstance(number int, traffic *lockimpl.Traffic) (*instance, error) {
+	target, err := r.servers.Target(number)
+	if err != nil {
+		return nil, err
+	}
+	target.Traffic = traffic
+	ctx, cancel := context.WithTimeout(r.ctx, choreTimeout)
+	defer cancel()
+	locker, err := r.Open(ctx, target)
+	if err != nil {
+		return nil, err
+	}
+	r.lockers.add(locker)
+	_, ownProcess := locker.(lockimpl.Subprocess)
+	in := &instance{Locker: locker, number: number, ownProcess: ownProcess}
+	in.stoppedUntil.Store(int64(beforeAll))
+	return in, nil
+}
+
+// noteStopped records until when a stall or a crash keeps the instance from working.
+// That is no outage, and its renewers cannot be blamed for it.
+func (in *instance) noteStopped(until time.Duration) {
+	if in.ownProcess {
+		in.stoppedUntil.Store(int64(until))
+	}
+}
+
+// lockers are those that a run has yet to close.
+type lockers struct {
+	mu   sync.Mutex
+	open []lockimpl.Locker
+}
+
+func (l *lockers) add(locker lockimpl.Locker) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.open = append(l.open, locker)
+}
+
+func (l *lockers) close() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	var closing sync.WaitGroup
+	for _, locker := range l.open {
+		closing.Go(func() { _ = locker.Close() }) // what it leaves shows as leaked keys
+	}
+	l.open = nil
+	finishes(context.Background(), closing.Wait, releaseTimeout)
+}

@@ -1,0 +1,4 @@
+package subprocess
+
+// RunsInSubprocess makes the locker a lockimpl.Subprocess.
+func (*locker) RunsInSubprocess() {}
