@@ -100,7 +100,7 @@ func (r *run) inflict(window context.Context, fault Fault) error {
 		return err
 	}
 	strike.witnessHolds = witnesses.holds.Load()
-	clock.Until(strike.Effect().Struck.Add(fault.For), window.Done(), nil)
+	clock.Until(strike.Effect().ForFrom.Add(fault.For), window.Done(), nil)
 	return strike.Heal()
 }
 
