@@ -80,14 +80,11 @@ func (m *meter) measureWindow(window context.Context) {
 	m.windowEnd = m.run.readCounters()
 }
 
-// cost takes off what the witnesses spent, and leaves at 0 what the servers would
-// not tell.
+// cost takes off what was spent to measure availability, and leaves at 0 what
+// cannot be known.
 func (m *meter) cost() result.Cost {
 	r, last, start, end := m.run, m.run.readCounters(), m.windowStart, m.windowEnd
-	witnesses := r.profile.cost.times(r.availability.cycles.Load())
-	witnesses.serverCommands += r.witnesses.traffic.Commands.Load()
-	spent := last.minus(m.first.counters).minus(witnesses)
-
+	spent := last.minus(m.first.counters).minus(r.profile.cost.times(r.availability.cycles.Load()))
 	grants, _ := r.holdCounts()
 	perGrant := func(n int64) float64 { return result.Ratio(float64(n), float64(grants)) }
 	cores := func(cpu time.Duration) float64 { return result.Ratio(cpu.Seconds(), end.at.Sub(start.at).Seconds()) }
@@ -95,7 +92,9 @@ func (m *meter) cost() result.Cost {
 		CommandsPerGrant: perGrant(spent.commands), RoundTripsPerGrant: perGrant(spent.writes),
 		AllocsPerGrant: perGrant(spent.allocs), ClientCPU: cores(end.clientCPU - start.clientCPU),
 	}
-	if m.first.serversRead && last.serversRead {
+	// What the servers ran for the witnesses of a fault cannot be told apart.
+	fewWitnessCalls := r.witnesses.calls.Load() <= grants/100
+	if m.first.serversRead && last.serversRead && fewWitnessCalls {
 		cost.ServerCommandsPerGrant = perGrant(spent.serverCommands)
 	}
 	if start.serversRead && end.serversRead {

@@ -36,7 +36,7 @@ func (r *run) warn(text string) {
 
 // reportRemarks needs the faults to have been reported.
 func (r *run) reportRemarks(out *result.Trial) {
-	if r.profile.local {
+	if r.profile.local && out.Violations == 0 {
 		r.doubt("the lock sent the servers nothing, so nothing shows that it keeps another process out")
 	}
 	if voter, ok := r.instances[0].Locker.(interface{ Votes() int }); ok && voter.Votes() == 1 {

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/lockbench/lockbench/bench/result"
-	"github.com/lockbench/lockbench/lockimpl"
 	"github.com/lockbench/lockbench/workloads"
 )
 
@@ -22,10 +21,9 @@ type witnesses struct {
 	// the faults that name none.
 	holders []*instance
 	rival   *instance
-	traffic lockimpl.Traffic
 
-	recorder   *recorder
-	challenges atomic.Int64
+	recorder          *recorder
+	calls, challenges atomic.Int64
 	// working waits for those that go on after their fault has healed.
 	working sync.WaitGroup
 }
@@ -53,7 +51,7 @@ func (r *run) openWitnesses() error {
 	}
 	if slices.ContainsFunc(r.Faults, func(f Fault) bool { return !f.InHolder() }) {
 		for _, number := range slices.Compact(append([]int{1}, r.instancesNamedByFaults()...)) {
-			holder, err := r.openInstance(number, &w.traffic)
+			holder, err := r.openInstance(number, nil)
 			if err != nil {
 				return err
 			}
@@ -65,7 +63,7 @@ func (r *run) openWitnesses() error {
 
 func (r *run) openRival() (err error) {
 	if r.witnesses.rival == nil {
-		r.witnesses.rival, err = r.openInstance(r.Load.Instances+1, &r.witnesses.traffic)
+		r.witnesses.rival, err = r.openInstance(r.Load.Instances+1, nil)
 	}
 	return err
 }
@@ -80,6 +78,12 @@ func (r *run) newWitness(number int, in *instance, key int, ttl time.Duration) *
 	c.ttl, c.journal.recorder = ttl, r.witnesses.recorder
 	c.hold.Client, c.hold.Witness = number, true
 	return &witness{Actor{client: c, key: key}}
+}
+
+// Try is Actor.Try, counted.
+func (w *witness) Try(ctx context.Context) error {
+	w.client.run.witnesses.calls.Add(1)
+	return w.Actor.Try(ctx)
 }
 
 // try calls the lock once.
