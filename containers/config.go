@@ -52,6 +52,8 @@ type Config struct {
 	// Patient keeps Redis's own slow failure detection despite them, so that a
 	// node that restarts at once is never replaced, however slow the machine.
 	Patient bool
+	// HoldsSyncs runs the nodes under the fsync watcher, for HoldSync.
+	HoldsSyncs bool
 }
 
 // shape counts the servers of a topology.
@@ -112,6 +114,9 @@ func (c Config) Validate() error {
 	if c.mayStrike(PowerLoss) {
 		return c.needLinux(string(PowerLoss))
 	}
+	if c.HoldsSyncs {
+		return c.needLinux("a fault during a sync")
+	}
 	return nil
 }
 
@@ -132,7 +137,7 @@ func (c Config) mayStrike(kinds ...FaultKind) bool {
 func (c Config) proxied() bool { return c.RTT > 0 || c.mayStrike(Partition, LostReply) }
 
 func (c Config) watched() bool {
-	return c.DiskLatency > 0 || c.mayStrike(PowerLoss) && c.Fsync != FsyncOff
+	return c.DiskLatency > 0 || c.HoldsSyncs || c.mayStrike(PowerLoss) && c.Fsync != FsyncOff
 }
 
 func (c Config) restarts() bool { return c.mayStrike(Kill, PowerLoss, Failover) }

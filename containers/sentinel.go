@@ -45,6 +45,14 @@ func (s sentinels) downAfter() time.Duration {
 	return defaultDownAfter
 }
 
+// downAfterOf makes the last Sentinel late to stand. It still votes, and no vote is split.
+func (s sentinels) downAfterOf(n *node) time.Duration {
+	if n.number == len(s.d.sentinels) {
+		return 4 * s.downAfter()
+	}
+	return s.downAfter()
+}
+
 // config names the replicas and the other Sentinels, which spares their discovery.
 func (s sentinels) config(n *node) string {
 	var text strings.Builder
@@ -53,17 +61,12 @@ func (s sentinels) config(n *node) string {
 		fmt.Fprintln(&text, append([]any{"sentinel", name}, args...)...)
 	}
 	id := func(n *node) string { return fmt.Sprintf("%040d", n.number) }
-	downAfter := s.downAfter()
-	if n.number == len(s.d.sentinels) {
-		// The last Sentinel votes but is late to stand, so no vote is split.
-		downAfter *= 4
-	}
 	primary := s.d.nodes[0].host
 	line("myid", id(n))
 	line("announce-ip", n.host.IP)
 	line("monitor", primaryName, primary.IP, primary.Port, 2)
 	line("auth-pass", primaryName, s.d.target.Password)
-	line("down-after-milliseconds", primaryName, downAfter.Milliseconds())
+	line("down-after-milliseconds", primaryName, s.downAfterOf(n).Milliseconds())
 	line("failover-timeout", primaryName, 5*s.downAfter().Milliseconds())
 	line("parallel-syncs", primaryName, len(s.d.nodes)-1)
 	for _, replica := range s.d.nodes[1:] {

@@ -38,7 +38,7 @@ func findWatcher(ctx context.Context, arch string) (string, error) {
 	}
 	path, err := cachedWatcher(ctx, name, arch)
 	if err != nil {
-		return "", fmt.Errorf("power-loss and disk-latency need %s beside the executable, or Go to build it (one from another release will not do): %w", name, err)
+		return "", fmt.Errorf("power-loss, disk-latency and the kill probe under everysec need %s beside the executable, or Go to build it (one from another release will not do): %w", name, err)
 	}
 	return path, nil
 }

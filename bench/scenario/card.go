@@ -1,10 +1,6 @@
 package scenario
 
 import (
-	"context"
-	"errors"
-	"fmt"
-
 	"github.com/lockbench/lockbench/bench"
 	"github.com/lockbench/lockbench/bench/result"
 	"github.com/lockbench/lockbench/containers"
@@ -84,26 +80,8 @@ func (s Subject) trial(play Play) (trial bench.Trial, objection string) {
 	return trial, ""
 }
 
-// move puts a trial on a topology that the lock may not have been written for,
-// so that it is unsupported if the lock cannot work there at all.
+// move puts a trial on a topology that has a replica. The row does not apply
+// only if the lock itself answers lockimpl.ErrUnsupported there.
 func move(trial *bench.Trial, servers *containers.Config, topology lockimpl.Topology) {
 	servers.Topology, servers.Nodes, trial.Params.Topology = topology, 0, string(topology)
-	excuse := func(err error) error {
-		if err == nil || errors.Is(err, lockimpl.ErrUnsupported) {
-			return err
-		}
-		return fmt.Errorf("%w: the lock does not work on %s: %w", lockimpl.ErrUnsupported, topology, err)
-	}
-	open, script := trial.Open, trial.Script
-	trial.Open = func(ctx context.Context, target lockimpl.Target) (lockimpl.Locker, error) {
-		locker, err := open(ctx, target)
-		return locker, excuse(err)
-	}
-	trial.Script = func(ctx context.Context, stage *bench.Stage) error {
-		err := script(ctx, stage)
-		if errors.Is(err, errCannotLock) {
-			return excuse(err)
-		}
-		return err
-	}
 }

@@ -4,9 +4,12 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 	"time"
+
+	"github.com/redis/go-redis/v9"
 
 	"github.com/lockbench/lockbench/bench"
 	"github.com/lockbench/lockbench/bench/result"
@@ -104,10 +107,29 @@ func TestACounterIsNotTakenForTheLock(t *testing.T) {
 	m.want(result.MarkUnchecked, "counts first", open, result.RowCancelAcquire)
 }
 
-func TestFailoverIsUnsupportedByALockThatCannotUseSentinel(t *testing.T) {
-	t.Parallel()
-	got, err := bench.Run(t.Context(), rowOf(t, flaw("").open, result.RowFailover))
-	if !errors.Is(err, lockimpl.ErrUnsupported) || got.Exposure.Grants > 0 || got.Outcome() != result.AsExpected {
-		t.Errorf("%v after %d grants, with outcome %v", err, got.Exposure.Grants, got.Outcome())
+func TestFailoverDoesNotApplyOnlyToALockThatSaysSo(t *testing.T) {
+	refuses := func(context.Context, lockimpl.Target) (lockimpl.Locker, error) { return nil, lockimpl.ErrUnsupported }
+	// It opens, but sends its commands to a Sentinel.
+	cannotLock := func(_ context.Context, target lockimpl.Target) (lockimpl.Locker, error) {
+		return flawedLock{Client: redis.NewClient(target.Options(target.Addrs[0]))}, nil
+	}
+	for name, test := range map[string]struct {
+		open        lockimpl.Opener
+		unsupported bool
+		seen        string
+	}{
+		"says unsupported": {refuses, true, "not supported"},
+		"fails to open":    {flaw("").open, false, "unknown command"},
+		"fails to lock":    {cannotLock, false, "unknown command"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			trial := rowOf(t, test.open, result.RowFailover)
+			trial.Load.Timeout = time.Second
+			got, err := bench.Run(t.Context(), trial)
+			if errors.Is(err, lockimpl.ErrUnsupported) != test.unsupported || got.Mark() != result.MarkUnknown || !strings.Contains(got.Error, test.seen) {
+				t.Errorf("%s, with error %v", got.Mark(), err)
+			}
+		})
 	}
 }

@@ -2,7 +2,6 @@ package scenario
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"sync"
 	"time"
@@ -25,7 +24,7 @@ const (
 func inspect(steps func(d *director) error) bench.Script {
 	return direct(func(d *director) error {
 		if len(d.keys) == 0 {
-			return errors.New("no key in Redis has the lock's name in it")
+			return errNoKey
 		}
 		return steps(d)
 	})

@@ -26,7 +26,7 @@ const (
 	challengeTime = 4 * time.Second
 )
 
-var errCannotLock = errors.New("could not lock")
+var errNoKey = errors.New("no key in Redis has the lock's name in it")
 
 // director has the steps that scripts share. They work with any lock, since
 // where it keeps its keys is seen, not assumed.
@@ -38,7 +38,8 @@ type director struct {
 
 	// keys are, by node, those that exist while the lock is held and not after.
 	keys  map[int][]string
-	nodes []int // that have any, in order
+	nodes []int // that have any, those with the most first
+	waits waits
 }
 
 // direct makes a script of steps that begin after a rehearsal.
@@ -53,15 +54,28 @@ func direct(steps func(d *director) error) bench.Script {
 }
 
 // rehearse has each client lock and release once, which connects it, loads its
-// scripts, and shows where the lock's keys are.
+// scripts, and shows where the lock's keys are and what it waits for.
 func (d *director) rehearse() error {
+	before, err := d.countWaits()
+	if err != nil {
+		return err
+	}
+	if err := d.findKeys(); err != nil {
+		return err
+	}
+	after, err := d.countWaits()
+	d.waits = after.since(before)
+	return err
+}
+
+func (d *director) findKeys() error {
 	d.keys = map[int][]string{}
 	freed := map[int][]string{} // by a release
 	for _, client := range []*bench.Actor{d.third, d.rival, d.holder} {
 		if err := client.Acquire(); err != nil {
-			return fmt.Errorf("%w: %w", errCannotLock, err)
+			return fmt.Errorf("could not lock: %w", err)
 		}
-		for node := 1; node <= d.Servers.Facts().Masters; node++ {
+		for _, node := range d.masters() {
 			keys, err := d.KeysOn(node)
 			if err != nil {
 				return err
@@ -94,7 +108,30 @@ func (d *director) rehearse() error {
 	if d.nodes = slices.Sorted(maps.Keys(d.keys)); len(d.nodes) == 0 {
 		d.nodes = []int{1} // the lock keeps nothing, but faults need somewhere to strike
 	}
+	// Faults strike the first node, which is then the one that the lock needs most.
+	slices.SortStableFunc(d.nodes, func(a, b int) int { return len(d.keys[b]) - len(d.keys[a]) })
 	return d.clear()
+}
+
+// masters returns the current master of each shard.
+func (d *director) masters() []int {
+	masters := make([]int, d.Servers.Facts().Masters)
+	for i := range masters {
+		masters[i] = d.Servers.Master(d.ctx, i+1)
+	}
+	return masters
+}
+
+// followMasters looks for the lock on the new masters, after an election.
+func (d *director) followMasters() {
+	for i, node := range d.nodes {
+		master := d.Servers.Master(d.ctx, node)
+		if keys, found := d.keys[node]; found {
+			delete(d.keys, node)
+			d.keys[master] = keys
+		}
+		d.nodes[i] = master
+	}
 }
 
 // clear removes what a release that timed out has left.

@@ -39,6 +39,8 @@ type Play struct {
 	Faults []containers.FaultKind
 	// crowd is how many more clients share the instances.
 	crowd int
+	// equip, if set, adds what the script needs on some deployments only.
+	equip func(*containers.Config)
 }
 
 // Prepare sets a trial and its servers up for the play.
@@ -49,6 +51,9 @@ func (p Play) Prepare(trial *bench.Trial, servers *containers.Config) {
 		Timeout: 15 * time.Second, Waiting: workloads.Poll, RetryDelay: retryPeriod,
 	}
 	servers.Faults, servers.Patient = p.Faults, !slices.Contains(p.Faults, containers.Failover)
+	if p.equip != nil {
+		p.equip(servers)
+	}
 }
 
 // Scenario is one known failure.

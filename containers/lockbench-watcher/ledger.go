@@ -8,7 +8,9 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 )
@@ -38,6 +40,8 @@ type file struct {
 // ledger has the mark of every file that the server has synced or may append to.
 type ledger struct {
 	latency time.Duration
+	// held keeps the syncs of the append-only file from ending.
+	held atomic.Bool
 
 	mu             sync.Mutex
 	files          map[uint64]*file
@@ -110,6 +114,9 @@ func (l *ledger) sync(path string, dataOnly bool) error {
 	l.syncing++
 	l.mu.Unlock()
 	err = l.flush(f, dataOnly)
+	for l.held.Load() && isAOF(path) {
+		time.Sleep(time.Millisecond)
+	}
 	l.mu.Lock()
 	l.syncing--
 	l.slowest = max(l.slowest, time.Since(l.busySince))
@@ -127,6 +134,13 @@ func (l *ledger) sync(path string, dataOnly bool) error {
 		f.DirtySince = began
 	}
 	return nil
+}
+
+// isAOF tells the append-only file from those, such as nodes.conf, that the
+// server syncs on its main thread.
+func isAOF(descriptor string) bool {
+	name, err := os.Readlink(descriptor)
+	return err == nil && strings.HasSuffix(name, ".aof")
 }
 
 func (l *ledger) flush(f *file, dataOnly bool) error {

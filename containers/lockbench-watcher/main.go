@@ -10,6 +10,7 @@
 //	SIGUSR1, SIGTERM  kill the server; unsynced data stays unsynced for the next run
 //	SIGUSR2           kill the server, and cut each file back to its synced length
 //	SIGTSTP, SIGCONT  freeze and thaw the server
+//	SIGTTIN, SIGTTOU  hold the syncs of the append-only file, and let them finish
 //
 // Its last line of output reports what it saw. It uses only the standard
 // library of Go 1.22, because lockbench builds it from embedded source.
@@ -44,7 +45,7 @@ func watch(command []string, latency time.Duration) error {
 		return errors.New("no server to run")
 	}
 	orders := make(chan os.Signal, 16)
-	signal.Notify(orders, syscall.SIGUSR1, syscall.SIGUSR2, syscall.SIGTERM, syscall.SIGTSTP, syscall.SIGCONT)
+	signal.Notify(orders, syscall.SIGUSR1, syscall.SIGUSR2, syscall.SIGTERM, syscall.SIGTSTP, syscall.SIGCONT, syscall.SIGTTIN, syscall.SIGTTOU)
 	files, err := openLedger(latency)
 	if err != nil {
 		return err
@@ -90,6 +91,8 @@ func supervise(server *exec.Cmd, files *ledger, orders <-chan os.Signal) error {
 				send(syscall.SIGSTOP)
 			case syscall.SIGCONT:
 				send(syscall.SIGCONT)
+			case syscall.SIGTTIN, syscall.SIGTTOU:
+				files.held.Store(order == syscall.SIGTTIN)
 			default:
 				syncs, syncing, slowest := files.stop()
 				send(syscall.SIGKILL)

@@ -1,0 +1,129 @@
+package containers
+
+import (
+	"context"
+	"errors"
+	"fmt"
+)
+
+// The methods in this file let a script choose when a fault strikes: during a
+// sync, and before or after an election.
+
+// The signals that make the watcher hold the syncs of the append-only file,
+// and let them finish.
+const (
+	holdSyncsSignal    = "SIGTTIN"
+	releaseSyncsSignal = "SIGTTOU"
+)
+
+// HoldSync returns once a background sync of a master has begun that does not
+// end until release is called or the server dies. The deployment needs
+// Config.HoldsSyncs and FsyncEverySec.
+func (d *Deployment) HoldSync(ctx context.Context, master int) (release func() error, err error) {
+	if !d.config.HoldsSyncs || d.config.Fsync != FsyncEverySec {
+		return nil, errors.New("a sync can be held only with Config.HoldsSyncs, under fsync everysec")
+	}
+	n := d.nodes[master-1]
+	release = func() error { return d.signalWatcher(d.life, n, releaseSyncsSignal) }
+	ctx, cancel := d.bound(ctx, 0)
+	defer cancel()
+	if err := d.signalWatcher(ctx, n, holdSyncsSignal); err != nil {
+		return nil, fmt.Errorf("hold a sync of %s: %w", n.name, err)
+	}
+	err = await(ctx, func(ctx context.Context) error {
+		state, err := n.info(ctx)
+		if err != nil || state.number("aof_pending_bio_fsync") > 0 {
+			return err
+		}
+		// A server syncs only if it has written something.
+		pipe := n.admin.Pipeline()
+		n.shard.probe(ctx, pipe)
+		if _, err := pipe.Exec(ctx); err != nil {
+			return err
+		}
+		return errors.New("no sync has begun")
+	})
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("hold a sync of %s: %w", n.name, err), release())
+	}
+	return release, nil
+}
+
+// signalWatcher does nothing to a node that is down, whose watcher has ended too.
+func (d *Deployment) signalWatcher(ctx context.Context, n *node, signal string) error {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if n.down.Load() {
+		return nil
+	}
+	return n.host.Signal(ctx, signal)
+}
+
+// failureDetector is a topology that replaces a master that has gone silent.
+type failureDetector interface {
+	// detectFailures switches between Config.failureTimeout, if quick, and
+	// Redis's own default.
+	detectFailures(ctx context.Context, quick bool) error
+}
+
+// DeferElections gives the deployment Redis's own slow failure detection until
+// Elect is called, so that a master that restarts at once stays the master. It
+// returns when the roles have settled.
+func (d *Deployment) DeferElections(ctx context.Context) error {
+	detector, ok := d.topology.(failureDetector)
+	if !ok {
+		return nil
+	}
+	ctx, cancel := d.bound(ctx, 0)
+	defer cancel()
+	// News travels at the pace of failure detection, so let it arrive first.
+	if err := await(ctx, d.ready); err != nil {
+		return err
+	}
+	return detector.detectFailures(ctx, false)
+}
+
+// Elect ends DeferElections, and returns once a replica has replaced a master
+// that a fault keeps down. The deployment must not be Patient.
+func (d *Deployment) Elect(ctx context.Context, master int) error {
+	dead := d.nodes[master-1]
+	detector, ok := d.topology.(failureDetector)
+	if !ok || !d.config.losesNodes() {
+		return fmt.Errorf("the deployment was not started to replace %s", dead.name)
+	}
+	ctx, cancel := d.bound(ctx, 0)
+	defer cancel()
+	for _, replica := range upOnly(replicasOf(dead)) {
+		if err := d.topology.nominate(ctx, replica); err != nil {
+			return err
+		}
+	}
+	if err := detector.detectFailures(ctx, true); err != nil {
+		return err
+	}
+	successor, err := d.awaitSuccessor(ctx, dead)
+	if successor == nil && err == nil {
+		return fmt.Errorf("no replica replaced %s within %v", dead.name, electionTimeout)
+	}
+	return err
+}
+
+func (c cluster) detectFailures(ctx context.Context, quick bool) error {
+	timeout := defaultNodeTimeout
+	if quick {
+		timeout = c.d.config.failureTimeout()
+	}
+	return onEach(c.d.nodes, func(_ int, n *node) error {
+		return n.override(ctx, settings{"cluster-node-timeout": milliseconds(timeout)})
+	})
+}
+
+func (s sentinels) detectFailures(ctx context.Context, quick bool) error {
+	return onEach(s.d.sentinels, func(_ int, n *node) error {
+		timeout := defaultDownAfter
+		if quick {
+			timeout = s.downAfterOf(n)
+		}
+		return n.admin.Do(ctx, "SENTINEL", "SET", primaryName, "down-after-milliseconds", milliseconds(timeout)).Err()
+	})
+}
