@@ -29,7 +29,7 @@ end
 table.insert(matching, 1, tostring(all))
 return matching`
 
-// keyWait is how long a clock jump waits for a lock to be held on the node.
+// keyWait is how long a clock jump or a reshard waits for a lock to be held on the node.
 const keyWait = time.Second
 
 // jumpClock does to the keys what a jump of the node's clock would do. It has

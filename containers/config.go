@@ -142,7 +142,9 @@ func (c Config) watched() bool {
 
 func (c Config) restarts() bool { return c.mayStrike(Kill, PowerLoss, Failover) }
 
-func (c Config) losesNodes() bool { return !c.Patient && (c.restarts() || c.mayStrike(Pause)) }
+func (c Config) losesNodes() bool {
+	return !c.Patient && (c.restarts() || c.mayStrike(Pause, Switchover))
+}
 
 // failureTimeout is how long a node may be silent before it is replaced, in a
 // deployment that loses nodes. A slow disk blocks a healthy node too.

@@ -33,6 +33,7 @@ type Deployment struct {
 
 	// election has room for one failover: a cluster without two masters elects nobody.
 	election chan struct{}
+	reshards reshardings
 
 	died  chan error
 	life  context.Context // ends when Close begins

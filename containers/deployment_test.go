@@ -119,6 +119,20 @@ func TestServerThatCannotStartGivesItsLogWithoutThePassword(t *testing.T) {
 	require.Empty(t, left)
 }
 
+func TestAServerBelowRedis7IsRefusedBeforeItStarts(t *testing.T) {
+	// Not parallel: a fork in another test could keep the new script from running.
+	open := func(version string) error {
+		script := filepath.Join(t.TempDir(), "redis-server")
+		require.NoError(t, os.WriteFile(script, []byte("#!/bin/sh\necho "+version+" sha=00000000:0\n"), 0o700))
+		_, err := process.New(process.Config{Server: script, Dir: t.TempDir()})
+		return err
+	}
+	require.Regexp(t, `redis-server is Redis 6\.0\.16, and lockbench needs 7\.0 .*Docker.*Ubuntu 22\.04`, open("Redis server v=6.0.16"))
+	for _, version := range []string{"Redis server v=7.0.0", "Redis server v=10.2.1", "Valkey server v=8.0.1"} {
+		require.NoError(t, open(version))
+	}
+}
+
 // platform is a runtime that can start nothing.
 type platform string
 

@@ -107,3 +107,29 @@ func TestFailoversOfTwoShardsAtOnceBothElect(t *testing.T) {
 	require.True(t, r.heal(outage).Took)
 	require.True(t, r.heal(other).Took)
 }
+
+func TestSwitchoverLosesKeysOnlyUnderSentinel(t *testing.T) {
+	each(onProcesses(t), replicated, func(e env, topology lockimpl.Topology) {
+		r := e.start(containers.Config{Topology: topology, Replicas: 2, Faults: faults(containers.Switchover)})
+		for round := range 2 {
+			old := r.master(tag)
+			kept := r.replicatedWrite(fmt.Sprint(tag, "kept", round))
+			outage := r.strike(containers.Fault{Kind: containers.Switchover, Node: 1})
+			require.NotEqual(e, old, r.master(tag))
+			late := write{key: fmt.Sprint(tag, "late", round), shard: 1, asked: time.Now()}
+			err := r.Node(old).Set(e.Context(), late.key, 1, 0).Err()
+			late.replied = time.Now()
+
+			effect := r.heal(outage)
+			require.True(e, effect.Took)
+			require.Contains(e, effect.Evidence, fmt.Sprintf("replaced node %d as master", old))
+			r.requireKept(effect, kept)
+			if topology == lockimpl.Cluster {
+				require.ErrorContains(e, err, "MOVED")
+				require.Empty(e, effect.Lost)
+			} else if err == nil { // On a busy machine the Sentinels may have been quicker.
+				r.requireLost(effect, late)
+			}
+		}
+	})
+}

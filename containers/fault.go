@@ -25,6 +25,10 @@ const (
 	Partition FaultKind = "partition"
 	// Failover cuts replication, kills the master and awaits the election.
 	Failover FaultKind = "failover"
+	// Switchover has a replica take over from a master that stays up.
+	Switchover FaultKind = "switchover"
+	// Reshard moves some of a cluster master's slots, with their keys, to another.
+	Reshard FaultKind = "reshard"
 	// ClockJump moves the expiry of every key on a node.
 	ClockJump FaultKind = "clock-jump"
 	// LostReply lets commands run and swallows their replies.
@@ -52,8 +56,8 @@ const (
 // Fault is one thing to do to a deployment.
 type Fault struct {
 	Kind FaultKind
-	// Node counts from 1. Failover, ClockJump, Evict and CutReplica act on
-	// whichever node of its shard is the master at the time.
+	// Node counts from 1. Failover, Switchover, Reshard, ClockJump, Evict and
+	// CutReplica act on whichever node of its shard is the master at the time.
 	Node int
 	// Instances are the client instances that a Partition or LostReply hits,
 	// counted from 1. Empty means all.
@@ -70,7 +74,7 @@ type Fault struct {
 	// Policy is the maxmemory-policy during Evict. Empty means volatile-ttl.
 	Policy string
 	// Pattern is a glob of the lock keys under test. Only they are evidence for
-	// ClockJump and Evict. Empty means all keys.
+	// ClockJump and Evict, and Reshard prefers their slots. Empty means all keys.
 	Pattern string
 }
 
@@ -97,9 +101,11 @@ func (c Config) Check(f Fault) error {
 	case f.Node > shape.dataNodes():
 		return fmt.Errorf("%s of node %d is %w on %s, whose last node is %d",
 			f.Kind, f.Node, lockimpl.ErrUnsupported, c.Topology, shape.dataNodes())
-	case shape.replicas == 0 && (f.Kind == Failover || f.Kind == Partition && f.Cut == CutReplica):
+	case shape.replicas == 0 && (f.Kind == Failover || f.Kind == Switchover || f.Kind == Partition && f.Cut == CutReplica):
 		return fmt.Errorf("%s is %w on %s, which has no replica: use cluster or sentinel",
 			f.Kind, lockimpl.ErrUnsupported, c.Topology)
+	case f.Kind == Reshard && c.Topology != lockimpl.Cluster:
+		return fmt.Errorf("%s is %w on %s, which has no slots: use cluster", f.Kind, lockimpl.ErrUnsupported, c.Topology)
 	case f.Kind == PowerLoss:
 		return c.needLinux(string(PowerLoss))
 	}

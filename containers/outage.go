@@ -30,7 +30,7 @@ type Effect struct {
 	// the roles settled. It is zero until then.
 	Struck, Undone time.Time
 	// ForFrom is when the fault's duration starts to count: for a failover, when
-	// the master died, and otherwise Struck.
+	// the master died; for a reshard, when the keys had moved; and otherwise Struck.
 	ForFrom time.Time
 	// Took is false if the fault changed nothing for the clients under test.
 	Took bool
@@ -70,14 +70,16 @@ type Outage struct {
 
 // strikes is how each fault is done. A strike adds to o.undo as it goes.
 var strikes = map[FaultKind]func(o *Outage, ctx context.Context, n *node, f Fault) error{
-	Kill:      (*Outage).kill,
-	PowerLoss: (*Outage).kill,
-	Pause:     (*Outage).pause,
-	Partition: (*Outage).partition,
-	Failover:  (*Outage).failover,
-	ClockJump: (*Outage).jumpClock,
-	LostReply: (*Outage).loseReplies,
-	Evict:     (*Outage).evict,
+	Kill:       (*Outage).kill,
+	PowerLoss:  (*Outage).kill,
+	Pause:      (*Outage).pause,
+	Partition:  (*Outage).partition,
+	Failover:   (*Outage).failover,
+	ClockJump:  (*Outage).jumpClock,
+	LostReply:  (*Outage).loseReplies,
+	Evict:      (*Outage).evict,
+	Switchover: (*Outage).switchOver,
+	Reshard:    (*Outage).reshard,
 }
 
 // Strike returns once f is in force, which for a failover is when a replica
@@ -188,15 +190,19 @@ func (o *Outage) Effect() Effect {
 	if o.live != nil {
 		o.live(&effect)
 	}
-	effect.Lost = slices.Clone(effect.Lost)
+	effect.Lost = o.d.reshards.widen(effect.Lost)
 	if effect.ForFrom.IsZero() {
 		effect.ForFrom = effect.Struck
 	}
 	if u := o.unseating; u != nil && u.successor != nil {
-		effect.Evidence += fmt.Sprintf("; %s replaced %s as master", u.successor.name, u.master.name)
+		effect.Evidence += replaced(u.master, u.successor)
 	}
 	effect.Evidence = strings.ToUpper(effect.Evidence[:1]) + effect.Evidence[1:] + "."
 	return effect
+}
+
+func replaced(master, successor *node) string {
+	return fmt.Sprintf("; %s replaced %s as master", successor.name, master.name)
 }
 
 func (o *Outage) update(edit func(*Effect)) {

@@ -81,6 +81,9 @@ func (c *Case) Trial(repetition int) bench.Trial {
 	} else {
 		t.Open = c.builtin.Open
 	}
+	if c.isRedLock() && slices.Contains(c.Servers.Faults, containers.Reshard) {
+		t.Warnings = append(t.Warnings, "reshard puts two of RedLock's three keys on one master, so until it is healed that master alone is a majority")
+	}
 	servers := c.Servers
 	if c.probe != "" {
 		scenario.Probe(c.probe).Prepare(&t, &servers)

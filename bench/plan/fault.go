@@ -22,17 +22,19 @@ const maxFaults = 10_000
 
 // faultParameters has, for each kind, what it takes besides at.
 var faultParameters = map[containers.FaultKind][]string{
-	containers.Kill:      {"node", "for"},
-	containers.PowerLoss: {"node", "for"},
-	containers.Pause:     {"node", "for"},
-	containers.Partition: {"node", "for", "instances", "cut"},
-	containers.Failover:  {"node", "for", "lag"},
-	containers.ClockJump: {"node", "by"},
-	containers.LostReply: {"node", "for", "instances"},
-	containers.Evict:     {"node", "for", "policy"},
-	containers.Stall:     {"for"},
-	containers.Crash:     {},
-	randomKind:           {"every"},
+	containers.Kill:       {"node", "for"},
+	containers.PowerLoss:  {"node", "for"},
+	containers.Pause:      {"node", "for"},
+	containers.Partition:  {"node", "for", "instances", "cut"},
+	containers.Failover:   {"node", "for", "lag"},
+	containers.Switchover: {"node"},
+	containers.Reshard:    {"node", "for"},
+	containers.ClockJump:  {"node", "by"},
+	containers.LostReply:  {"node", "for", "instances"},
+	containers.Evict:      {"node", "for", "policy"},
+	containers.Stall:      {"for"},
+	containers.Crash:      {},
+	randomKind:            {"every"},
 }
 
 // faultSpec is a fault as it was written. Its defaults depend on the load.
@@ -110,7 +112,7 @@ func (s faultSpec) fault(load workloads.Load) bench.Fault {
 	}
 	if !s.given["for"] {
 		switch f.Kind {
-		case containers.Pause, containers.Partition, containers.Evict:
+		case containers.Pause, containers.Partition, containers.Evict, containers.Reshard:
 			f.For = min(time.Second, load.Duration/4)
 		case containers.LostReply:
 			f.For = 100 * time.Millisecond

@@ -128,6 +128,8 @@ func TestBadPlansNameThePlaceAndTheFix(t *testing.T) {
 		"fault: kill by=1s":                     `unknown parameter "by"`,
 		"fault: kill at=5s":                     "raise duration",
 		"fault: failover":                       "has no replica",
+		"fault: switchover":                     "has no replica",
+		"{fault: reshard, topology: sentinel}":  "has no slots",
 		"fault: kill node=2":                    "last node is 1",
 		"rate: max":                             "add slo",
 		"require: p99 5ms":                      "not a threshold",
@@ -175,6 +177,9 @@ func TestEachRepetitionDrawsItsOwnFaults(t *testing.T) {
 	faults := func(repetition int) string { return fmt.Sprint(cases[0].Trial(repetition).Faults) }
 	if first := faults(1); first != faults(1) || first == faults(2) {
 		t.Errorf("first %s\nsecond %s", first, faults(2))
+	}
+	if drawn := faults(1) + faults(2) + faults(3); !strings.Contains(drawn, "switchover") || !strings.Contains(drawn, "reshard") {
+		t.Errorf("a cluster never gets a switchover or a reshard: %s", drawn)
 	}
 }
 

@@ -23,9 +23,7 @@ import (
 	"github.com/lockbench/lockbench/containers/internal/server"
 )
 
-// hostImage returns an image of this machine's server and its libraries. It is
-// named after its content and stays, as a pulled image does. Runs that make it
-// at the same time make the same image.
+// hostImage returns an image of this machine's server and its libraries.
 func (e engine) hostImage(ctx context.Context, config Config) (image, error) {
 	if runtime.GOOS != "linux" {
 		return image{}, fmt.Errorf("%w for the local server: an image of it needs a Linux host", ErrUnavailable)
@@ -34,6 +32,15 @@ func (e engine) hostImage(ctx context.Context, config Config) (image, error) {
 	if err != nil {
 		return image{}, err
 	}
+	if err := binary.CheckVersion(ctx); err != nil {
+		return image{}, err
+	}
+	return e.imageOf(ctx, binary, config.Notify)
+}
+
+// imageOf names the image after its content, and it stays, as a pulled image
+// does. Runs that make it at the same time make the same image.
+func (e engine) imageOf(ctx context.Context, binary server.Binary, notify func(string)) (image, error) {
 	layer, libraryPath, err := serverLayer(ctx, binary.Path)
 	if err != nil {
 		return image{}, fmt.Errorf("make an image of %s: %w", binary.Path, err)
@@ -43,7 +50,7 @@ func (e engine) hostImage(ctx context.Context, config Config) (image, error) {
 	if found, err := e.inspect(ctx, name); !errdefs.IsNotFound(err) {
 		return found, err
 	}
-	config.Notify(fmt.Sprintf("making image %s of %s", name, binary.Path))
+	notify(fmt.Sprintf("making image %s of %s", name, binary.Path))
 	description := fmt.Sprintf(`{"os":"linux","architecture":%q,"created":"1970-01-01T00:00:00Z",`+
 		`"config":{"Env":["PATH=/usr/local/bin",%s]},"rootfs":{"type":"layers","diff_ids":["sha256:%s"]}}`,
 		runtime.GOARCH, strconv.Quote("LD_LIBRARY_PATH="+libraryPath), digest)

@@ -17,6 +17,9 @@ import (
 	"github.com/moby/moby/client"
 	"github.com/testcontainers/testcontainers-go"
 	"github.com/testcontainers/testcontainers-go/log"
+
+	"github.com/lockbench/lockbench/containers"
+	"github.com/lockbench/lockbench/containers/internal/server"
 )
 
 const (
@@ -75,7 +78,34 @@ func New(ctx context.Context, config Config) (*Runtime, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Runtime{engine: engine, image: image, publish: config.Publish}, nil
+	r := &Runtime{engine: engine, image: image, publish: config.Publish}
+	if config.Image != "" && config.Image != HostImage {
+		if err := r.checkVersion(ctx); err != nil {
+			return nil, err
+		}
+	}
+	return r, nil
+}
+
+// checkVersion runs the image's server, and refuses it if it is too old.
+func (r *Runtime) checkVersion(ctx context.Context) (err error) {
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	site, err := r.Provision(ctx, 1)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, site.Remove()) }()
+	exit, err := site.Hosts[0].Start(ctx, containers.Launch{Args: []string{server.VersionFlag}})
+	if err != nil {
+		return fmt.Errorf("run %s in image %s: %w", serverName, r.image.name, err)
+	}
+	select {
+	case ended := <-exit:
+		return server.CheckVersion("the server in image "+r.image.name, ended.Log, "set image to a newer one, such as "+DefaultImage)
+	case <-ctx.Done():
+		return fmt.Errorf("ask image %s for its version: %w", r.image.name, context.Cause(ctx))
+	}
 }
 
 // Platform is that of the image.

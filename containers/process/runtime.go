@@ -45,10 +45,13 @@ type Runtime struct {
 	dir    string
 }
 
-// New finds the server, and removes what dead runs left.
+// New finds the server, refuses one that is too old, and removes what dead runs left.
 func New(config Config) (*Runtime, error) {
 	binary, err := server.Find(config.Server)
 	if err != nil {
+		return nil, err
+	}
+	if err := binary.CheckVersion(context.Background()); err != nil {
 		return nil, err
 	}
 	dir, err := config.dir()

@@ -1,0 +1,185 @@
+package containers
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+)
+
+// reshardSlots is how many slots a Reshard moves: about a tenth of a master's.
+const reshardSlots = 512
+
+// reshard moves slots to the next shard. Half arrive at once, so that clients
+// meet MOVED. The others give up their keys but stay in migration until the
+// outage is healed, so that clients meet ASK. Healing moves them all back.
+func (o *Outage) reshard(ctx context.Context, n *node, f Fault) error {
+	c := cluster{o.d}
+	from, to := n.shard, o.d.shards[(n.shard.index+1)%len(o.d.shards)]
+	out := &migration{cluster: c, from: from, to: to}
+	source, target, err := out.ends(ctx)
+	if err != nil {
+		o.missed("%v", err)
+		return nil
+	}
+	chosen, err := c.chooseSlots(ctx, source, f.pattern())
+	if err != nil {
+		return err
+	}
+	before, err := source.info(ctx)
+	if err != nil {
+		return err
+	}
+	record := o.d.reshards.begin(from, to, chosen)
+	if record == nil {
+		o.missed("another reshard was under way")
+		return nil
+	}
+	o.unsettles = true
+	var handedOver []int
+	for i := 1; i < len(chosen); i += 2 {
+		handedOver = append(handedOver, chosen[i])
+	}
+	o.undo = append(o.undo, func(ctx context.Context) error {
+		// A migration cannot be turned round until it is complete.
+		if err := out.run(ctx, chosen, chosen); err != nil {
+			return err
+		}
+		asks, moves := redirectionsSince(ctx, source, before)
+		o.update(func(e *Effect) {
+			e.Took = out.keys+asks+moves > 0
+			e.Evidence += fmt.Sprintf("; %s answered ASK %s and MOVED %s", source.name, counted(asks, "time"), counted(moves, "time"))
+		})
+		back := &migration{cluster: c, from: to, to: from}
+		if err := back.run(ctx, chosen, chosen); err != nil {
+			return err
+		}
+		o.d.reshards.end(record)
+		return nil
+	})
+	if err := out.run(ctx, chosen, handedOver); err != nil {
+		return err
+	}
+	o.update(func(e *Effect) {
+		e.Struck, e.ForFrom, e.Took = record.began, time.Now(), out.keys > 0
+		e.Evidence = fmt.Sprintf("%d slots with %s moved from %s to %s", len(chosen), counted(out.keys, "key"), source.name, target.name)
+	})
+	return nil
+}
+
+// chooseSlots puts first the slots that hold lock keys, and waits up to keyWait
+// for one. It spares the two slots by which the shard is found and probed.
+func (c cluster) chooseSlots(ctx context.Context, master *node, pattern string) ([]int, error) {
+	var keys []string
+	giveUp := time.Now().Add(keyWait)
+	err := await(ctx, func(ctx context.Context) error {
+		keys = master.admin.Keys(ctx, pattern).Val() // A node that has gone down fails the next step.
+		if len(keys) == 0 && time.Now().Before(giveUp) {
+			return errors.New("no lock is held")
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	pipe := master.admin.Pipeline()
+	probed := pipe.ClusterKeySlot(ctx, master.shard.probeKey())
+	var locks []*redis.IntCmd
+	for _, key := range keys[:min(len(keys), reshardSlots)] {
+		locks = append(locks, pipe.ClusterKeySlot(ctx, key))
+	}
+	if _, err := pipe.Exec(ctx); err != nil {
+		return nil, err
+	}
+	home := c.home(master.shard)
+	var chosen []int
+	choose := func(slot int) {
+		if home.First < slot && slot <= home.Last && slot != int(probed.Val()) && !slices.Contains(chosen, slot) {
+			chosen = append(chosen, slot)
+		}
+	}
+	for _, lock := range locks {
+		choose(int(lock.Val()))
+	}
+	for slot := home.Last; len(chosen) < reshardSlots; slot-- {
+		choose(slot)
+	}
+	return chosen, nil
+}
+
+// redirectionsSince counts n's ASK and MOVED replies. It finds none if n is down.
+func redirectionsSince(ctx context.Context, n *node, before info) (asks, moves int64) {
+	if !n.up() {
+		return 0, 0
+	}
+	now, _ := n.info(ctx)
+	count := func(state info, reply string) int64 {
+		n, _ := strconv.ParseInt(strings.TrimPrefix(state["errorstat_"+reply], "count="), 10, 64)
+		return n
+	}
+	return max(0, count(now, "ASK")-count(before, "ASK")), max(0, count(now, "MOVED")-count(before, "MOVED"))
+}
+
+// resharding is a time in which some slots of one shard were with another.
+type resharding struct {
+	from, to *shard
+	slots    []SlotRange
+	// ended is zero until the slots are back.
+	began, ended time.Time
+}
+
+// reshardings are those of one deployment, in order. They are safe for concurrent use.
+type reshardings struct {
+	mu  sync.Mutex
+	all []*resharding
+}
+
+// begin returns nil if the last one has not ended.
+func (r *reshardings) begin(from, to *shard, slots []int) *resharding {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if len(r.all) > 0 && r.all[len(r.all)-1].ended.IsZero() {
+		return nil
+	}
+	record := &resharding{from: from, to: to, began: time.Now()}
+	for _, slot := range slots {
+		record.slots = append(record.slots, SlotRange{slot, slot})
+	}
+	r.all = append(r.all, record)
+	return record
+}
+
+func (r *reshardings) end(record *resharding) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	record.ended = time.Now()
+}
+
+// widen returns the losses, and for each the slots that were being moved to or
+// from its shard. A migration writes a key anew, so its age no longer protects it.
+func (r *reshardings) widen(losses []LostKeys) []LostKeys {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	all := slices.Clone(losses)
+	for _, lost := range losses {
+		for _, record := range r.all {
+			inForceSince := func(t time.Time) bool {
+				return record.began.Before(lost.To) && (record.ended.IsZero() || record.ended.After(t))
+			}
+			hitSource := lost.Shard == record.from.index+1 && inForceSince(lost.From)
+			hitTarget := lost.Shard == record.to.index+1 && inForceSince(lost.Visible)
+			if hitSource || hitTarget {
+				moved := lost
+				moved.Slots, moved.From = record.slots, time.Time{}
+				all = append(all, moved)
+			}
+		}
+	}
+	return all
+}

@@ -1,0 +1,68 @@
+package containers
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+)
+
+// switchOver has a replica take over from a master that stays up. It has nothing
+// to undo: the roles stay as they are.
+func (o *Outage) switchOver(ctx context.Context, n *node, _ Fault) error {
+	done, err := o.d.takeElectionTurn(ctx)
+	if err != nil {
+		return err
+	}
+	defer done()
+	master := o.d.masterOf(ctx, n)
+	if !o.hasReplica(master) {
+		return nil
+	}
+	underSentinel := len(o.d.sentinels) > 0
+	if !underSentinel && master.shard.cuts.Load() > 0 {
+		o.missed("replication was cut, so no replica could catch up with %s", master.name)
+		return nil
+	}
+	o.unsettles = true
+	o.d.checkpoint(ctx, master)
+	command, asked := []any{"CLUSTER", "FAILOVER"}, replicasOf(master)
+	if underSentinel {
+		command, asked = []any{"SENTINEL", "FAILOVER", primaryName}, o.d.sentinels
+	}
+	// Either is refused for a moment after an earlier change of roles.
+	accepting, cancel := context.WithTimeout(ctx, replyTimeout)
+	defer cancel()
+	var ordered time.Time
+	err = await(accepting, func(context.Context) error {
+		up := upOnly(asked)
+		if len(up) == 0 {
+			return errors.New("every replica is down")
+		}
+		ordered = time.Now()
+		return up[0].admin.Do(ctx, command...).Err()
+	})
+	if err != nil {
+		o.missed("%s %s was refused: %v", command[0], command[1], err)
+		return context.Cause(ctx)
+	}
+	// A cluster's master holds writes back until its replica has them all.
+	// Sentinel tells the master nothing until the replica has replaced it.
+	if underSentinel {
+		o.unseating = &unseating{master: master, began: ordered, stopped: ordered, returned: ordered}
+	}
+	successor, err := o.d.awaitSuccessor(ctx, master)
+	if successor == nil {
+		o.missed("no replica took over from %s within %v", master.name, electionTimeout)
+		return err
+	}
+	o.update(func(e *Effect) {
+		e.Struck, e.Took = ordered, true
+		e.Evidence = fmt.Sprintf("%s %s took %v", command[0], command[1], time.Since(ordered).Round(time.Millisecond))
+		if !underSentinel {
+			e.Evidence += replaced(master, successor)
+		}
+	})
+	o.noteElection(ctx)
+	return nil
+}
