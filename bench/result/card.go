@@ -189,6 +189,8 @@ func (t *Trial) evidence() string {
 		return join("; ", each(t.missed(), observed)...)
 	case mark == MarkUnchecked || mark == MarkUnknown:
 		return cmp.Or(t.Error, join("; ", t.Doubts...), "nothing was put to the test")
+	case len(t.Timings()) > 0:
+		return join("; ", append(each(t.Checks, observed), SafetyOf(t).Seen())...)
 	case len(t.Checks) > 0:
 		return join("; ", slices.Compact(each(t.Checks, observed))...)
 	}

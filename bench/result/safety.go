@@ -20,6 +20,8 @@ type Safety struct {
 	Violations int64
 	Causes     map[Cause]int64
 	Exposure   Exposure
+	// Timings are those that probes played.
+	Timings []Timing
 
 	Oversold, FencedOff, FenceRegressions, LeasesLost, LeakedKeys int64
 
@@ -43,6 +45,7 @@ func SafetyOf(trials ...*Trial) Safety {
 			s.unproven++
 		}
 		s.Outcome = max(s.Outcome, t.Outcome())
+		s.Timings = append(s.Timings, t.Timings()...)
 		s.Violations += t.Violations
 		for cause, n := range t.Causes {
 			s.Causes[cause] += n

@@ -8,6 +8,7 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
+	"github.com/lockbench/lockbench/bench/result"
 	"github.com/lockbench/lockbench/containers"
 	"github.com/lockbench/lockbench/lockimpl"
 )
@@ -82,8 +83,19 @@ func (r restarts) play() error {
 			return nil
 		}
 	}
-	if len(r.keys) == 0 && (r.Servers.Facts().Masters > 1 || r.fsync() == containers.FsyncEverySec) {
+	return r.untried()
+}
+
+// untried says why a lock that held at each timing may still break.
+func (r restarts) untried() error {
+	facts := r.Servers.Facts()
+	switch {
+	case len(r.keys) == 0 && (facts.Masters > 1 || r.fsync() == containers.FsyncEverySec):
 		return fmt.Errorf("%w, so the %s could not be aimed at it", errNoKey, r.kind)
+	case facts.Masters == 1 && facts.Replicas > 1:
+		// That is Sentinel. A master of a cluster refuses writes for 2 s after it starts.
+		return errors.New("one timing cannot be set up: a master that restarts while Sentinel promotes one replica " +
+			"can grant a lock that only another replica confirms; keep a dead master down until the election is over")
 	}
 	return nil
 }
@@ -265,11 +277,8 @@ func (d *director) contest(timing string, struck int) error {
 	if err != nil {
 		return err
 	}
-	outcome := "the second client was refused"
-	if d.breached() {
-		outcome = "the second client got in"
-	}
-	d.Check("this timing was played", true, timing+": "+outcome)
+	check := result.Timing{Name: timing, Broke: d.breached()}.Check()
+	d.Check(check.Claim, check.Met, check.Observed)
 	return nil
 }
 

@@ -69,8 +69,8 @@ func TestAProbeHoldsOnlyIfEveryTimingDoes(t *testing.T) {
 		cause    result.Cause // "" if it holds
 		timings  []string
 	}{
-		{redlockWait, cluster, 1, always, kill, "", []string{afterElection + out, beforeElection + out}},
-		{luaWait, sentinel, 2, always, powerLoss, "", []string{afterElection + out, beforeElection + out}},
+		{redlockWait, cluster, 2, always, kill, "", []string{afterElection + out, beforeElection + out}},
+		{luaWait, sentinel, 1, always, powerLoss, "", []string{afterElection + out, beforeElection + out}},
 		{luaWait, sentinel, 1, no, powerLoss, result.LostWrite, []string{beforeElection + in}},
 		{luaWait, sentinel, 1, everySec, kill, result.LostWrite, []string{duringSync + beforeElection + in}},
 		{lua, sentinel, 1, always, powerLoss, result.Failover, []string{afterElection + in}},
@@ -96,6 +96,15 @@ func TestAProbeHoldsOnlyIfEveryTimingDoes(t *testing.T) {
 				}
 			})
 		})
+	}
+}
+
+func TestASecondReplicaUnderSentinelLeavesATimingUntried(t *testing.T) {
+	t.Parallel()
+	lock := lockimpl.Config{Algorithm: lockimpl.Lua, Ack: lockimpl.AckWait, NodeTimeout: 4 * scenario.NodeTimeout}
+	got := probe(t, lock.Open, containers.Kill, containers.Config{Topology: lockimpl.Sentinel, Replicas: 2, Fsync: containers.FsyncAlways})
+	if got.Verdict != result.Inconclusive || len(got.Timings()) != 2 || !strings.Contains(got.Error, "cannot be set up") {
+		t.Errorf("%s after %q: %s", got.Verdict, played(got), got.Error)
 	}
 }
 

@@ -8,7 +8,7 @@ import (
 )
 
 // FaultsInform says how to read the second part of a card.
-const FaultsInform = "Faults inform, and fail no lock. Held means that one try at the worst moment did not get in."
+const FaultsInform = "Faults inform, and fail no lock. Held means that a second client was refused at every timing that was played."
 
 // Mark is the cell for a line of a card.
 func Mark(line result.Line) Cell {

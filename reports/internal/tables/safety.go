@@ -145,8 +145,10 @@ func TradeOff(t result.TradeOff) []Table {
 	if t.Load != "" {
 		load = "Speed is without faults: " + t.Load + "."
 	}
-	return build("the trade-off", t.Rows, columns,
-		"Each fault strikes a node that has the key while one client holds the lock (RedLock on a bare majority), "+
-			"and a second client tries to get in. Held means that this one attempt failed. "+
-			"The clock jump is emulated; n/a was not run.", load)
+	notes := []string{
+		"Each fault strikes a node that has the key while one client holds the lock (RedLock on a bare majority), " +
+			"and a second client tries to get in. Held means that it was refused at every timing. " +
+			"The clock jump is emulated; n/a was not run.", load,
+	}
+	return build("the trade-off", t.Rows, columns, append(notes, t.TimingNotes()...)...)
 }
