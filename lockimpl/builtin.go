@@ -9,8 +9,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/redis/go-redis/v9"
-
 	"github.com/lockbench/lockbench/lockimpl/internal/driver"
 )
 
@@ -23,16 +21,18 @@ type redisLock struct {
 	Config
 	router *driver.Router
 	votes  int
-	queue  *queue    // nil unless Config.Queue
-	spare  sync.Pool // of *claim
+	// counterMS is how long a fencing counter lasts. 0 is for ever.
+	counterMS int64
+	queue     *queue    // nil unless Config.Queue
+	spare     sync.Pool // of *claim
 
 	pending atomic.Int64 // releases that nobody waits for
 	closed  context.Context
 	close   context.CancelFunc
 }
 
-func newRedisLock(config Config, router *driver.Router) *redisLock {
-	l := &redisLock{Config: config, router: router, votes: 1}
+func newRedisLock(config Config, router *driver.Router, keepFor time.Duration) *redisLock {
+	l := &redisLock{Config: config, router: router, votes: 1, counterMS: keepFor.Milliseconds()}
 	l.closed, l.close = context.WithCancel(context.Background())
 	if config.Algorithm == RedLock {
 		l.votes = len(router.Shards())
@@ -112,12 +112,6 @@ func (l *redisLock) Close() error {
 	return l.router.Close()
 }
 
-// refused reports whether err is the server's own answer.
-func refused(err error) bool {
-	var answer redis.Error
-	return errors.As(err, &answer)
-}
-
 // outcome gives a failed call's error its place among the outcomes.
 func outcome(err error) error {
 	var network net.Error
@@ -126,7 +120,7 @@ func outcome(err error) error {
 		return fmt.Errorf("%w: %w", ErrNoQuorum, err)
 	case errors.As(err, &network) && network.Timeout(), errors.Is(err, context.Canceled):
 		return err
-	case refused(err), errors.Is(err, driver.ErrNotSent):
+	case driver.Refused(err), errors.Is(err, driver.ErrNotSent):
 		return err
 	}
 	return fmt.Errorf("%w: %w", ErrUnknown, err)

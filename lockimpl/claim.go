@@ -47,9 +47,9 @@ func newClaim(l *redisLock) *claim {
 	ctx, token := context.Background(), c.token[:]
 	switch {
 	case l.Queue:
-		c.script(&c.take, queueTakeScript, []*string{&c.queueKey, &c.fenceKey}, &c.ttlMS, l.queue.grace.Milliseconds(), l.Fence, &c.queued)
+		c.script(&c.take, queueTakeScript, []*string{&c.queueKey, &c.fenceKey}, &c.ttlMS, l.queue.grace.Milliseconds(), l.Fence, &c.queued, l.counterMS)
 	case l.Fence:
-		c.script(&c.take, fenceScript, []*string{&c.fenceKey}, &c.ttlMS)
+		c.script(&c.take, fenceScript, []*string{&c.fenceKey}, &c.ttlMS, l.counterMS)
 	default:
 		c.fill(&c.take, func(key *string) redis.Cmder {
 			return redis.NewBoolCmd(ctx, "set", key, token, "px", &c.ttlMS, "nx")
@@ -126,10 +126,10 @@ func newToken() (token [tokenLength]byte) {
 func (c *claim) run(ctx context.Context, round *driver.Round, timeout time.Duration) {
 	if router := c.lock.router; c.lock.Algorithm == RedLock {
 		for i, shard := range router.Shards() {
-			round.Calls[i].Node = router.Master(shard)
+			round.Calls[i].Node, round.Calls[i].Key = router.Master(shard), c.keys[i]
 		}
 	} else {
-		round.Calls[0].Node = router.For(c.keys[0])
+		round.Calls[0].Node, round.Calls[0].Key = router.For(c.keys[0]), c.keys[0]
 	}
 	round.Run(ctx, timeout)
 }

@@ -145,7 +145,7 @@ func (c Config) Open(ctx context.Context, target Target) (Locker, error) {
 	if err := c.checkServers(ctx, router); err != nil {
 		return nil, errors.Join(err, router.Close())
 	}
-	return newRedisLock(c, router), nil
+	return newRedisLock(c, router, target.KeepFor), nil
 }
 
 func (c Config) driverConfig(target Target) driver.Config {
@@ -158,6 +158,7 @@ func (c Config) driverConfig(target Target) driver.Config {
 		config.Locate = driver.AskCluster
 	case Sentinel:
 		config.Locate = driver.AskSentinel(target.Primary)
+		config.Announcements = "+switch-master"
 	}
 	if c.Ack == AckWait || config.Locate != nil {
 		config.Ack.Replicas = 1
@@ -185,7 +186,7 @@ func (c Config) checkServers(ctx context.Context, router *driver.Router) error {
 			continue
 		}
 		// With nothing written, this returns at once where it works at all.
-		if err := client.Do(ctx, "waitaof", 1, 0, 1).Err(); refused(err) {
+		if err := client.Do(ctx, "waitaof", 1, 0, 1).Err(); driver.Refused(err) {
 			return fmt.Errorf("%w: ack waitaof needs WAITAOF (Redis 7.2, Valkey) and an AOF; the server said: %w", ErrUnsupported, err)
 		} else if err != nil {
 			return fmt.Errorf("try WAITAOF: %w", err)

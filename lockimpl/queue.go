@@ -38,14 +38,16 @@ end`
 )
 
 var (
-	// KEYS[3] is the fencing counter. ARGV[2..5] are the TTL, the grace, whether
-	// to fence, and whether the caller has queued before. It returns the fencing
-	// token or 1 for a grant, and else minus the number of waiters ahead.
+	// KEYS[3] is the fencing counter. ARGV[2..6] are the TTL, the grace, whether
+	// to fence, whether the caller has queued before, and the counter's life. It
+	// returns the fencing token or 1 for a grant, and else minus the number of
+	// waiters ahead.
 	queueTakeScript = driver.NewScript(passOn + `
 local holder = redis.call('get', KEYS[1]) or pass_on()
 if not holder or holder == ARGV[1] then
   redis.call('set', KEYS[1], ARGV[1], 'px', ARGV[2])
-  return ARGV[4] == '1' and redis.call('incr', KEYS[3]) or 1
+  if ARGV[4] ~= '1' then return 1 end
+  ` + returnFence("KEYS[3]", "ARGV[6]") + `
 end
 local ahead = ARGV[5] == '1' and redis.call('lpos', KEYS[2], ARGV[1]) or redis.call('rpush', KEYS[2], ARGV[1]) - 1
 redis.call('pexpire', KEYS[2], 60000)

@@ -52,7 +52,7 @@ func (r *renewedLease) extend() {
 	c.script(round, renewScript, nil, c.ttlMS)
 	start := time.Now()
 	c.run(ctx, round, c.lock.NodeTimeout)
-	switch err := c.verdict(count(round)); {
+	switch err := c.verdict(countVotes(round)); {
 	case err == nil:
 		until := c.validFrom(start)
 		r.until.Store(&until)

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net"
 	"syscall"
+	"time"
 
 	"github.com/redis/go-redis/v9"
 )
@@ -42,6 +43,10 @@ type Target struct {
 	// behind them. Dial refuses those as a host would, where a proxy would accept
 	// and a stopped container would be silent.
 	Down func(addr string) bool
+	// KeepFor, if not 0, is longer than the lock will be in use. A key that would
+	// have no expiry, such as a fencing counter, should expire that long after it
+	// is made, since the servers are someone else's.
+	KeepFor time.Duration
 	// Traffic, if not nil, counts what is sent on connections made by Dial.
 	Traffic *Traffic
 }

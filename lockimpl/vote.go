@@ -36,6 +36,25 @@ func count(round *driver.Round) (t tally) {
 	return t
 }
 
+var errSharedMaster = errors.New("a resharding has put several of the lock's keys on one master, which has only one vote")
+
+// countVotes is count for a grant or a renewal. A master that agrees for two keys
+// counts once, or its failure alone could lose a majority.
+func countVotes(round *driver.Round) tally {
+	t := count(round)
+	yes := func(call *driver.Call) bool { return call.Err() == nil && agreed(call.Cmd) }
+	for i := 1; i < len(round.Calls); i++ {
+		for j := range i {
+			if a, b := &round.Calls[i], &round.Calls[j]; yes(a) && yes(b) && a.Node == b.Node {
+				t.yes--
+				t.err = cmp.Or(t.err, errSharedMaster)
+				break
+			}
+		}
+	}
+	return t
+}
+
 func agreed(cmd redis.Cmder) bool {
 	if set, ok := cmd.(*redis.BoolCmd); ok {
 		return set.Val()
@@ -49,7 +68,7 @@ func (c *claim) attempt(ctx context.Context) error {
 	start := time.Now()
 	c.run(ctx, &c.take, l.NodeTimeout)
 	c.until = c.validFrom(start)
-	t := count(&c.take)
+	t := countVotes(&c.take)
 	if t.err == nil && c.take.Script != nil {
 		c.reply = c.take.Calls[0].Cmd.(*redis.IntCmd).Val()
 	}
@@ -85,7 +104,7 @@ func (c *claim) mayHold() bool {
 	for i := range c.take.Calls {
 		call := &c.take.Calls[i]
 		err := call.Err()
-		if err == nil && agreed(call.Cmd) || err != nil && !refused(err) && !errors.Is(err, driver.ErrNotSent) {
+		if err == nil && agreed(call.Cmd) || err != nil && !driver.Refused(err) && !errors.Is(err, driver.ErrNotSent) {
 			return true
 		}
 	}

@@ -36,12 +36,11 @@ type Node struct {
 	// Client is for the commands that do not go in rounds.
 	Client *redis.Client
 
-	ack      Ack
+	router   *Router
 	pipeline *pipeline // nil for the pool transport
-	trouble  func()    // the node may no longer be the one to use
 
-	// Batches begun and ended, by which a silent node is noticed.
-	begun, ended atomic.Int64
+	// Batches begun, ended and answered, by which a silent node is noticed.
+	begun, ended, answered atomic.Int64
 }
 
 // NewClient returns a go-redis client that never re-sends or redials behind
@@ -65,13 +64,13 @@ func NewClient(options *redis.Options) *redis.Client {
 	return redis.NewClient(options)
 }
 
-func newNode(config Config, addr string, masters int, trouble func()) *Node {
-	n := &Node{ack: config.Ack, trouble: trouble}
+func newNode(router *Router, addr string) *Node {
+	n, config := &Node{router: router}, router.config
 	options := config.Options(addr)
 	if config.Pipelined {
 		// RESP3 costs a look for push messages before each reply.
 		options.Protocol = 2
-		n.pipeline = newPipeline(n, masters)
+		n.pipeline = newPipeline(n, len(router.shards))
 		options.PoolSize = n.pipeline.senders() + 2 // for a caller alone, and for Client
 	}
 	n.Client = NewClient(options)
@@ -131,25 +130,21 @@ func (n *Node) sendDetached(batch []*Call) {
 	}
 }
 
-// send makes one round trip and finishes every call.
+// send makes one round trip, and finishes or redirects every call.
 func (n *Node) send(ctx context.Context, batch []*Call) {
 	n.begun.Add(1)
 	confirmed := n.exchange(ctx, batch)
 	n.ended.Add(1)
+	if err := batch[0].Cmd.Err(); err == nil || Refused(err) {
+		n.answered.Add(1)
+	}
 	var uncached []*Call
 	for _, call := range batch {
-		err := call.Cmd.Err()
-		switch {
-		case err == nil && call.round.Ack > 0 && !confirmed:
-			err = ErrUnconfirmed
-		case err == nil || errors.Is(err, redis.Nil):
-		case call.round.Script != nil && redis.HasErrorPrefix(err, "NOSCRIPT"):
+		if err := call.Cmd.Err(); err != nil && call.round.Script != nil && redis.HasErrorPrefix(err, "NOSCRIPT") {
 			uncached = append(uncached, call)
-			continue
-		default:
-			n.trouble()
+		} else {
+			n.conclude(call, confirmed)
 		}
-		call.finish(err)
 	}
 	if uncached != nil {
 		n.sendSource(ctx, uncached)
@@ -164,13 +159,26 @@ func (n *Node) sendSource(ctx context.Context, batch []*Call) {
 	}
 	confirmed := n.exchange(ctx, batch)
 	for _, call := range batch {
-		args, err := call.Cmd.Args(), call.Cmd.Err()
+		args := call.Cmd.Args()
 		args[0], args[1] = "evalsha", call.round.Script.SHA
-		if err == nil && call.round.Ack > 0 && !confirmed {
-			err = ErrUnconfirmed
-		}
+		n.conclude(call, confirmed)
+	}
+}
+
+// conclude acts on the reply to a call, which is then no longer this node's.
+func (n *Node) conclude(call *Call, confirmed bool) {
+	switch err := call.Cmd.Err(); {
+	case err == nil && call.round.Ack > 0 && !confirmed:
+		call.finish(ErrUnconfirmed)
+	case err == nil || errors.Is(err, redis.Nil) || !n.router.redirect(call, err):
 		call.finish(err)
 	}
+}
+
+// Refused reports whether err is the server's own answer.
+func Refused(err error) bool {
+	_, ok := errors.AsType[redis.Error](err)
+	return ok
 }
 
 // exchange leaves each reply or error in its command, and reports whether the
@@ -182,23 +190,26 @@ func (n *Node) exchange(ctx context.Context, batch []*Call) (confirmed bool) {
 		call.Cmd.SetErr(nil)
 		ack = max(ack, call.round.Ack)
 	}
-	if len(batch) == 1 && ack == 0 {
+	if len(batch) == 1 && ack == 0 && !batch[0].asking {
 		_ = n.Client.Process(ctx, batch[0].Cmd)
 		return false
 	}
-	cmds := make([]redis.Cmder, len(batch), len(batch)+1)
-	for i, call := range batch {
-		cmds[i] = call.Cmd
+	cmds := make([]redis.Cmder, 0, len(batch)+1)
+	for _, call := range batch {
+		if call.asking {
+			cmds = append(cmds, redis.NewStatusCmd(ctx, "asking"))
+		}
+		cmds = append(cmds, call.Cmd)
 	}
 	var wait *redis.Cmd
 	if ack > 0 {
-		wait = n.ack.command(ctx, ack)
+		wait = n.router.config.Ack.command(ctx, ack)
 		cmds = append(cmds, wait)
 	}
 	pipe := n.Client.Pipeline()
 	_ = pipe.BatchProcess(ctx, cmds...)
 	_, _ = pipe.Exec(ctx)
-	return wait != nil && n.ack.met(wait)
+	return wait != nil && n.router.config.Ack.met(wait)
 }
 
 func (a Ack) command(ctx context.Context, timeout time.Duration) *redis.Cmd {

@@ -1,6 +1,7 @@
 // Package driver sends the built-in locks' commands through go-redis and hides
 // nothing: a command that may have run is never sent again, every call ends by
-// its deadline, and a node that comes back is used at once.
+// its deadline, a redirection is followed, and a node that comes back is used at
+// once.
 package driver
 
 import (
@@ -24,9 +25,13 @@ func NewScript(source string) *Script {
 
 // Call is one command for one node.
 type Call struct {
+	// Node is where the call goes, and once it has ended, where it ran.
 	Node *Node
-	Cmd  redis.Cmder
+	// Key finds the next node if this one turns the call away.
+	Key string
+	Cmd redis.Cmder
 
+	detour
 	round *Round
 	err   error
 	done  atomic.Bool
@@ -84,11 +89,16 @@ func (r *Round) Run(ctx context.Context, timeout time.Duration) {
 	r.pending.Store(int32(len(r.Calls)))
 	for i := range r.Calls {
 		r.Calls[i].round = r
+		r.Calls[i].detour = detour{}
 		r.Calls[i].done.Store(false)
 	}
 	// Only a deadline can end a read that the caller makes itself.
 	if len(r.Calls) == 1 && !r.deadline.IsZero() && r.Calls[0].Node.sendInline(ctx, &r.Calls[0]) {
-		<-r.done
+		select {
+		case <-r.done:
+		default: // It was redirected.
+			r.wait(ctx, max(time.Until(r.deadline), time.Nanosecond))
+		}
 		return
 	}
 	for i := range r.Calls {

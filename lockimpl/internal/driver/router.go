@@ -10,20 +10,15 @@ import (
 	"github.com/redis/go-redis/v9"
 )
 
-const (
-	// A node that fails, or is silent for silence, makes the router ask who the
-	// masters are, at most once in each askEvery.
-	silence  = 50 * time.Millisecond
-	askEvery = 10 * time.Millisecond
-	askFor   = time.Second
-)
-
 // Config describes a deployment to a Router.
 type Config struct {
 	// Addrs are the masters, or, with Locate, the nodes to ask for them.
-	Addrs   []string
-	Locate  Locator
-	Options func(addr string) *redis.Options
+	Addrs  []string
+	Locate Locator
+	// Announcements, if set, is the channel on which those nodes tell of a new
+	// master. An old primary under Sentinel goes on taking writes for seconds.
+	Announcements string
+	Options       func(addr string) *redis.Options
 	// Pipelined makes concurrent calls share round trips. Otherwise each takes
 	// a connection from go-redis's default pool.
 	Pipelined bool
@@ -48,9 +43,12 @@ type Router struct {
 	shards []Shard
 	routes atomic.Pointer[[]route]
 	guides []*redis.Client
-	nodes  map[string]*Node // the watcher's, until it has stopped
+
+	mu    sync.Mutex
+	nodes map[string]*member // by address
 
 	trouble chan struct{}
+	life    context.Context // ends when Close begins
 	stop    context.CancelFunc
 	watcher sync.WaitGroup
 }
@@ -60,8 +58,8 @@ func Open(ctx context.Context, config Config) (*Router, error) {
 	if len(config.Addrs) == 0 {
 		return nil, errors.New("no Redis address given")
 	}
-	watchCtx, stop := context.WithCancel(context.Background())
-	r := &Router{config: config, trouble: make(chan struct{}, 1), stop: stop}
+	r := &Router{config: config, nodes: map[string]*member{}, trouble: make(chan struct{}, 1)}
+	r.life, r.stop = context.WithCancel(context.Background())
 	var spans []Span
 	if config.Locate == nil {
 		for i, addr := range config.Addrs {
@@ -91,7 +89,10 @@ func Open(ctx context.Context, config Config) (*Router, error) {
 		}
 	}
 	r.follow(spans)
-	r.watcher.Go(func() { r.watch(watchCtx) })
+	r.watcher.Go(r.watch)
+	if config.Announcements != "" {
+		r.subscribe()
+	}
 	return r, nil
 }
 
@@ -120,63 +121,32 @@ func (r *Router) at(place int) *Node {
 	return routes[i].node
 }
 
-// follow routes by spans from now on. Calls that wait on a deposed master fail
-// at once.
+// follow routes by spans from now on.
 func (r *Router) follow(spans []Span) {
-	nodes := map[string]*Node{}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, m := range r.nodes {
+		if m.routed {
+			m.routed, m.wanted = false, time.Now()
+		}
+	}
 	routes := make([]route, len(spans))
 	for i, span := range spans {
-		if nodes[span.Addr] == nil {
-			nodes[span.Addr] = r.nodes[span.Addr]
-		}
-		if nodes[span.Addr] == nil {
-			nodes[span.Addr] = newNode(r.config, span.Addr, len(r.shards), r.suspect)
-		}
-		routes[i] = route{span.Last, nodes[span.Addr]}
+		routes[i] = route{span.Last, r.want(span.Addr)}
+		r.nodes[span.Addr].routed = true
 	}
 	r.routes.Store(&routes)
-	for addr, node := range r.nodes {
-		if nodes[addr] == nil {
-			_ = node.close() // nothing more is asked of it
-		}
-	}
-	r.nodes = nodes
 }
 
-func (r *Router) suspect() {
-	select {
-	case r.trouble <- struct{}{}:
-	default:
+// want returns the node at addr, and keeps it open for a while. r.mu is held.
+func (r *Router) want(addr string) *Node {
+	m := r.nodes[addr]
+	if m == nil {
+		m = &member{node: newNode(r, addr), heard: time.Now()}
+		r.nodes[addr] = m
 	}
-}
-
-func (r *Router) watch(ctx context.Context) {
-	tick := time.NewTicker(silence)
-	defer tick.Stop()
-	owed := map[*Node]int64{}
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-tick.C:
-			for node, begun := range owed {
-				if node.ended.Load() < begun {
-					r.suspect()
-				}
-			}
-			clear(owed)
-			for _, node := range r.nodes {
-				owed[node] = node.begun.Load()
-			}
-		case <-r.trouble:
-			askCtx, cancel := context.WithTimeout(ctx, askFor)
-			if spans, err := poll(askCtx, r.guides, r.config.Locate); err == nil {
-				r.follow(spans)
-			}
-			cancel()
-			time.Sleep(askEvery)
-		}
-	}
+	m.wanted = time.Now()
+	return m.node
 }
 
 // Close closes every connection, which ends the calls in flight.
@@ -187,8 +157,10 @@ func (r *Router) Close() error {
 		errs = append(errs, guide.Close())
 	}
 	r.watcher.Wait()
-	for _, node := range r.nodes {
-		errs = append(errs, node.close())
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, m := range r.nodes {
+		errs = append(errs, m.node.close())
 	}
 	return errors.Join(errs...)
 }
