@@ -205,6 +205,7 @@ func (c *client) Renewal(granted time.Duration) check.Renewal {
 
 // abortIfFatal ends the run if a lock's error is no answer from Redis.
 func (r *run) abortIfFatal(err error) {
+	r.stopIfFull(err)
 	broken := errors.Is(err, lockimpl.ErrBroken) || errors.Is(err, lockimpl.ErrUnsupported)
 	outOfFiles := errors.Is(err, syscall.EMFILE) || errors.Is(err, syscall.ENFILE)
 	if broken || outOfFiles {

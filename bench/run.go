@@ -119,6 +119,7 @@ func newRun(ctx context.Context, trial Trial, servers *containers.Deployment) *r
 	trial.Load.Seed += int64(max(0, trial.Repetition-1)) << 32
 	r := &run{Trial: trial, servers: servers}
 	r.ctx, r.abort = context.WithCancelCause(ctx)
+	r.Open = r.expiring(trial.Open)
 	r.picker = r.Load.Keys.Picker(r.Load.Clients)
 	r.keys = newKeyspace(r.picker.Count(), trial.spareKeys())
 	r.stock = workloads.NewStock(len(r.keys.names))
@@ -201,7 +202,7 @@ func (r *run) mayLoseKeys(out *result.Trial) bool {
 // sweep counts the locks that are left, and removes every key of the run.
 func (r *run) sweep(out *result.Trial) error {
 	limit := choreTimeout
-	if r.ctx.Err() != nil {
+	if r.ctx.Err() != nil && !errors.Is(context.Cause(r.ctx), ErrServerFull) {
 		limit = releaseTimeout
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(r.ctx), limit)

@@ -8,7 +8,8 @@ import (
 )
 
 // Borrow attaches to the servers behind the Target of another process's
-// deployment, and treats them as existing ones. It keeps to the target's routes.
+// deployment, and treats them as existing ones, but not as Shared. It
+// keeps to the target's routes.
 func Borrow(ctx context.Context, target lockimpl.Target) (*Deployment, error) {
 	// A survey dials a node where its route leads.
 	routes := maps.Clone(target.Routes)
@@ -16,5 +17,10 @@ func Borrow(ctx context.Context, target lockimpl.Target) (*Deployment, error) {
 		routes[direct] = direct
 	}
 	target.Routes = routes
-	return attach(ctx, target)
+	d, err := attach(ctx, target)
+	if err != nil {
+		return nil, err
+	}
+	d.roster.borrowed = true
+	return d, nil
 }

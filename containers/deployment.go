@@ -23,6 +23,7 @@ type Deployment struct {
 	sentinels []*node
 	facts     Facts
 	meter     meter
+	roster    *roster // nil for servers that the deployment started
 
 	// These are set only for servers that the deployment started.
 	config  Config

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"slices"
 	"strings"
 	"time"
 
@@ -87,6 +86,7 @@ func attach(ctx context.Context, target lockimpl.Target) (*Deployment, error) {
 // deployment takes over the survey's connections.
 func (s *Survey) deployment() *Deployment {
 	d := newDeployment(s.target)
+	d.roster = &roster{d: d}
 	// With no Faults in the config, Strike refuses them all.
 	d.config = Config{Topology: s.Topology, Nodes: len(s.Servers)}
 	d.facts = Facts{
@@ -108,7 +108,7 @@ func (s *Survey) deployment() *Deployment {
 		d.topology = existingCluster{cluster{d}}
 		closeAll(s.guides)
 	case lockimpl.Sentinel:
-		d.topology = sentinels{d}
+		d.topology = existingSentinels{sentinels{d}}
 		for _, guide := range s.guides {
 			d.sentinels = append(d.sentinels, guide.node)
 		}
@@ -127,6 +127,9 @@ func (d *Deployment) learnExisting(ctx context.Context, masters []*Server) error
 			d.facts.Warnings = append(d.facts.Warnings, fmt.Sprintf(
 				"%s has %d keys, which lockbench scans after each trial to remove its own: an empty database is quicker", master.Addr, keys))
 		}
+		if len(master.Info) == 0 {
+			d.facts.Warnings = append(d.facts.Warnings, master.Addr+" refuses INFO, so lockbench cannot see its free memory, an eviction or a restart: allow +info")
+		}
 		read := master.Settings(ctx, "appendonly", "appendfsync", "save", "maxmemory", "maxmemory-policy")
 		if i == 0 {
 			d.facts.Settings = read
@@ -137,28 +140,4 @@ func (d *Deployment) learnExisting(ctx context.Context, masters []*Server) error
 		})
 	}
 	return nil
-}
-
-// existingCluster is a cluster whose slots may be divided in any way.
-type existingCluster struct{ cluster }
-
-func (c existingCluster) masters(ctx context.Context) ([]*node, error) {
-	var errs []error
-	for _, asked := range c.d.nodes {
-		ranges, err := c.view(ctx, asked)
-		if err != nil {
-			errs = append(errs, fmt.Errorf("%s: %w", asked.name, err))
-			continue
-		}
-		announced, _ := membersOf(ranges)
-		masters := make([]*node, len(announced))
-		for i, addr := range announced {
-			masters[i] = c.d.nodeAt(addr)
-		}
-		if i := slices.Index(masters, nil); i >= 0 {
-			return nil, fmt.Errorf("%s has become a master since lockbench connected", announced[i])
-		}
-		return masters, nil
-	}
-	return nil, errors.Join(errs...)
 }

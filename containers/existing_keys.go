@@ -17,24 +17,39 @@ var ofOneRun = regexp.MustCompile(`^\*?lb:\w+:`)
 
 // RemoveKeys deletes the keys that match a glob from the current masters, and
 // calls each, never concurrently, for every key that it removed. It scans all
-// masters at once, and as far as it gets before ctx ends. On existing servers
-// the glob must start with the prefix of a run, "lb:ID:", or with * and that.
+// masters at once, again if keys move meanwhile, and as far as it gets before ctx
+// ends. On existing servers the glob must start with the prefix of a run,
+// "lb:ID:", or with * and that.
 func (d *Deployment) RemoveKeys(ctx context.Context, pattern string, each func(key string)) error {
 	if d.facts.Runtime == existingRuntime && !ofOneRun.MatchString(pattern) {
 		return fmt.Errorf("%q could match keys that are not lockbench's: start it with lb:ID: on an existing deployment", pattern)
 	}
-	masters, err := d.topology.masters(ctx)
-	if err != nil {
-		return err
-	}
 	var reporting sync.Mutex
-	return onEach(masters, func(_ int, n *node) error {
-		return n.removeKeys(ctx, pattern, func(key string) {
-			reporting.Lock()
-			defer reporting.Unlock()
-			each(key)
-		})
-	})
+	report := func(key string) {
+		reporting.Lock()
+		defer reporting.Unlock()
+		each(key)
+	}
+	for {
+		masters, err := d.topology.masters(ctx)
+		if err != nil {
+			return err
+		}
+		err = onEach(masters, func(_ int, n *node) error { return n.removeKeys(ctx, pattern, report) })
+		if !keyHasMoved(err) || sleep(ctx, pollEvery) != nil {
+			return err
+		}
+	}
+}
+
+// keyHasMoved reports whether a failover or a resharding got in the way.
+func keyHasMoved(err error) bool {
+	if err == nil {
+		return false
+	}
+	_, moved := redis.IsMovedError(err)
+	_, moving := redis.IsAskError(err)
+	return moved || moving || redis.IsReadOnlyError(err)
 }
 
 func (n *node) removeKeys(ctx context.Context, pattern string, each func(key string)) error {
@@ -49,13 +64,14 @@ func (n *node) removeKeys(ctx context.Context, pattern string, each func(key str
 		for i, key := range keys {
 			removed[i] = pipe.Del(ctx, key)
 		}
-		if _, err := pipe.Exec(ctx); err != nil {
-			return fmt.Errorf("delete: %w", err)
-		}
+		_, err = pipe.Exec(ctx)
 		for i, key := range keys {
 			if removed[i].Val() > 0 {
 				each(key)
 			}
+		}
+		if err != nil {
+			return fmt.Errorf("delete: %w", err)
 		}
 		if cursor = next; cursor == 0 {
 			return nil

@@ -82,6 +82,10 @@ func (a *app) runSession(ctx context.Context, p plan.Plan, results result.Result
 		}
 		s.progress = reports.NewProgress(a.stderr, len(jobs), estimate)
 		err = s.runAll(ctx, jobs)
+		if errors.Is(err, bench.ErrServerFull) {
+			s.progress.Note("no more trials are run, since the server is out of memory")
+			err = nil // The trial has the error, and the exit status goes by the trials.
+		}
 		s.progress.Close()
 	}
 	if len(s.results.Trials) == 0 {
@@ -136,8 +140,8 @@ func (s *session) runAll(ctx context.Context, jobs []job) error {
 	return group.Wait()
 }
 
-// run returns an error only if the results cannot be saved. A trial that fails
-// is a result, and the run goes on.
+// run returns an error only if the results cannot be saved, or the user's server
+// is full. Any other trial that fails is a result, and the run goes on.
 func (s *session) run(ctx context.Context, index int, j job) error {
 	s.progress.Begin(j.trial.Describe())
 	var last result.Trial
@@ -160,7 +164,10 @@ func (s *session) run(ctx context.Context, index int, j job) error {
 		return s.skip(j, err)
 	}
 	s.progress.Done(&last)
-	return s.record(index, j, last, 0)
+	if saving := s.record(index, j, last, 0); saving != nil || !errors.Is(err, bench.ErrServerFull) {
+		return saving
+	}
+	return bench.ErrServerFull
 }
 
 func (s *session) skip(j job, why error) error {

@@ -1,0 +1,214 @@
+package containers
+
+import (
+	"fmt"
+	"slices"
+	"time"
+)
+
+// ChangeKind is a thing that others do to existing servers.
+type ChangeKind string
+
+// The changes that a Watch notices.
+const (
+	ChangeFailover ChangeKind = "failover"
+	ChangeRestart  ChangeKind = "restart"
+	ChangeReshard  ChangeKind = "reshard"
+)
+
+const (
+	// reshardGap is the longest pause within what is reported as one resharding.
+	reshardGap = 2 * time.Second
+	// keptSamples bounds how far back the writes that a failover lost are dated.
+	keptSamples = 4096
+)
+
+// Change is something that a Watch saw done. It happened between Struck and Undone.
+type Change struct {
+	Kind ChangeKind
+	// Node is the master that it was done to, from 1.
+	Node int
+	Effect
+
+	to    *node // of a resharding
+	moved int   // slots
+}
+
+// newChange is one that is seen now, and had not happened at since.
+func newChange(kind ChangeKind, n *node, since time.Time, evidence string) Change {
+	return Change{Kind: kind, Node: n.number, Effect: Effect{Struck: since, Undone: time.Now(), Took: true, Evidence: evidence}}
+}
+
+// nodeLog is what a node has said in INFO.
+type nodeLog struct {
+	secretive bool // it refuses INFO
+	last      info
+	lastAt    time.Time
+	// replicaAt is when it last was a replica.
+	replicaAt time.Time
+	// samples are the latest readings in which it was a master.
+	samples []sample
+	// forks are where it left each stream of writes for another, without a full sync.
+	forks map[string]position
+}
+
+// position is how far one life of a server had got in a master's stream of writes.
+type position struct {
+	stream string // the replication ID
+	offset float64
+	runID  string
+}
+
+// sample is one reading of a master.
+type sample struct {
+	position
+	at time.Time
+	// until is when the next reading ended. It is zero before that.
+	until time.Time
+}
+
+func (l *nodeLog) closeSample() {
+	if last := len(l.samples) - 1; last >= 0 && l.samples[last].until.IsZero() {
+		l.samples[last].until = time.Now()
+	}
+}
+
+func (l *nodeLog) record(asked time.Time, state info) {
+	if l.forks == nil {
+		l.forks = map[string]position{}
+	}
+	left := position{state["master_replid2"], state.number("second_repl_offset") - 1, state["run_id"]}
+	l.forks[left.stream] = left
+	l.last, l.lastAt = state, asked
+	if !state.master() {
+		l.replicaAt = asked
+		return
+	}
+	now := position{state["master_replid"], state.number("master_repl_offset"), state["run_id"]}
+	l.samples = append(l.samples[max(0, len(l.samples)-keptSamples):], sample{position: now, at: asked})
+}
+
+// lostOn bounds the keys of a master by their place alone.
+func (s seating) lostOn(master *node, loss Loss) LostKeys {
+	return LostKeys{Loss: loss, Shard: slices.Index(s.masters, master) + 1, Slots: s.slotsOf(master)}
+}
+
+// replaced is the change when another process answers at a master's address.
+func (w *Watch) replaced(n *node, log *nodeLog, state info) Change {
+	c, loss := newChange(ChangeRestart, n, log.lastAt, n.name+" was restarted, and may have lost keys."), LossWrite
+	settings := w.d.facts.Settings
+	switch {
+	case state.number("uptime_in_seconds") > time.Since(log.lastAt).Seconds()+2:
+		c.Kind, loss = ChangeFailover, LossFailover
+		c.Evidence = n.name + " now leads to another server, which may lack keys."
+	case settings["appendonly"] == "yes" && settings["appendfsync"] == "always":
+		c.Evidence = n.name + " was restarted, and had synced every write."
+		return c
+	}
+	lost := w.seating.lostOn(n, loss)
+	lost.To, lost.Visible = c.Undone, c.Struck
+	c.Loss, c.Lost = loss, []LostKeys{lost}
+	return c
+}
+
+// handover is a failover whose loss is judged at the end, when the old master may
+// have come back to say how far it had got.
+type handover struct {
+	Change
+	from, to *node
+	lost     LostKeys
+	// samples are the old master's, of the stream that it led.
+	samples []sample
+}
+
+// noteMoves records how the masters differ between two seatings. w.mu is held.
+func (w *Watch) noteMoves(before, now seating) {
+	if before.ranges == nil {
+		if from, to := before.masters[0], now.masters[0]; from != to {
+			w.noteFailover(before, from, to)
+		}
+		return
+	}
+	type move struct{ from, to *node }
+	var moves []move
+	moved := map[move]int{}
+	for _, old := range before.ranges {
+		for _, next := range now.ranges {
+			count := min(old.Last, next.Last) - max(old.First, next.First) + 1
+			if m := (move{old.master, next.master}); count > 0 && m.from != m.to {
+				if moved[m] == 0 {
+					moves = append(moves, m)
+				}
+				moved[m] += count
+			}
+		}
+	}
+	for _, m := range moves {
+		if slices.Contains(now.masters, m.from) || slices.Contains(before.masters, m.to) {
+			w.noteReshard(before.at, m.from, m.to, moved[m])
+		} else {
+			w.noteFailover(before, m.from, m.to)
+		}
+	}
+}
+
+func (w *Watch) noteReshard(since time.Time, from, to *node, moved int) {
+	i := slices.IndexFunc(w.changes, func(c Change) bool {
+		return c.Node == from.number && c.to == to && since.Sub(c.Undone) < reshardGap
+	})
+	if i < 0 {
+		i = len(w.changes)
+		w.changes = append(w.changes, newChange(ChangeReshard, from, since, ""))
+	}
+	c := &w.changes[i]
+	c.to, c.moved, c.Undone = to, c.moved+moved, time.Now()
+	c.Evidence = fmt.Sprintf("%s gave %d of its slots to %s.", from.name, c.moved, to.name)
+}
+
+func (w *Watch) noteFailover(before seating, from, to *node) {
+	h := handover{Change: newChange(ChangeFailover, from, before.at, ""), from: from, to: to, lost: before.lostOn(from, LossFailover)}
+	// The server that was asked may have heard late of the promotion.
+	h.lost.Visible = w.logs[to].replicaAt
+	if h.lost.Visible.IsZero() {
+		h.lost.Visible = before.at.Add(-glance)
+	}
+	h.samples = slices.Clone(w.logs[from].samples)
+	w.handover = append(w.handover, h)
+}
+
+// change compares how far the two servers had got in the old master's stream.
+func (h handover) change(from, to *nodeLog) Change {
+	c, lost := h.Change, h.lost
+	lost.To = c.Undone
+	c.Evidence = fmt.Sprintf("%s took over from %s", h.to.name, h.from.name)
+	if led, kept, known := h.promotion(to); known {
+		// After a restart the old master may have loaded less than it had written.
+		if rejoined := from.forks[led.stream]; rejoined.runID == led.runID && rejoined.offset <= kept {
+			c.Evidence += ", and had all its writes."
+			return c
+		}
+		for _, s := range slices.Concat(h.samples, from.samples) {
+			if s.stream == led.stream && s.offset <= kept && s.at.After(lost.From) && s.at.Before(lost.Visible) {
+				lost.From = s.at
+			}
+			// An old primary under Sentinel goes on taking writes.
+			if s.stream == led.stream && s.until.After(lost.To) {
+				lost.To = s.until
+			}
+		}
+	}
+	c.Evidence += ", and may lack its last writes."
+	c.Loss, c.Lost = LossFailover, []LostKeys{lost}
+	return c
+}
+
+// promotion finds the stream that the old master led, and how much of it the new
+// one had.
+func (h handover) promotion(to *nodeLog) (led position, kept float64, known bool) {
+	for _, s := range slices.Backward(h.samples) {
+		if fork, ok := to.forks[s.stream]; ok {
+			return s.position, fork.offset, true
+		}
+	}
+	return position{}, 0, false
+}
