@@ -203,7 +203,8 @@ func (c *client) Renewal(granted time.Duration) check.Renewal {
 	}
 }
 
-// abortIfFatal ends the run if a lock's error is no answer from Redis.
+// abortIfFatal ends the run if a lock's error is no answer from Redis, or is
+// the OOM of a user's server.
 func (r *run) abortIfFatal(err error) {
 	r.stopIfFull(err)
 	broken := errors.Is(err, lockimpl.ErrBroken) || errors.Is(err, lockimpl.ErrUnsupported)

@@ -158,14 +158,13 @@ func TestAFailoverByTheUserIsInTheResultAndCostsNoCall(t *testing.T) {
 	defer end()
 	load := workloads.Load{Clients: 8, Rate: 300, Hold: workloads.FixedHold(5 * time.Millisecond), Timeout: time.Minute, Duration: time.Minute}
 	wait := begin(ctx, bench.Trial{Deploy: existing.Attach, Open: lua.Open, Load: load})
-	releasesOn := func(node int) func() bool {
-		return func() bool {
-			return strings.Contains(theirs.Node(node).Info(ctx, "commandstats").Val(), "cmdstat_eval:")
-		}
+	loads := func(node int) func() bool {
+		return func() bool { return len(theirs.Node(node).Keys(ctx, "lb:*:k*").Val()) > 0 }
 	}
-	doctortest.Await(t, "locks are released on the old master", releasesOn(1))
+	doctortest.Await(t, "the load is on the old master", loads(1))
 	doctortest.SwitchTo(t, theirs.Node(4))
-	doctortest.Await(t, "locks are released on the new master", releasesOn(4))
+	doctortest.AwaitInStep(t, theirs.Node(1))
+	doctortest.Await(t, "the load is on the new master", loads(4))
 	end()
 	got, err := wait()
 	require.ErrorIs(t, err, context.Canceled)

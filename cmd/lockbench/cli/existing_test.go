@@ -208,7 +208,7 @@ func TestAnInterruptedRunRemovesItsKeysFromExistingServers(t *testing.T) {
 	ctx, interrupt := context.WithCancel(t.Context())
 	go func() {
 		defer interrupt()
-		// A fencing counter never expires.
+		// A fencing counter outlasts the trial.
 		for ctx.Err() == nil && len(node.Admin.Keys(ctx, "lb:*:fence*").Val()) == 0 {
 			time.Sleep(10 * time.Millisecond)
 		}
