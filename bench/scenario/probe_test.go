@@ -18,12 +18,15 @@ import (
 	"github.com/lockbench/lockbench/bench/scenario"
 	"github.com/lockbench/lockbench/containers"
 	"github.com/lockbench/lockbench/containers/containerstest"
+	"github.com/lockbench/lockbench/containers/process"
 	"github.com/lockbench/lockbench/lockimpl"
 )
 
 // probe skips the test where the servers cannot have the fault.
 func probe(t *testing.T, open lockimpl.Opener, kind containers.FaultKind, servers containers.Config) result.Trial {
-	servers.Runtime = containerstest.Runtime(t)
+	if servers.Runtime == nil {
+		servers.Runtime = containerstest.Runtime(t)
+	}
 	trial := bench.Trial{Open: open, Expect: result.Any}
 	scenario.Probe(kind).Prepare(&trial, &servers)
 	if err := servers.Validate(); errors.Is(err, lockimpl.ErrUnsupported) {
@@ -96,6 +99,19 @@ func TestAProbeHoldsOnlyIfEveryTimingDoes(t *testing.T) {
 				}
 			})
 		})
+	}
+}
+
+func TestALockThatWaitsForTheDiskSurvivesAKillDuringASync(t *testing.T) {
+	t.Parallel()
+	valkey, err := process.New(process.Config{Server: "valkey-server"})
+	if err != nil {
+		t.Skip(err)
+	}
+	lock := lockimpl.Config{Algorithm: lockimpl.Lua, Ack: lockimpl.AckWaitAOF}
+	got := probe(t, lock.Open, containers.Kill, containers.Config{Runtime: valkey, Topology: lockimpl.Single, Fsync: containers.FsyncEverySec})
+	if got.Verdict != result.Held || len(got.Timings()) != 2 {
+		t.Errorf("%s after %q: %s", got.Verdict, played(got), got.Error)
 	}
 }
 
