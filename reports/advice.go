@@ -19,7 +19,12 @@ const mostOptions = 4
 func Advice(w io.Writer, a *advise.Advice) error {
 	blocks := []string{hanging("", a.Headline, tones[tables.ToneOf(a.Outcome)].Bold(true)) + bullets(a.Next)}
 	if a.Choice != nil {
-		blocks = append(blocks, textFacts(a.Choice.Facts), hanging("Confirmed: ", a.Choice.Proofs[0].Seen+". "+a.Risks[0], lipgloss.Style{}))
+		blocks = append(blocks, textFacts(a.Choice.Facts))
+		if len(a.Choice.Survives) > 0 {
+			blocks = append(blocks, hanging("", "It survives", bold)+textFacts(withoutRepeats(a.Choice.Survives)))
+		}
+		blocks = append(blocks, hanging("", "It does not cover", bold)+textFacts(a.Choice.Uncovered),
+			hanging("Confirmed: ", a.Choice.Proofs[0].Seen+". "+a.Risks[0], lipgloss.Style{}))
 		var cheaper []string
 		for _, o := range a.Options[max(0, len(a.Options)-1-mostOptions) : len(a.Options)-1] {
 			cheaper = append(cheaper, o.Design.String()+": "+string(o.Status)+". "+o.Sentence())
@@ -42,6 +47,17 @@ func Advice(w io.Writer, a *advise.Advice) error {
 func Asked(w io.Writer, facts []advise.Fact) error {
 	_, err := lipgloss.Fprint(w, textFacts(facts))
 	return err
+}
+
+// withoutRepeats shortens each value that is that of the fact before it.
+func withoutRepeats(facts []advise.Fact) []advise.Fact {
+	short := slices.Clone(facts)
+	for i := 1; i < len(facts); i++ {
+		if facts[i].Value == facts[i-1].Value {
+			short[i].Value = "the same"
+		}
+	}
+	return short
 }
 
 func bullets(lines []string) (text string) {

@@ -47,6 +47,9 @@ type Choice struct {
 	Lease  Lease
 	// Facts are Design and Lease in words.
 	Facts []Fact
+	// Survives has the faults that it was tried under, and what surviving each
+	// means. Uncovered has every other fault, and why.
+	Survives, Uncovered []Fact
 	// Proofs begin with the confirmation, and then the crashed holder.
 	Proofs []Proof
 	// Config is lines for redis.conf, and Plan repeats the Proofs.

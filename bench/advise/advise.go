@@ -108,6 +108,20 @@ func (a *Adviser) ruleOut(d Design, hottestKeyRate float64, cheaper []Option) (O
 	return Option{}, false
 }
 
+// faultTrials are a crashed holder, and then the drills of each fault that the
+// design claims. A drill that serves several faults is run once.
+func (a *Adviser) faultTrials(d Design, l Lease) []experiment {
+	all := []experiment{a.crash(d, l)}
+	for _, fault := range d.claims(a.demands.Survive) {
+		for _, e := range a.drills(fault, d, l) {
+			if !slices.ContainsFunc(all, e.same) {
+				all = append(all, e)
+			}
+		}
+	}
+	return all
+}
+
 // try measures a design: its speed, which also settles its times; then each
 // fault; and then its speed again, with those times and a fresh seed.
 func (l *lab) try(d Design) (Option, *Choice) {
@@ -129,14 +143,14 @@ func (l *lab) try(d Design) (Option, *Choice) {
 		return reject(demandBlocked, screened)
 	}
 
-	experiments, tested := []experiment{l.crash(d, lease)}, []demand{demandBlocked}
-	for _, fault := range l.demands.Survive {
-		experiments, tested = append(experiments, l.against(fault, d, lease)), append(tested, demandSurvive)
-	}
+	experiments := l.faultTrials(d, lease)
 	findings := l.together(experiments)
 	for _, worst := range []outcome{failed, unclear} {
-		if i := slices.IndexFunc(findings, func(f finding) bool { return f.outcome == worst }); i >= 0 {
-			return reject(tested[i], findings[i])
+		switch i := slices.IndexFunc(findings, func(f finding) bool { return f.outcome == worst }); {
+		case i == 0:
+			return reject(demandBlocked, findings[i])
+		case i > 0:
+			return reject(demandSurvive, findings[i])
 		}
 	}
 

@@ -3,6 +3,7 @@ package advise_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -37,20 +38,29 @@ func option(t *testing.T, advice *advise.Advice, design string) advise.Option {
 // would be chosen here if luck were enough.
 func TestTheCheapestDesignWithAMeansToSurviveIsChosen(t *testing.T) {
 	const slowDisk = "disk-latency: 100ms"
-	for want, d := range map[string]advise.Demands{
-		"lua/single fsync=off":                               demands(t, ""),
-		"lua/single fsync=no":                                demands(t, "kill"),
-		"lua/single fsync=always":                            demands(t, "power-loss"),
-		"lua/single fsync=off with a restart delay":          demands(t, "power-loss", slowDisk),
-		"lua/single fsync=off fence=on":                      demands(t, "clock-jump"),
-		"redlock/independent fsync=off":                      demands(t, "failover"),
-		"redlock/independent fsync=always":                   demands(t, "failover power-loss"),
-		"redlock/independent fsync=off with a restart delay": demands(t, "failover power-loss", slowDisk),
-		"redlock/independent:5 fsync=off":                    demands(t, "failover", "topology: independent:2,independent:5"),
-		"lua/sentinel fsync=off ack=wait fence=on":           demands(t, "failover stall"),
-		"lua/sentinel fsync=always ack=wait":                 demands(t, "power-loss", "topology: cluster,sentinel"),
-		"lua/cluster fsync=off ack=wait":                     demands(t, "failover", "topology: cluster"),
+	for _, c := range []struct {
+		want string
+		d    advise.Demands
+	}{
+		{"lua/single fsync=off", demands(t, "")},
+		{"lua/single fsync=no", demands(t, "kill")},
+		{"lua/single fsync=always", demands(t, "power-loss")},
+		{"lua/single fsync=off with a restart delay", demands(t, "power-loss", slowDisk)},
+		{"lua/single fsync=no fence=on", demands(t, "clock-jump")},
+		{"lua/single fsync=no fence=on", demands(t, "stall")},
+		{"lua/single fsync=always fence=on", demands(t, "stall power-loss")},
+		{"redlock/independent fsync=always", demands(t, "failover")},
+		{"redlock/independent fsync=off with a restart delay", demands(t, "failover", slowDisk)},
+		{"redlock/independent:5 fsync=always", demands(t, "failover", "topology: independent:2,independent:5")},
+		{"lua/sentinel fsync=always ack=wait replicas=2 fence=on with a restart delay", demands(t, "failover stall")},
+		{"lua/sentinel fsync=no ack=wait replicas=2 fence=on with a restart delay", demands(t, "stall", "topology: sentinel")},
+		{"lua/sentinel fsync=off ack=wait replicas=2 with a restart delay", demands(t, "power-loss", "topology: cluster,sentinel")},
+		{"lua/sentinel fsync=off", demands(t, "", "topology: cluster,sentinel")},
+		{"lua/cluster fsync=no ack=wait replicas=2", demands(t, "kill", "topology: cluster")},
+		{"lua/cluster fsync=always ack=wait replicas=2", demands(t, "failover", "topology: cluster")},
+		{"lua/cluster fsync=off ack=wait replicas=2 with a restart delay", demands(t, "failover", "topology: cluster", slowDisk)},
 	} {
+		want, d := c.want, c.d
 		advice := new(advisetest.Servers).Advise(t, d)
 		require.Equal(t, want, chosen(advice))
 		require.Equal(t, result.AsExpected, advice.Outcome)
@@ -62,19 +72,93 @@ func TestTheCheapestDesignWithAMeansToSurviveIsChosen(t *testing.T) {
 		cases, skipped, err := cases.Settle()
 		require.NoError(t, err)
 		require.Empty(t, skipped)
-		require.Len(t, cases, 2+len(d.Survive))
+		require.Len(t, cases, len(advice.Choice.Proofs))
 		for i, c := range cases {
 			require.Equal(t, advice.Choice.Proofs[i].Trial.Params, c.Trial(1).Describe(), "the plan repeats what was measured")
 		}
+
+		survives, uncovered := names(advice.Choice.Survives), names(advice.Choice.Uncovered)
+		for _, fault := range advise.Faults {
+			require.NotEqual(t, slices.Contains(survives, string(fault)), slices.Contains(uncovered, string(fault)), "%s: %s is on one side", want, fault)
+		}
+		for _, fault := range d.Survive {
+			require.Contains(t, survives, string(fault))
+		}
+	}
+}
+
+func names(facts []advise.Fact) (all []string) {
+	for _, f := range facts {
+		all = append(all, f.Name)
+	}
+	return all
+}
+
+func TestDrillsRunTheUsersOwnHoldsAndTheRecommendedTimes(t *testing.T) {
+	choice := new(advisetest.Servers).Advise(t, demands(t, "failover", "hold: 4s", "rate: 5", "keys: 200", "disk-latency: 100ms")).Choice
+	var faults []string
+	for _, proof := range choice.Proofs[2:] {
+		require.Equal(t, "4s", proof.Trial.Params.Hold)
+		require.Equal(t, choice.Lease.TTL.String(), proof.Trial.Params.TTL)
+		faults = append(faults, proof.Trial.Params.Fault)
+	}
+	require.Greater(t, choice.Lease.RestartDelay, choice.Lease.TTL)
+	require.Contains(t, faults[0], "node=1 for="+choice.Lease.RestartDelay.String())
+	require.Contains(t, faults[0], "instances=1", "a bare majority")
+}
+
+func TestALostDiskIsNamedWhereADesignReliesOnItsFile(t *testing.T) {
+	uncovered := func(survive string, settings ...string) string {
+		return fmt.Sprint(new(advisetest.Servers).Advise(t, demands(t, survive, settings...)).Choice.Uncovered)
+	}
+	require.Contains(t, uncovered("failover"), "a lost disk")
+	require.Contains(t, uncovered("stall"), "its fencing counters must also be set")
+	require.NotContains(t, uncovered("failover", "disk-latency: 100ms"), "a lost disk", "a restart delay needs no disk")
+}
+
+func TestADesignThatStopsGrantingDoesNotSurvive(t *testing.T) {
+	servers := advisetest.Servers{Change: func(t *result.Trial) {
+		if t.Params.Name == "a master stays down" && t.Params.Topology == "independent" {
+			t.UnavailableMS = 2000
+		}
+	}}
+	advice := servers.Advise(t, demands(t, "failover"))
+	require.Equal(t, "lua/sentinel fsync=off ack=wait replicas=2 with a restart delay", chosen(advice))
+	require.Contains(t, option(t, advice, "redlock/independent fsync=always").Reason, "unavailable was 2000 ms")
+}
+
+func TestTheRestartDelayOfALoneNodeFitsMaxBlocked(t *testing.T) {
+	d := demands(t, "power-loss", "hold: 4s", "rate: 5", "disk-latency: 100ms")
+	lease := new(advisetest.Servers).Advise(t, d).Choice.Lease
+	require.Greater(t, lease.RestartDelay, lease.TTL)
+	require.Less(t, lease.RestartDelay, d.MaxBlocked)
+}
+
+func TestFencingIsNeverRecommendedOnACounterThatGoesBack(t *testing.T) {
+	advice := new(advisetest.Servers).Advise(t, demands(t, "stall power-loss", "disk-latency: 100ms"))
+	require.Nil(t, advice.Choice)
+	require.Contains(t, chosen(advice), "a sequence in the database")
+
+	for _, name := range []string{"frozen holder", "clock jump", "kill and restart"} {
+		servers := advisetest.Servers{Change: func(t *result.Trial) {
+			if t.Params.Name == name && t.Params.Fsync == "no" {
+				t.FenceRegressions = 1
+			}
+		}}
+		advice = servers.Advise(t, demands(t, "stall clock-jump"))
+		require.Equal(t, "lua/single fsync=always fence=on", chosen(advice))
+		require.Equal(t, result.Unexpected, option(t, advice, "lua/single fsync=no fence=on").Trial.Outcome(), "the plan fails too")
 	}
 }
 
 func TestATrialThatFailsRejectsADesignThatShouldHavePassed(t *testing.T) {
 	for name, harm := range map[string]func(*result.Trial){
-		"load":                func(t *result.Trial) { t.Violations = 1 },
-		"survives power-loss": func(t *result.Trial) { t.Violations = 1 },
-		"crashed holder":      func(t *result.Trial) { t.RecoveryMS = 10_001 },
-		"confirmation":        func(t *result.Trial) { t.Acquire.P99 = 51 },
+		"load":                   func(t *result.Trial) { t.Violations = 1 },
+		"survives power-loss":    func(t *result.Trial) { t.Violations = 1 },
+		"power-loss and restart": func(t *result.Trial) { t.UnavailableMS = 3001 },
+		"kill and restart":       func(t *result.Trial) { t.Violations = 1 },
+		"crashed holder":         func(t *result.Trial) { t.RecoveryMS = 10_001 },
+		"confirmation":           func(t *result.Trial) { t.Acquire.P99 = 51 },
 	} {
 		servers := advisetest.Servers{Change: func(t *result.Trial) {
 			if t.Params.Name == name && t.Params.Fsync == "always" {
@@ -112,7 +196,6 @@ func TestTheConfirmationHasAFreshSeedAndStatesABound(t *testing.T) {
 	}
 	require.Contains(t, advice.Risks[0], "No violation in 3,000 grants is a bound")
 	require.Contains(t, advice.Risks[0], "below 1 in 1,002")
-	require.Contains(t, strings.Join(advice.Risks, " "), "Not covered, and not asked for: power-loss")
 }
 
 func TestTheTTLFollowsTheTailAndGivesWayToRenewal(t *testing.T) {
@@ -168,7 +251,7 @@ func TestWhatCannotBeJudgedIsNeverARecommendationNorARefusal(t *testing.T) {
 		"no space left": func(t *result.Trial) { t.Error = "no space left" },
 		"itself 90 ms":  func(t *result.Trial) { t.Acquire.P99, t.Lag.P99 = 100, 90 },
 		"did not take effect": func(t *result.Trial) {
-			t.Faults = []result.Fault{{Kind: "kill", TookEffect: t.Params.Variant == ""}}
+			t.Faults = []result.Fault{{Kind: "kill", TookEffect: t.Params.Name == "crashed holder"}}
 		},
 	} {
 		advice := (&advisetest.Servers{Change: change}).Advise(t, demands(t, "kill", "topology: sentinel"))

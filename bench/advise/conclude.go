@@ -30,12 +30,19 @@ func (a *Adviser) conclude(advice *Advice) (err error) {
 			advice.Notes = append(advice.Notes, fmt.Sprintf("It may not be the cheapest: %v was left undecided (%s).", undecided[0].Design, undecided[0].Reason))
 		}
 		choice.Facts, choice.Config, advice.Risks = a.facts(choice), choice.config(), a.risks(advice)
+		choice.Survives, choice.Uncovered = a.coverage(choice)
 		choice.Plan, err = choice.plan()
 	case len(undecided) > 0:
 		advice.Outcome, advice.Headline = result.Undecided, "No decision: "+result.Count(len(undecided), "option")+" could not be judged."
 		advice.Next = []string{fmt.Sprintf("The cheapest of them is %v: %s.", undecided[0].Design, undecided[0].Reason)}
 	default:
 		advice.Outcome, advice.Headline, advice.Next = result.Unexpected, "Nothing meets these demands.", a.relaxations(advice.Options)
+		if slices.ContainsFunc(advice.Options, func(o Option) bool {
+			return o.Design.Fence && o.Design.Fsync != containers.FsyncOff && o.demand == demandSLO
+		}) {
+			advice.Next = append(advice.Next, "Or take fencing tokens from a sequence in the database that the lock guards, so that Redis keeps no counter. "+
+				"That was not measured.")
+		}
 	}
 	return err
 }
@@ -111,7 +118,10 @@ func (a *Adviser) facts(c *Choice) []Fact {
 			containers.FsyncOff: "no append-only file", containers.FsyncNo: "each write reaches the kernel before its reply",
 			containers.FsyncEverySec: "one sync a second", containers.FsyncAlways: "each write reaches the disk before its reply",
 		}[d.Fsync]},
-		either("ack", d.Wait, [2]string{"wait", "WAIT for the replica, on the connection that took the lock"}, [2]string{"none", "no replica confirms a grant"}),
+		either("ack", d.Wait,
+			[2]string{fmt.Sprintf("wait, with %d replicas for each master", d.replicas()),
+				"WAIT 1 on the connection that took the lock; when one replica is promoted, the other is left to confirm grants"},
+			[2]string{"none", "no replica confirms a grant"}),
 		either("ttl", l.Renew,
 			[2]string{span(l.TTL), "short enough for a crash, and renewed for the work"},
 			[2]string{span(l.TTL), fmt.Sprintf("%s, and round trips and pauses took up to %s; the rest is margin, as far as a crash allows", need, span(l.costs.total()))}),
@@ -122,11 +132,14 @@ func (a *Adviser) facts(c *Choice) []Fact {
 			[2]string{span(l.NodeTimeout), "the slowest round of commands took " + span(l.costs.round)},
 			[2]string{"none", "there is no other node to turn to"}),
 		either("restart delay", d.Delay,
-			[2]string{span(l.RestartDelay), "a node that died stays down until every lease that it knew has ended"},
+			[2]string{delayText(d, l.RestartDelay), "a node that died stays down until every lease that it knew has ended" + when(d.replicated(), ", and a replica has replaced it")},
 			[2]string{"none", "the faults that you named need none"}),
 	}
 	if d.Fence {
-		facts = append(facts, Fact{"fencing", "on", "whatever the lock guards must refuse a token older than one that it has seen"})
+		facts = append(facts,
+			Fact{"fencing", "on", "whatever the lock guards must refuse a token older than one that it has seen"},
+			Fact{"fencing counter", "beside the lock's key, with no expiry, in the append-only file" + when(d.Wait, " and on the replicas"),
+				"a counter that is lost issues old tokens again, so never delete, evict or flush it, or restore it from a backup"})
 	}
 	return facts
 }

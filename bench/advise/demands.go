@@ -25,7 +25,7 @@ type Demands struct {
 	Settings plan.Values
 	// Samples, if any, are measured times of the work, in place of hold.
 	Samples []time.Duration
-	// Survive are the Faults that must do no harm.
+	// Survive are the Faults through which exclusion must hold and grants go on.
 	Survive []containers.FaultKind
 	// MaxBlocked is how long a crashed holder may block others.
 	MaxBlocked time.Duration

@@ -11,9 +11,8 @@ import (
 )
 
 // Cheapest defines the order in which designs are tried.
-const Cheapest = "Cheapest means: the fewest Redis processes (single 1, independent 3, sentinel 5, cluster 6); " +
-	"then lua before redlock; then no restart delay; then the least disk work (off, no, everysec, always); " +
-	"then no wait for a replica; then no fencing."
+const Cheapest = "Cheapest means: the fewest Redis processes (single 1, independent 3, sentinel 5, cluster 6; with ack wait, sentinel 6 and cluster 9); " +
+	"then lua before redlock; then no restart delay; then the least disk work (off, no, everysec, always); then no fencing."
 
 var fsyncModes = []containers.Fsync{containers.FsyncOff, containers.FsyncNo, containers.FsyncEverySec, containers.FsyncAlways}
 
@@ -23,10 +22,11 @@ type Design struct {
 	Topology lockimpl.Topology
 	Nodes    int // of an independent topology
 	Fsync    containers.Fsync
-	// Wait means that a replica confirms each grant.
+	// Wait means that a replica confirms each grant. Each master then has two, so
+	// that one is left to confirm when the other has died or been promoted.
 	Wait  bool
 	Fence bool
-	// Delay keeps a node that died down until every lease has ended.
+	// Delay keeps a node that died down until every lease, and any election, has ended.
 	Delay bool
 }
 
@@ -50,34 +50,67 @@ func designs(cases plan.Matrix, survive []containers.FaultKind) (all []Design) {
 	}
 	vary(func(d *Design) bool { d.Lock = lockimpl.RedLock; return d.Topology == lockimpl.Cluster })
 	vary(func(d *Design) bool { d.Wait = true; return d.replicated() })
-	// A node that stays down needs no file; one with a replica is replaced first.
-	vary(func(d *Design) bool { d.Delay = true; return !d.replicated() && d.Fsync == containers.FsyncOff })
 	if slices.ContainsFunc(survive, needsFence) {
 		vary(func(d *Design) bool { d.Fence = true; return d.Lock == lockimpl.Lua })
 	}
+	vary(func(d *Design) bool { d.Delay = true; return d.gainsFromDelay() })
 	slices.SortFunc(all, func(a, b Design) int { return slices.Compare(a.cost(), b.cost()) })
 	return slices.Compact(all)
 }
 
-func needsFence(fault containers.FaultKind) bool {
-	return fault == containers.Stall || fault == containers.ClockJump
+// gainsFromDelay reports whether a restart delay is worth considering. A node
+// that stays down needs no file, except for a fencing counter.
+func (d Design) gainsFromDelay() bool {
+	if d.replicated() && !d.Wait {
+		return false // its replica takes over, however long it stays down
+	}
+	return d.Fsync == containers.FsyncOff || d.Fence && d.Topology == lockimpl.Sentinel
 }
 
-// cost is in the order of Cheapest.
+// cost is in the order of Cheapest. Of two designs with as many processes, the
+// one with fewer masters comes first.
 func (d Design) cost() []int {
-	price := map[bool]int{true: 1}
-	return []int{d.Processes(), price[d.Lock == lockimpl.RedLock], price[d.Delay], d.diskWork(), price[d.Wait], price[d.Fence]}
+	return []int{d.Processes(), d.masters(), oneIf(d.Lock == lockimpl.RedLock), oneIf(d.Delay), d.diskWork(), oneIf(d.Fence)}
+}
+
+func oneIf(condition bool) int {
+	if condition {
+		return 1
+	}
+	return 0
 }
 
 func (d Design) diskWork() int { return slices.Index(fsyncModes, d.Fsync) }
 
 // Processes counts the servers, with replicas and Sentinels.
 func (d Design) Processes() int {
-	return cmp.Or(d.Nodes, map[lockimpl.Topology]int{lockimpl.Single: 1, lockimpl.Sentinel: 5, lockimpl.Cluster: 6}[d.Topology])
+	const sentinels = 3
+	return d.masters()*(1+d.replicas()) + sentinels*oneIf(d.Topology == lockimpl.Sentinel)
 }
+
+func (d Design) masters() int {
+	if d.Topology == lockimpl.Cluster {
+		return 3
+	}
+	return max(1, d.Nodes)
+}
+
+// replicas counts those of each master.
+func (d Design) replicas() int { return oneIf(d.replicated()) + oneIf(d.Wait) }
+
+// hasSpare reports whether other nodes can grant locks while one is down.
+func (d Design) hasSpare() bool { return d.replicated() || d.masters() >= 3 }
 
 func (d Design) replicated() bool {
 	return d.Topology == lockimpl.Sentinel || d.Topology == lockimpl.Cluster
+}
+
+// failureTimeout names the setting for how long a master may be silent.
+func (d Design) failureTimeout() string {
+	if d.Topology == lockimpl.Cluster {
+		return "cluster-node-timeout"
+	}
+	return "down-after-milliseconds"
 }
 
 // doesAllOf reports whether each grant costs d all that it costs other.
@@ -96,49 +129,7 @@ func (d Design) topology() string {
 
 func (d Design) String() string {
 	return string(d.Lock) + "/" + d.topology() + " fsync=" + string(d.Fsync) +
-		when(d.Wait, " ack=wait") + when(d.Fence, " fence=on") + when(d.Delay, " with a restart delay")
-}
-
-// gap is a way in which a fault can harm a design.
-type gap struct {
-	why string
-	// shownBy is the fault whose trial can show it, or "" if none can.
-	shownBy containers.FaultKind
-}
-
-// gap reports whether the design has nothing to stop a fault from doing harm.
-// Such a design can still pass a trial, by luck, so a pass is not enough.
-func (d Design) gap(fault containers.FaultKind) (gap, bool) {
-	open := func(why string) (gap, bool) { return gap{why, fault}, true }
-	switch {
-	case needsFence(fault) && d.Fence:
-		return gap{}, false
-	case fault == containers.Stall:
-		return open("a frozen holder wakes after its lease and writes, which only fencing stops")
-	case fault == containers.ClockJump && d.Lock == lockimpl.RedLock:
-		return open("redlock outlives a clock jump only if the holder happens to have more than a bare majority")
-	case fault == containers.ClockJump:
-		return open("the key expires under its holder")
-	case d.replicated() && !d.Wait && d.Lock == lockimpl.RedLock:
-		return gap{"redlock outlives the failover of a dead master only if the holder happens to have more than a bare majority", containers.Failover}, true
-	case d.replicated() && !d.Wait:
-		return gap{"a master that dies is replaced by a replica that may lack the key", containers.Failover}, true
-	case fault == containers.Failover && !d.replicated() && d.Processes() < 3:
-		return gap{why: "once a node is lost, no other can grant locks"}, true
-	case fault == containers.Failover:
-		return gap{}, false
-	case d.Delay && d.Fence:
-		return open("a node that restarts empty issues its fencing tokens again")
-	case d.Delay || d.Fsync == containers.FsyncAlways || d.Fsync == containers.FsyncNo && fault == containers.Kill:
-		return gap{}, false
-	case d.Wait:
-		return open("a master that restarts without its last writes makes its replica forget them too")
-	case d.Fsync == containers.FsyncOff:
-		return open("a node restarts with no keys")
-	case fault == containers.Kill:
-		return open("while a sync runs, everysec keeps acknowledged writes in memory alone")
-	}
-	return open("a node restarts without the writes since its last sync")
+		when(d.Wait, " ack=wait replicas="+strconv.Itoa(d.replicas())) + when(d.Fence, " fence=on") + when(d.Delay, " with a restart delay")
 }
 
 func when(condition bool, text string) string {

@@ -53,7 +53,7 @@ func (l *lab) showGaps(options []Option, which []int) {
 	for _, i := range which {
 		o := options[i]
 		lease, _ := l.lease(o.Design, l.addedCosts(o.Design)) // ruleOut has seen it succeed
-		e := l.against(o.gap.shownBy, o.Design, lease)
+		e := l.drills(o.gap.shownBy, o.Design, lease)[0]
 		e.settings = e.settings.with(settings{"name": "open to " + string(o.gap.shownBy), "expect": string(result.Any), "require": ""})
 		experiments = append(experiments, e)
 	}

@@ -26,6 +26,12 @@ func (c *Choice) config() string {
 		lines = append(lines, "# Redis has no setting for the restart delay. Wait before every start, at boot too;",
 			fmt.Sprintf("# under systemd: ExecStartPre=/bin/sleep %v", c.Lease.RestartDelay.Seconds()))
 	}
+	if c.Design.Delay && c.Design.replicated() {
+		lines = append(lines, "# Add your "+c.Design.failureTimeout()+" to that wait, so that the election is over first.")
+	}
+	if c.Design.Wait {
+		lines = append(lines, fmt.Sprintf("# Run %d replicas of each master.", c.Design.replicas()))
+	}
 	return strings.Join(lines, "\n") + "\n"
 }
 

@@ -142,7 +142,7 @@ func judgeProbe(t *result.Trial) finding {
 }
 
 func judgeDrill(t *result.Trial) finding {
-	seen := fmt.Sprintf("%s with every key held: %s", struck(t), result.SafetyOf(t).Seen())
+	seen := fmt.Sprintf("%s under load: %s", struck(t), result.SafetyOf(t).Seen())
 	switch {
 	case t.Violations > 0 && t.Causes[result.LeaseOverrun] == t.Violations && t.FenceRegressions == 0:
 		return found(unclear, "%s; the machine stalled a holder past its lease", seen)
@@ -153,13 +153,18 @@ func judgeDrill(t *result.Trial) finding {
 	case t.Exposure.Struck == 0:
 		return found(unclear, "%s", seen)
 	case len(missed(t)) > 0:
-		f := found(failed, "%s; %s", seen, strings.Join(missed(t), "; "))
-		f.noisy = true
-		return f
+		return stoppedGranting(seen, t)
 	}
 	cutOff := slices.ContainsFunc(t.Faults, setsUp)
 	return found(passed, "%s; locks could not be had for %s%s", seen, result.Span(t.UnavailableMS),
 		when(cutOff, " by the clients that had been left only a bare majority"))
+}
+
+// stoppedGranting is the finding of a drill whose outage was too long.
+func stoppedGranting(seen string, t *result.Trial) finding {
+	f := found(failed, "%s; %s", seen, strings.Join(missed(t), "; "))
+	f.noisy = true
+	return f
 }
 
 // judgeFencing expects holders to overlap, and asks whether that did harm.
@@ -170,8 +175,10 @@ func judgeFencing(t *result.Trial) finding {
 		return found(failed, "%s", seen)
 	case len(t.Doubts) > 0:
 		return doubted(t)
-	case t.FencedOff == 0:
-		return found(unclear, "%s; no stale write was tried", seen)
+	case t.FencedOff == 0 && t.LeasesLost == 0:
+		return found(unclear, "%s; no holder lost its lease", seen)
+	case len(missed(t)) > 0:
+		return stoppedGranting(seen, t)
 	}
 	return found(passed, "%s", seen)
 }

@@ -61,6 +61,13 @@ func (a *Adviser) lease(d Design, c costs) (Lease, error) {
 	if longest < least {
 		return l, fmt.Errorf("the shortest workable TTL, %s, needs --max-blocked %v", span(least), roundUp((least+longestBackoff+2*c.round)*10/9+1))
 	}
+	if d.Delay && !d.hasSpare() {
+		// The delay blocks every key, so it has to fit as a crashed holder's lease does.
+		longest = roundDown(longest * 10 / 11)
+	}
+	if longest < least {
+		return l, fmt.Errorf("the shortest workable restart delay, %s, blocks every key for longer than --max-blocked allows", span(a.restartDelay(d, least)))
+	}
 	needed := a.work.Quantile(1 - a.demands.OverrunRisk)
 	l.TTL = min(longest, roundUp(max(comfortableTTL, least, 2*needed+c.total()+l.NodeTimeout)))
 	if l.Renew = usable(l.TTL) < needed; l.Renew {
@@ -68,9 +75,24 @@ func (a *Adviser) lease(d Design, c costs) (Lease, error) {
 	}
 	l.Overrun = a.work.beyond(usable(l.TTL))
 	if d.Delay {
-		l.RestartDelay = roundUp(l.TTL + l.TTL/10)
+		l.RestartDelay = a.restartDelay(d, l.TTL)
 	}
 	return l, nil
+}
+
+// restartDelay outlasts every lease, and any election.
+func (a *Adviser) restartDelay(d Design, ttl time.Duration) time.Duration {
+	delay := ttl + ttl/10
+	if d.replicated() {
+		delay = max(delay, a.electionTime())
+	}
+	return roundUp(delay)
+}
+
+// delayText adds to a restart delay the time that the user's servers take to
+// notice a dead master, which trials cut short.
+func delayText(d Design, delay time.Duration) string {
+	return span(delay) + when(d.replicated(), " plus your "+d.failureTimeout())
 }
 
 // roundTimes are the times that the adviser chooses among, from 10 ms to days.

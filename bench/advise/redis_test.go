@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/lockbench/lockbench/bench"
@@ -12,18 +13,24 @@ import (
 	"github.com/lockbench/lockbench/bench/result"
 	"github.com/lockbench/lockbench/containers"
 	"github.com/lockbench/lockbench/containers/containerstest"
+	"github.com/lockbench/lockbench/lockimpl"
 )
 
-// onRedis is an adviser whose objective a busy machine meets, and real servers.
-func onRedis(t *testing.T, changes settings, survive ...containers.FaultKind) (*Adviser, Measure) {
+// adviserFor has an objective that a busy machine meets.
+func adviserFor(t *testing.T, changes settings, survive ...containers.FaultKind) *Adviser {
 	values := plan.Values{}
 	for name, text := range (settings{"hold": "1ms", "rate": "200", "keys": "100000", "slo": "p50=400ms", "duration": "1s"}).with(changes) {
 		require.NoError(t, values.Add(name, text, "--"+name))
 	}
 	adviser, err := New(Demands{Settings: values, Survive: survive, MaxBlocked: 20 * time.Second, OverrunRisk: 1e-6, Budget: 5 * time.Minute, Quick: true})
 	require.NoError(t, err)
+	return adviser
+}
+
+// onRedis is such an adviser, and real servers.
+func onRedis(t *testing.T, changes settings, survive ...containers.FaultKind) (*Adviser, Measure) {
 	runtime := containerstest.Runtime(t)
-	return adviser, func(ctx context.Context, c *plan.Case) (result.Trial, error) {
+	return adviserFor(t, changes, survive...), func(ctx context.Context, c *plan.Case) (result.Trial, error) {
 		c.Servers.Runtime = runtime
 		trial, _ := bench.Run(ctx, c.Trial(1))
 		return trial, nil
@@ -91,14 +98,44 @@ func TestOnRedisPredictedOverrunsMatchMeasuredOnesAtThreeTTLs(t *testing.T) {
 
 func TestOnRedisTheDrillsCatchADesignWithoutItsCure(t *testing.T) {
 	t.Parallel()
-	adviser, measure := onRedis(t, nil)
-	l := labOf(t, adviser, measure)
-	delayed := plainest
-	delayed.Delay = true
-	for _, f := range l.together([]experiment{
-		l.against(containers.PowerLoss, delayed, Lease{TTL: 4 * time.Second, RestartDelay: time.Millisecond}),
-		l.against(containers.Stall, plainest, Lease{TTL: time.Second, Renew: true}),
-	}) {
-		require.Equal(t, failed, f.outcome, f.text)
+	adviser, measure := onRedis(t, settings{"hold": "4s", "rate": "5", "keys": "20", "skew": "0.1"})
+	adviser.load.Warmup = leastWarmup
+	l, lease := labOf(t, adviser, measure), Lease{TTL: 8 * time.Second}
+	quick := adviserFor(t, nil)
+	redlock := Design{Lock: lockimpl.RedLock, Topology: lockimpl.Independent, Nodes: 3, Fsync: containers.FsyncOff}
+	sentinel := Design{Lock: lockimpl.Lua, Topology: lockimpl.Sentinel, Fsync: containers.FsyncOff, Wait: true}
+	fenced := plainest
+	fenced.Fence = true
+
+	oneReplica := quick.lostMaster(sentinel, lease, drillStart, replicaLag)
+	oneReplica.settings["replicas"] = "1"
+	unconfirmed := quick.lostMaster(sentinel, lease, drillStart, replicaLag)
+	unconfirmed.settings["ack"] = ""
+	// Every lease has ended when this node is back, so only the counter can fail.
+	reset := quick.restart(fenced, Lease{TTL: time.Second, RestartDelay: 1200 * time.Millisecond}, death(containers.Kill, fenced, drillStart, 1200*time.Millisecond))
+	// A plan that lets holders overlap must still fail on a token that goes back.
+	resetUnderStall := quick.harmless(reset)
+
+	cases := []struct {
+		want  string
+		drill experiment
+	}{
+		{"unavailable was", oneReplica},
+		{"failover", unconfirmed},
+		{"lost-write", quick.restart(sentinel, lease, death(containers.Kill, sentinel, drillStart, 0))},
+		{"lost-write", adviser.restart(redlock, Lease{TTL: lease.TTL, NodeTimeout: 200 * time.Millisecond}, death(containers.Kill, redlock, drillStart, 3*time.Second))},
+		{"lost-write", quick.restart(plainest, lease, death(containers.Kill, plainest, drillStart, 2*time.Second))},
+		{"out of order", reset},
+		{"out of order", resetUnderStall},
+		{"oversold", quick.stall(plainest, Lease{TTL: time.Second, Renew: true}, drillStart)},
+	}
+	var drills []experiment
+	for _, c := range cases {
+		drills = append(drills, c.drill)
+	}
+	for i, f := range l.together(drills) {
+		assert.Equal(t, failed, f.outcome, "%v: %s", drills[i].settings, f.text)
+		assert.Contains(t, f.text, cases[i].want)
+		assert.Equal(t, result.Unexpected, f.trial.Outcome(), "the plan fails too: %s", f.text)
 	}
 }

@@ -16,7 +16,7 @@ func (a *Adviser) risks(advice *Advice) (risks []string) {
 	d, l, confirmed := advice.Choice.Design, advice.Choice.Lease, advice.Choice.Proofs[0].Trial
 
 	exposure := confirmed.Exposure
-	contended := "None of them had a rival for its key, so exclusion was tested only by the fault trials."
+	contended := "None of them had a rival for its key, so exclusion was tested only on spare keys and in the fault trials."
 	if exposure.Contended > 0 {
 		contended = fmt.Sprintf("Only the %s with a rival tested exclusion; for those the bound is %s.",
 			result.Count(exposure.Contended, "grant"), Odds(zeroBound(exposure.Contended)))
@@ -43,27 +43,24 @@ func (a *Adviser) risks(advice *Advice) (risks []string) {
 		say("A measured overrun rate fell outside its prediction, so trust the prediction less.")
 	}
 
-	for _, fault := range Faults {
-		if g, open := d.gap(fault); open {
-			say("Not covered, and not asked for: %s (%s).", fault, g.why)
-		}
-	}
 	if d.Fence {
 		say("Fencing does not keep two holders apart after a stall or a clock jump. It stops the harm only where the token is checked.")
 	}
 	switch {
-	case d.Delay && d.Processes() < 3:
+	case d.Delay && !d.hasSpare():
 		say("The restart delay costs availability: after any restart, nothing can be locked for %s or more. A restart that skips it can admit a second holder.", span(l.RestartDelay))
 	case d.Delay:
-		say("While a node sits out its %s restart delay, the others must keep a majority. A restart that skips it can admit a second holder.", span(l.RestartDelay))
-	case d.Topology == lockimpl.Independent:
-		say("A replacement for a lost node is empty, so it must wait out one TTL before it takes locks.")
+		say("While a node sits out its restart delay, no other can be spared. A restart that skips the delay can admit a second holder.")
 	}
 	if d.Lock == lockimpl.RedLock {
 		say("While a node is silent, an acquire can take the whole per-node timeout, %s.", span(l.NodeTimeout))
 	}
 	if d.Wait {
-		say("After a failover, nothing can be locked until the new master has a replica. With more replicas than the one tested, WAIT for all that can be promoted.")
+		say("WAIT 1 relies on the election choosing the replica that has the most data. Redis prefers that one but does not promise it, " +
+			"so give both the same replica-priority.")
+	}
+	if d.replicated() {
+		say("Trials notice a dead master far sooner than Redis's defaults do. Your outage will be longer by your %s.", d.failureTimeout())
 	}
 	if d.Fsync == containers.FsyncAlways {
 		say("fsync always relies on a disk that does not lie about a sync. Here a sync took %s%s; give your own disk's with --disk-latency.",

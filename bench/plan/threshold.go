@@ -58,6 +58,8 @@ var metrics = map[string]metric{
 	"oversold":    {read: func(t *result.Trial) float64 { return float64(t.Oversold) }},
 	"leaked-keys": {read: func(t *result.Trial) float64 { return float64(t.LeakedKeys) }},
 	"gave-up":     {read: func(t *result.Trial) float64 { return float64(t.Attempts.GaveUp + t.Attempts.NeverStarted) }},
+
+	"fence-regressions": {read: func(t *result.Trial) float64 { return float64(t.FenceRegressions) }},
 }
 
 // Threshold is a limit on one figure of a trial. Percentiles and max are of the

@@ -3,6 +3,7 @@ package html
 import (
 	"fmt"
 	"strconv"
+	"strings"
 
 	"github.com/lockbench/lockbench/bench/advise"
 	"github.com/lockbench/lockbench/bench/result"
@@ -25,14 +26,14 @@ func BuildAdvice(a *advise.Advice, r *result.Results) (*Page, error) {
 		p.Findings = append(p.Findings, result.Finding{Topic: "next", Text: text})
 	}
 	if c := a.Choice; c != nil {
-		p.Findings = []result.Finding{{Topic: "confirmed", Text: "With a fresh seed: " + c.Proofs[0].Seen + "."}, {Topic: "bound", Text: a.Risks[0]}}
+		p.Findings = []result.Finding{
+			{Topic: "confirmed", Text: "With a fresh seed: " + c.Proofs[0].Seen + "."},
+			{Topic: "uncovered", Text: factNames(c.Uncovered) + ". The recommendation says why."},
+			{Topic: "bound", Text: a.Risks[0]},
+		}
 		p.chapter("Recommendation", recommendation(c)...)
 	}
-	asked := adviceTable("", "demand", "value")
-	for _, f := range a.Asked {
-		asked.Rows = append(asked.Rows, plainCells(f.Name, f.Value))
-	}
-	p.chapter("What was asked", block{Tables: []tables.Table{asked}})
+	p.chapter("What was asked", block{Tables: []tables.Table{factTable(adviceTable("", "demand", "value"), a.Asked)}})
 	p.chapter("Options", optionBlocks(a)...)
 	p.chapter("Choosing the TTL", p.ttlBlocks(a)...)
 	p.chapter("Choosing fsync", p.fsyncBlocks(a.Modes)...)
@@ -50,6 +51,22 @@ func adviceTable(title string, columns ...string) tables.Table {
 		t.Columns = append(t.Columns, tables.Column{Name: name})
 	}
 	return t
+}
+
+// factTable adds a row to t for each fact.
+func factTable(t tables.Table, facts []advise.Fact) tables.Table {
+	for _, f := range facts {
+		t.Rows = append(t.Rows, plainCells(f.Name, f.Value))
+	}
+	return t
+}
+
+func factNames(facts []advise.Fact) string {
+	var names []string
+	for _, f := range facts {
+		names = append(names, f.Name)
+	}
+	return strings.Join(names, ", ")
 }
 
 func plainCells(texts ...string) (cells []tables.Cell) {
@@ -78,8 +95,13 @@ func recommendation(c *advise.Choice) []block {
 	for _, proof := range c.Proofs {
 		proofs.Rows = append(proofs.Rows, plainCells(proof.Trial.Params.Name, proof.Seen))
 	}
+	shown := []tables.Table{settings}
+	if len(c.Survives) > 0 {
+		shown = append(shown, factTable(adviceTable("It survives", "fault", "what that means"), c.Survives))
+	}
+	shown = append(shown, factTable(adviceTable("It does not cover", "fault", "why"), c.Uncovered), proofs)
 	return []block{
-		{Tables: []tables.Table{settings, proofs}},
+		{Tables: shown},
 		{Heading: "redis.conf", Code: c.Config},
 		{Fold: "plan.yaml, which repeats those trials in CI", Code: c.Plan},
 	}

@@ -22,7 +22,7 @@ func TestTheAdvicePageSaysWhatWasFoundInEachKindOfAnswer(t *testing.T) {
 		says    []string
 	}{
 		{advisetest.Demands(t, "power-loss"), nil, 4,
-			[]string{"appendfsync always", "probe: power-loss", "Cheapest means", "is a bound, not a proof", "(extrapolated)", "--probe power-loss"}},
+			[]string{"appendfsync always", "probe: power-loss", "Cheapest means", "is a bound, not a proof", "(extrapolated)", "--probe power-loss", "It survives", "failover, clock-jump, stall"}},
 		{advisetest.Demands(t, "power-loss failover", "disk-latency: 100ms", "hold: p50=5ms p99=500ms"), nil, 4,
 			[]string{"ExecStartPre=/bin/sleep 4", "p99 was 101 ms", "renewed"}},
 		{sampled, nil, 4, []string{"3 samples only show", "fencing"}},

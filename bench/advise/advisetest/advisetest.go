@@ -3,6 +3,7 @@
 package advisetest
 
 import (
+	"cmp"
 	"context"
 	"strings"
 	"sync"
@@ -61,9 +62,9 @@ func (s *Servers) Measure(_ context.Context, c *plan.Case) (result.Trial, error)
 	}
 	latency := result.Latency{Count: 3000, P50: wait, P90: wait, P99: wait, Max: wait}
 	t := result.Trial{
-		Params: trial.Describe(), Repetition: 1, Expected: result.Any, Command: "lockbench run " + c.Flags(1),
+		Params: trial.Describe(), Repetition: 1, Expected: cmp.Or(trial.Expect, result.Held), Command: "lockbench run " + c.Flags(1),
 		Grants: 3000, GrantsPerSecond: 1000 / wait, Exposure: result.Exposure{Grants: 3000, Contended: 10, Struck: 1},
-		Acquire: latency, Service: latency, Release: latency, RecoveryMS: result.MS(c.Load.TTL),
+		Acquire: latency, Service: latency, Release: latency, RecoveryMS: result.MS(c.Load.TTL), AvailabilityMeasured: true,
 	}
 	for _, fault := range trial.Faults {
 		t.Faults = append(t.Faults, result.Fault{Kind: string(fault.Kind), TookEffect: true})

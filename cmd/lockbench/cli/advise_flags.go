@@ -44,7 +44,7 @@ type adviseFlags struct {
 func (a *app) bindAdviseFlags(command *cobra.Command) *adviseFlags {
 	f := &adviseFlags{own: pflag.NewFlagSet("advise", pflag.ContinueOnError)}
 	f.own.SortFlags = false
-	f.own.StringSliceVar(&f.survive, "survive", []string{"kill", "power-loss"}, "faults that must do no harm: kill, power-loss, failover, clock-jump, stall; or none")
+	f.own.StringSliceVar(&f.survive, "survive", []string{"kill", "power-loss"}, "faults through which exclusion must hold and grants go on: kill, power-loss, failover, clock-jump, stall; or none")
 	f.own.StringVar(&f.maxBlocked, "max-blocked", "10s", "how long a crashed holder may block others")
 	f.own.Float64Var(&f.overrunRisk, "overrun-risk", 1e-6, "the share of holds that may outlast their lease")
 	f.own.StringVar(&f.holdFile, "hold-file", "", fmt.Sprintf("samples of the work's time, as a list or CSV, in place of --hold (at most %d MB)", holdfile.MaxSize>>20))

@@ -28,6 +28,7 @@ func TestAdviceFromSamplesLeavesAPlanThatRunPasses(t *testing.T) {
 	answer, _ := runAdvised(t, 0, "advise", "--quick", "--hold-file", holds, "--survive", "kill", "--slo", "p50=400ms",
 		"--rate", "200", "--keys", "100000", "--duration", "500ms", "--runtime", "process", "--out", out)
 	require.Contains(t, answer, "Use lua/single fsync=no")
+	require.Regexp(t, "It survives kill .* It does not cover power-loss .* failover .* clock-jump .* stall .* other faults", answer)
 
 	config, err := os.ReadFile(filepath.Join(out, "redis.conf"))
 	require.NoError(t, err)

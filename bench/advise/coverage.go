@@ -1,0 +1,68 @@
+package advise
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/lockbench/lockbench/bench/result"
+	"github.com/lockbench/lockbench/containers"
+)
+
+// neverTried are the faults that Demands cannot ask to survive.
+var neverTried = Fact{Name: "other faults", Value: "pause, partition, lost-reply, evict, switchover and reshard were not tried, nor were two faults at once"}
+
+// coverage puts every fault on one side or the other.
+func (a *Adviser) coverage(c *Choice) (survives, uncovered []Fact) {
+	claims := c.Design.claims(a.demands.Survive)
+	for _, fault := range Faults {
+		g, open := c.Design.gap(fault)
+		switch {
+		case slices.Contains(claims, fault):
+			survives = append(survives, Fact{Name: string(fault), Value: a.survival(fault, c)})
+		case open:
+			uncovered = append(uncovered, Fact{Name: string(fault), Value: g.why})
+		default:
+			uncovered = append(uncovered, Fact{Name: string(fault), Value: "not tried; add it to --survive"})
+		}
+	}
+	if why := a.lostDisk(c); why != "" {
+		uncovered = append(uncovered, Fact{Name: "a lost disk", Value: why})
+	}
+	return survives, append(uncovered, neverTried)
+}
+
+// lostDisk says what harm an empty replacement does to a design that relies on
+// a node's file, or is "".
+func (a *Adviser) lostDisk(c *Choice) string {
+	d := c.Design
+	if _, open := d.gap(containers.Kill); open || d.Delay {
+		return ""
+	}
+	return "a master that comes back empty grants locks that are still held, unless it first stays down for " +
+		delayText(d, a.restartDelay(d, c.Lease.TTL)) +
+		when(d.Fence && !d.replicated(), "; its fencing counters must also be set above every token that was issued")
+}
+
+// survival says what the trials of a fault showed.
+func (a *Adviser) survival(fault containers.FaultKind, c *Choice) string {
+	d := c.Design
+	switch fault {
+	case containers.Stall:
+		return "a rival gets the key when the frozen holder's lease ends, and fencing refuses the late write"
+	case containers.ClockJump:
+		return "a rival gets the key early, and fencing refuses the first holder's write"
+	}
+	drills := a.drills(fault, d, c.Lease)
+	var outageMS float64
+	for i, e := range c.experiments {
+		if e.outageLimit > 0 && slices.ContainsFunc(drills, e.same) {
+			outageMS = max(outageMS, c.Proofs[i].Trial.UnavailableMS)
+		}
+	}
+	grants := "grants resume once the node is back"
+	if d.hasSpare() {
+		grants = "grants go on while the node is down"
+	}
+	return fmt.Sprintf("no second holder%s; %s (unavailable for %s, against a limit of %s)",
+		when(d.Fence, ", and no token goes back"), grants, result.Span(outageMS), span(a.outageLimit(d, c.Lease)))
+}

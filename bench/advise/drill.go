@@ -1,0 +1,207 @@
+package advise
+
+import (
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/lockbench/lockbench/bench"
+	"github.com/lockbench/lockbench/bench/result"
+	"github.com/lockbench/lockbench/containers"
+	"github.com/lockbench/lockbench/lockimpl"
+)
+
+// A drill is a trial of a design under a fault, with the recommended times. It
+// measures no speed.
+
+const (
+	// drillStart is when a drill's fault strikes.
+	drillStart = 500 * time.Millisecond
+	// replicaLag is how long replication is cut before a master is lost.
+	replicaLag = 300 * time.Millisecond
+)
+
+// restartTime is how long a server may take to start and grant locks.
+func (a *Adviser) restartTime() time.Duration { return a.allow(3 * time.Second) }
+
+// electionTime is how long it may take to replace a master, with the quick
+// failure detection of a trial, and to attach the other replica to the new one.
+func (a *Adviser) electionTime() time.Duration { return a.allow(5 * time.Second) }
+
+// allow adds to a time what the user's disk and network can cost a recovery.
+func (a *Adviser) allow(base time.Duration) time.Duration {
+	return (base + 16*a.given.Servers.DiskLatency + 16*a.given.Servers.RTT).Round(time.Second)
+}
+
+// outageLimit is how long locks may be unavailable when one node dies.
+func (a *Adviser) outageLimit(d Design, l Lease) time.Duration {
+	switch {
+	case d.replicated():
+		return a.electionTime()
+	case d.hasSpare():
+		return time.Second + l.NodeTimeout
+	}
+	return l.RestartDelay + a.restartTime()
+}
+
+// drills are the trials of a design under a fault. The first is the likeliest
+// to break exclusion.
+func (a *Adviser) drills(fault containers.FaultKind, d Design, l Lease) []experiment {
+	switch fault {
+	case containers.Stall:
+		return []experiment{a.stall(d, l, drillStart)}
+	case containers.ClockJump:
+		return []experiment{a.clockJump(d, l, drillStart)}
+	}
+	var all []experiment
+	// A probe restarts its node with no delay, and can fail over only to a replica.
+	if !d.Delay && (fault != containers.Failover || d.replicated()) {
+		all = append(all, a.probe(fault, d, l))
+	}
+	if fault != containers.Failover {
+		all = append(all, a.restart(d, l, death(fault, d, drillStart, l.RestartDelay)))
+	}
+	if d.hasSpare() {
+		all = append(all, a.lostMaster(d, l, drillStart, replicaLag))
+	}
+	return all
+}
+
+// probe brings its own times.
+func (a *Adviser) probe(fault containers.FaultKind, d Design, l Lease) experiment {
+	lasts := a.restartTime()
+	if d.replicated() {
+		lasts += 2 * a.electionTime()
+	}
+	return experiment{
+		settings: a.common(d, l).with(settings{
+			"name": "survives " + string(fault), "probe": string(fault), "expect": string(result.Held), "ttl": "", "node-timeout": "",
+		}),
+		lasts: lasts, judge: judgeProbe,
+	}
+}
+
+// death is a kill or a power loss of node 1. With no file the two are the same,
+// and a kill can be done on any system.
+func death(kind containers.FaultKind, d Design, at, down time.Duration) bench.Fault {
+	if d.Fsync == containers.FsyncOff {
+		kind = containers.Kill
+	}
+	return bench.Fault{Fault: containers.Fault{Kind: kind, Node: 1}, At: at, For: down}
+}
+
+// restart has a master die and come back. RedLock's first instance is cut off
+// from the last masters, so that it holds its locks by a bare majority. That
+// instance then has no majority while the node is down, so the outage is not judged.
+func (a *Adviser) restart(d Design, l Lease, fault bench.Fault) experiment {
+	window := fault.At + fault.For + a.restartTime()
+	faults, limit := []bench.Fault{fault}, a.outageLimit(d, l)
+	if d.Lock == lockimpl.RedLock {
+		for node := d.masters()/2 + 2; node <= d.masters(); node++ {
+			faults = append(faults, bench.Fault{Fault: containers.Fault{Kind: containers.Partition, Node: node, Instances: []int{1}}, For: window})
+			limit = 0
+		}
+	}
+	return a.loadThrough(string(fault.Kind)+" and restart", d, l, window, limit, faults...)
+}
+
+// lostMaster keeps a master down for longer than locks may be unavailable, so the
+// other nodes have to grant them.
+func (a *Adviser) lostMaster(d Design, l Lease, at, lag time.Duration) experiment {
+	limit := a.outageLimit(d, l)
+	fault := death(containers.Kill, d, at, max(l.RestartDelay, limit+time.Second))
+	if d.replicated() {
+		fault.Kind, fault.Lag = containers.Failover, lag
+	}
+	return a.loadThrough("a master stays down", d, l, at+fault.Lag+fault.For+time.Second, limit, fault)
+}
+
+// loadThrough runs the user's work through faults. However short that work is, a
+// witness of the trial holds a key on the struck node for most of a lease.
+func (a *Adviser) loadThrough(name string, d Design, l Lease, window, outageLimit time.Duration, faults ...bench.Fault) experiment {
+	// Drills share the machine, so a high rate is lowered, and the keys with it.
+	share := min(1, leastRate/a.load.Rate)
+	keys := a.load.Keys
+	keys.Count = int(math.Ceil(share * float64(keys.Count)))
+	e := a.underLoad(name, d, l, window)
+	e.settings = e.settings.with(settings{
+		"rate": strconv.FormatFloat(min(a.load.Rate, leastRate), 'f', -1, 64), "keys": keys.String(),
+		"clients": strconv.Itoa(max(16, int(share*float64(a.load.Clients)))), "instances": "2",
+		"timeout": (a.load.Timeout + window).String(), "fault": faultSetting(faults...), "require": "",
+	})
+	e.judge = judgeDrill
+	return e.limitOutage(outageLimit)
+}
+
+// limitOutage makes the trial fail if locks are unavailable for that long in all.
+func (e experiment) limitOutage(limit time.Duration) experiment {
+	e.outageLimit = limit
+	if limit > 0 {
+		e.settings["require"] = strings.TrimPrefix(fmt.Sprintf("%s, unavailable<%v", e.settings["require"], limit), ", ")
+	}
+	return e
+}
+
+func faultSetting(faults ...bench.Fault) string {
+	var specs []string
+	for _, fault := range faults {
+		specs = append(specs, fault.String())
+	}
+	return strings.Join(specs, "; ")
+}
+
+// contend keeps one key held, with a rival waiting, through a fault.
+func (a *Adviser) contend(name string, d Design, l Lease, hold, after time.Duration, fault bench.Fault) experiment {
+	window := fault.At + after
+	return experiment{
+		settings: a.common(d, l).with(settings{
+			"name": name, "keys": "1", "clients": "2", "instances": "2", "hold": hold.String(),
+			"duration": window.String(), "timeout": (hold + l.TTL + leastTimeout).Round(time.Second).String(), "fault": faultSetting(fault),
+		}),
+		lasts: leastWarmup + window + 2*hold,
+	}
+}
+
+// crash times how long a holder that dies blocks the others. One that dies at
+// once leaves the longest lease behind.
+func (a *Adviser) crash(d Design, l Lease) experiment {
+	e := a.contend("crashed holder", d, l, time.Millisecond, time.Second, bench.Fault{Fault: containers.Fault{Kind: containers.Crash}, At: drillStart})
+	e.settings["require"] = fmt.Sprintf("recovery<=%v", a.demands.MaxBlocked)
+	e.lasts, e.judge = max(e.lasts, leastWarmup+drillStart+l.TTL), a.judgeCrash
+	return e
+}
+
+// longHold is the p99 of the user's work, or least if that is longer.
+func (a *Adviser) longHold(least time.Duration) time.Duration {
+	return max(least, a.work.Quantile(0.99).Round(time.Millisecond))
+}
+
+// stall freezes a holder, at the end of its work, until a rival has its key.
+func (a *Adviser) stall(d Design, l Lease, at time.Duration) experiment {
+	hold, frozen := a.longHold(10*time.Millisecond), l.TTL+2*time.Second
+	fault := bench.Fault{Fault: containers.Fault{Kind: containers.Stall}, At: at, For: frozen}
+	return a.harmless(a.contend("frozen holder", d, l, hold, hold+frozen+time.Second/2, fault))
+}
+
+// clockJump expires every key of a node. There are enough keys that the node of
+// a cluster has some, and their holds end at different times.
+func (a *Adviser) clockJump(d Design, l Lease, at time.Duration) experiment {
+	if !d.Fence {
+		return a.probe(containers.ClockJump, d, l)
+	}
+	// A hold must last long enough for a rival to notice that the key is free.
+	hold := a.longHold(min(l.TTL/2, 8*longestBackoff))
+	fault := bench.Fault{Fault: containers.Fault{Kind: containers.ClockJump, Node: 1, By: l.TTL}, At: at}
+	e := a.contend("clock jump", d, l, hold, time.Second, fault)
+	e.settings = e.settings.with(settings{"keys": "16", "clients": "32", "hold": fmt.Sprintf("p10=%v p90=%v max=%[2]v", hold/4, hold)})
+	return a.harmless(e)
+}
+
+// harmless lets holders overlap, provided that fencing stops the harm.
+func (a *Adviser) harmless(e experiment) experiment {
+	e.settings = e.settings.with(settings{"expect": string(result.Any), "require": "oversold=0, fence-regressions=0"})
+	e.judge = judgeFencing
+	return e.limitOutage(a.restartTime())
+}

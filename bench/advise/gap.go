@@ -1,0 +1,93 @@
+package advise
+
+import (
+	"slices"
+
+	"github.com/lockbench/lockbench/containers"
+	"github.com/lockbench/lockbench/lockimpl"
+)
+
+// gap is a way in which a fault can harm a design.
+type gap struct {
+	why string
+	// shownBy is the fault whose trial can show it, or "" if none can.
+	shownBy containers.FaultKind
+}
+
+// needsFence reports whether a fault lets a second holder in, whatever Redis does.
+func needsFence(fault containers.FaultKind) bool {
+	return fault == containers.Stall || fault == containers.ClockJump
+}
+
+// claims are the faults that a design must survive, in the order of Faults. A
+// master that is lost may have lost power, and a power loss does all that a kill
+// does. A fencing counter must outlive a restart, whatever was asked for.
+func (d Design) claims(asked []containers.FaultKind) []containers.FaultKind {
+	all := slices.Clone(asked)
+	if slices.Contains(all, containers.Failover) {
+		all = append(all, containers.PowerLoss)
+	}
+	if slices.Contains(all, containers.PowerLoss) || d.Fence {
+		all = append(all, containers.Kill)
+	}
+	return slices.DeleteFunc(slices.Clone(Faults), func(fault containers.FaultKind) bool { return !slices.Contains(all, fault) })
+}
+
+// gap reports whether some timing of a fault breaks exclusion or stops grants.
+// Such a design can still pass a trial, by luck, so a pass is not enough.
+func (d Design) gap(fault containers.FaultKind) (gap, bool) {
+	switch {
+	case needsFence(fault) && d.Fence:
+		return d.restartGap(containers.Kill)
+	case fault == containers.Stall:
+		return gap{"a frozen holder wakes after its lease and writes, which only fencing stops", fault}, true
+	case fault == containers.ClockJump && d.Lock == lockimpl.RedLock:
+		return gap{"a holder with a bare majority loses it when one node's keys expire early", fault}, true
+	case fault == containers.ClockJump:
+		return gap{"the key expires under its holder", fault}, true
+	case fault == containers.Failover && !d.hasSpare():
+		return gap{why: "once a node is lost, no other can grant locks"}, true
+	case fault == containers.Failover:
+		return d.restartGap(containers.PowerLoss)
+	}
+	return d.restartGap(fault)
+}
+
+// restartGap is the gap of a master that dies by a kill or a power loss, and
+// comes back before, during or after an election.
+func (d Design) restartGap(death containers.FaultKind) (gap, bool) {
+	loss := d.loss(death)
+	switch {
+	case d.replicated() && !d.Wait && d.Lock == lockimpl.RedLock:
+		return gap{"a holder with a bare majority loses it when a master is replaced by a replica that lacks the key", containers.Failover}, true
+	case d.replicated() && !d.Wait:
+		return gap{"a master that dies is replaced by a replica that may lack its last writes", containers.Failover}, true
+	case loss != "" && d.Fence:
+		return gap{loss + ", so the fencing counter goes back and old tokens are issued again", death}, true
+	case d.Delay:
+		return gap{}, false
+	case loss != "" && d.replicated():
+		return gap{loss + ", and if it is back before an election its replicas copy that loss", death}, true
+	case loss != "":
+		return gap{loss + ", and grants a lock that is still held", death}, true
+	case d.Topology == lockimpl.Sentinel:
+		// A master of a cluster refuses writes for 2 s after it starts.
+		return gap{why: "a master that comes back during an election can grant a lock that only the replica that loses the election confirms"}, true
+	}
+	return gap{}, false
+}
+
+// loss says which acknowledged writes a node can lose when it dies, or is "".
+func (d Design) loss(death containers.FaultKind) string {
+	switch {
+	case d.Fsync == containers.FsyncOff:
+		return "a node restarts with no keys"
+	case d.Fsync == containers.FsyncAlways:
+		return ""
+	case death == containers.PowerLoss:
+		return "a node that lost power restarts without the writes since its last sync"
+	case d.Fsync == containers.FsyncEverySec:
+		return "a node that is killed during a sync restarts without its last writes"
+	}
+	return ""
+}
