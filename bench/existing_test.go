@@ -2,6 +2,7 @@ package bench_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strconv"
 	"strings"
@@ -172,4 +173,43 @@ func TestAFailoverByTheUserIsInTheResultAndCostsNoCall(t *testing.T) {
 	fault := got.Faults[0]
 	require.Equal(t, []any{"failover", 1, true, true}, []any{fault.Kind, fault.Node, fault.Noticed, fault.TookEffect})
 	require.Zero(t, got.Attempts.ServerError+got.Attempts.Unknown+got.Attempts.ReleaseFailed+got.Attempts.NotHeld)
+}
+
+func TestAViolationIsPutDownToTheFailoverThatLostItsKey(t *testing.T) {
+	t.Parallel()
+	theirs := containerstest.Start(t, containers.Config{Topology: lockimpl.Sentinel, Faults: []containers.FaultKind{containers.Failover}})
+	target, err := theirs.Target(1)
+	require.NoError(t, err)
+	existing := containers.Existing{URLs: []string{"redis://" + target.Addrs[0]}, Password: target.Password}
+	script := func(ctx context.Context, stage *bench.Stage) error {
+		var holding error
+		_, err := theirs.Strike(ctx, containers.Fault{Kind: containers.Failover, Node: 1, Lag: time.Millisecond, Lagging: func() {
+			holding = stage.Client(1).Acquire()
+		}})
+		return errors.Join(err, holding, stage.Client(2).Acquire())
+	}
+	load := workloads.Load{Clients: 2, Instances: 2, Keys: hotKey, TTL: time.Hour, Timeout: time.Minute}
+	got, err := bench.Run(t.Context(), bench.Trial{Deploy: existing.Attach, Open: lua.Open, Load: load, Script: script})
+	require.NoError(t, err)
+	require.Equal(t, []int64{1, 1}, []int64{got.Violations, got.Causes[result.Failover]})
+}
+
+func TestATrialWaitsOutTheTimeThatAUsersFailoverTakes(t *testing.T) {
+	t.Parallel()
+	theirs := containerstest.Start(t, containers.Config{Faults: []containers.FaultKind{containers.Kill}})
+	node := theirs.Node(1).Options()
+	existing := containers.Existing{URLs: []string{"redis://" + node.Addr}, Password: node.Password}
+	script := func(ctx context.Context, stage *bench.Stage) error {
+		outage, err := theirs.Strike(ctx, containers.Fault{Kind: containers.Kill, Node: 1})
+		if err != nil {
+			return err
+		}
+		time.Sleep(9 * time.Second) // longer than servers of lockbench's own may be silent
+		return errors.Join(outage.Heal(ctx), stage.Client(1).Acquire())
+	}
+	load := workloads.Load{Clients: 1, Keys: hotKey}
+	got, err := bench.Run(t.Context(), bench.Trial{Deploy: existing.Attach, Open: lua.Open, Load: load, Script: script})
+	require.NoError(t, err)
+	require.Len(t, got.Faults, 1)
+	require.Equal(t, "restart", got.Faults[0].Kind)
 }

@@ -7,14 +7,22 @@ import (
 	"time"
 )
 
-// hangTime is about how long the servers may be silent before the trial ends.
-const hangTime = 10 * time.Second
+const (
+	// hangTime is about how long the servers may be silent before the trial ends.
+	hangTime = 10 * time.Second
+	// sharedHangTime is that for a user's servers, which may be failing over. By
+	// default Sentinels wait 30 s before they begin.
+	sharedHangTime = 90 * time.Second
+)
 
 // guardServers ends the run if a server dies, or hangs, with no fault to blame.
 func (r *run) guardServers() {
 	tick := time.NewTicker(hangTime / 5)
 	defer tick.Stop()
-	progress, hung := int64(-1), 0
+	progress, hung, limit := int64(-1), 0, 3
+	if r.servers.Shared() {
+		limit = int(sharedHangTime / (hangTime / 5))
+	}
 	for {
 		select {
 		case err := <-r.servers.Died():
@@ -27,7 +35,7 @@ func (r *run) guardServers() {
 			if hung++; granted != progress || !r.serversHang() {
 				progress, hung = granted, 0
 			}
-			if hung == 3 {
+			if hung == limit {
 				r.abort(errors.New("the servers do not answer, and no fault explains it: one of them hangs, or is out of reach"))
 			}
 		}
