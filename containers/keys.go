@@ -29,14 +29,19 @@ func (d *Deployment) KeysByShard(ctx context.Context, pattern string) ([][]strin
 			return fmt.Errorf("scan %s: a fault has it down", n.name)
 		}
 		seen := map[string]bool{} // SCAN may repeat a key.
-		keys := n.admin.Scan(ctx, 0, pattern, scanBatch).Iterator()
-		for keys.Next(ctx) {
-			if !seen[keys.Val()] {
-				seen[keys.Val()] = true
-				found[i] = append(found[i], keys.Val())
+		for cursor := uint64(0); ; {
+			keys, next, err := n.admin.Scan(ctx, cursor, pattern, scanBatch).Result()
+			for _, key := range keys {
+				if !seen[key] {
+					seen[key] = true
+					found[i] = append(found[i], key)
+				}
 			}
+			if err != nil || next == 0 {
+				return err
+			}
+			cursor = next
 		}
-		return keys.Err()
 	})
 }
 
