@@ -97,8 +97,8 @@ func (d *Deployment) Target(instance int) (lockimpl.Target, error) {
 // Node returns a client of data node n that bypasses the proxy, never retries
 // and keeps to deadlines. The deployment closes it. Nodes count from 1, masters
 // first: in a cluster, node k starts as the master of the k-th third of the
-// slots, and nodes k+3, k+6 and so on as its replicas.
-// Node panics if there is no such node.
+// slots, and nodes k+3, k+6 and so on as its replicas. Node panics
+// if there is no such node.
 func (d *Deployment) Node(n int) *redis.Client { return d.nodes[n-1].admin }
 
 // nodeAt returns the data node that is announced at addr, or nil.

@@ -13,8 +13,9 @@ import (
 	"github.com/redis/go-redis/v9"
 )
 
-// reshardSlots is how many slots a Reshard moves: about a tenth of a master's.
-const reshardSlots = 512
+// reshardSlots is how many slots a Reshard moves. Each one that changes owner is
+// announced to every node, so more would make healing take seconds.
+const reshardSlots = 128
 
 // reshard moves slots to the next shard. Half arrive at once, so that clients
 // meet MOVED. The others give up their keys but stay in migration until the
