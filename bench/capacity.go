@@ -37,7 +37,8 @@ func SeekCapacity(ctx context.Context, trial Trial, step func(result.Trial) erro
 		if last, err = Run(ctx, trial); err != nil {
 			return false, false, err
 		}
-		return last.Checks[0].Met, keepsUp(&last), nil
+		// A step with too few requests for its percentile is no reason to go slower.
+		return !last.Checks[0].Missed(), keepsUp(&last), nil
 	})
 	return last, err
 }
@@ -49,16 +50,16 @@ func keepsUp(t *result.Trial) bool {
 }
 
 func objective(t *result.Trial, checks []result.Check) result.Check {
-	met := t.Grants > 0
+	missed, unjudged := t.Grants == 0, false
 	var claims, observed []string
 	for _, check := range checks {
-		met = met && check.Met
+		missed, unjudged = missed || check.Missed(), unjudged || check.Unjudged
 		claims, observed = append(claims, check.Claim), append(observed, check.Observed)
 	}
 	if !keepsUp(t) {
-		met, observed = false, append(observed, "it fell behind the arrivals")
+		missed, observed = true, append(observed, "it fell behind the arrivals")
 	}
-	return result.Check{Claim: strings.Join(claims, ", "), Met: met, Observed: strings.Join(observed, ", ")}
+	return result.Check{Claim: strings.Join(claims, ", "), Met: !missed && !unjudged, Unjudged: !missed && unjudged, Observed: strings.Join(observed, ", ")}
 }
 
 const (

@@ -2,6 +2,7 @@ package bench
 
 import (
 	"context"
+	"errors"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -63,13 +64,26 @@ func (l *lockers) add(locker lockimpl.Locker) {
 	l.open = append(l.open, locker)
 }
 
-func (l *lockers) close() {
+// close returns the error of the first locker that turns out to be broken.
+func (l *lockers) close() error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	var closing sync.WaitGroup
+	broken := make(chan error, len(l.open))
 	for _, locker := range l.open {
-		closing.Go(func() { _ = locker.Close() }) // what it leaves shows as leaked keys
+		closing.Go(func() {
+			// What any other error leaves behind shows as leaked keys.
+			if err := locker.Close(); errors.Is(err, lockimpl.ErrBroken) {
+				broken <- err
+			}
+		})
 	}
 	l.open = nil
 	finishes(context.Background(), closing.Wait, releaseTimeout)
+	select {
+	case err := <-broken:
+		return err
+	default:
+		return nil
+	}
 }

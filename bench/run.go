@@ -76,7 +76,7 @@ func deployAndRun(ctx context.Context, trial Trial, out *result.Trial) (err erro
 	describeServers(out, servers.Facts())
 	r := newRun(ctx, trial, servers)
 	defer r.abort(nil)
-	defer r.lockers.close() // before their network goes
+	defer func() { _ = r.lockers.close() }() // before their network goes
 	if err := r.open(out); err != nil {
 		return fmt.Errorf("open the lock: %w", err)
 	}
@@ -187,10 +187,14 @@ func (r *run) execute(out *result.Trial) error {
 	out.Cost = meter.cost()
 	r.testExclusion()
 	stopGuarding()
-	r.lockers.close()
+	broken := r.lockers.close()
 	err = r.summarise(out, meter, outages)
 	r.summariseShard(out)
-	return errors.Join(context.Cause(r.ctx), err, r.sweep(out))
+	if broken != nil && r.Script != nil && len(out.Faults) > 0 {
+		// A script can end while its fault still blocks a call.
+		out.Warnings, broken = append(out.Warnings, broken.Error()), nil
+	}
+	return errors.Join(cmp.Or(context.Cause(r.ctx), broken), err, r.sweep(out))
 }
 
 // mayLoseKeys reports whether anything is known that could take a key from the lock.

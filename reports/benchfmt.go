@@ -80,6 +80,9 @@ func benchValues(t *result.Trial) []benchfmt.Value {
 	measured(math.Round(t.Service.P99*1e6), "service-p99-ns")
 	measured(t.Cost.CommandsPerGrant, "commands/op")
 	measured(t.Cost.RoundTripsPerGrant, "roundtrips/op")
+	if t.AvailabilityMeasured {
+		values = append(values, benchfmt.Value{Value: math.Round(t.UnavailableMS * 1e6), Unit: "unavailable-ns"})
+	}
 	return append(values,
 		benchfmt.Value{Value: t.Cost.AllocsPerGrant, Unit: "allocs/op"},
 		benchfmt.Value{Value: float64(t.Attempts.GaveUp + t.Attempts.NeverStarted), Unit: "unserved"},

@@ -3,13 +3,14 @@ package reports
 import (
 	"encoding/csv"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/lockbench/lockbench/bench/result"
 )
 
-// CSV writes one row for each trial, under a header that never changes. What
+// CSV writes one row for each trial, under a header that no run changes. What
 // was not measured is empty, not 0.
 func CSV(w io.Writer, r *result.Results) error {
 	records := [][]string{newCSVRow(&result.Trial{}).names}
@@ -60,7 +61,22 @@ func newCSVRow(t *result.Trial) *csvRow {
 	row.text("doubts", strings.Join(t.Doubts, "; "))
 	row.text("warnings", strings.Join(t.Warnings, "; "))
 	row.text("command", t.Command)
+	row.count("challenges", t.Exposure.Challenges)
+	row.count("lock_faults", t.LockFaults())
+	row.figure("outages", float64(len(t.Outages)), t.AvailabilityMeasured)
+	row.text("trouble", result.Trouble(t))
+	row.moveLast("replicas", "cause_not_told", "cause_expired_grant")
 	return row
+}
+
+// moveLast keeps columns that a later release added from shifting the others.
+func (r *csvRow) moveLast(names ...string) {
+	for _, name := range names {
+		i := slices.Index(r.names, name)
+		value := r.values[i]
+		r.names, r.values = slices.Delete(r.names, i, i+1), slices.Delete(r.values, i, i+1)
+		r.add(name, value)
+	}
 }
 
 func (r *csvRow) speed(t *result.Trial) {
@@ -107,8 +123,8 @@ func (r *csvRow) safety(t *result.Trial) {
 	r.count("fence_regressions", t.FenceRegressions)
 	r.count("leases_lost", t.LeasesLost)
 	r.count("leaked_keys", t.LeakedKeys)
-	r.figure("unavailable_ms", t.UnavailableMS, len(t.Faults) > 0)
-	r.figure("recovery_ms", t.RecoveryMS, len(t.Faults) > 0)
+	r.figure("unavailable_ms", t.UnavailableMS, t.Watched())
+	r.figure("recovery_ms", t.RecoveryMS, t.Watched())
 }
 
 type namedLatency struct {

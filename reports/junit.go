@@ -5,6 +5,7 @@ import (
 	"encoding/xml"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/lockbench/lockbench/bench/result"
@@ -74,6 +75,12 @@ func JUnit(w io.Writer, r *result.Results) error {
 		})
 		suite.Failures++
 	}
+	for _, search := range r.UnjudgedSearches() {
+		suite.Cases = append(suite.Cases, junitCase{
+			Name: "capacity of " + search.Title, Class: "lockbench.run", Error: &junitMessage{search.Sentence()},
+		})
+		suite.Errors++
+	}
 	if r.CutShort() != "" || len(r.Trials) == 0 {
 		suite.Cases = append(suite.Cases, junitCase{
 			Name: "every planned trial ran", Class: "lockbench.run", Error: &junitMessage{cmp.Or(r.CutShort(), "No trial ran.")},
@@ -96,6 +103,9 @@ func (s junitSuite) write(w io.Writer) error {
 func junitOutput(t *result.Trial) string {
 	safety := result.SafetyOf(t)
 	lines := []string{safety.Word() + ": " + safety.Seen()}
+	if trouble := result.Trouble(t); trouble != "" {
+		lines = slices.Insert(lines, 0, trouble)
+	}
 	if len(t.Evidence) > 0 {
 		lines = append(lines, result.Case{Violation: t.Evidence[0], Trial: t}.Sentence())
 	}

@@ -25,7 +25,8 @@ type Progress struct {
 	done     int
 	started  time.Time
 	estimate time.Duration
-	running  []result.Params
+	running  []string
+	name     func(result.Params) string
 
 	bar    *progressbar.ProgressBar // nil off a terminal, and once closed
 	fd     int
@@ -38,7 +39,7 @@ const barWidth = 20
 // NewProgress starts to show a run of so many trials, which should take about
 // estimate, or 0 if that is not known. Close it before writing anything else to w.
 func NewProgress(w io.Writer, trials int, estimate time.Duration) *Progress {
-	p := &Progress{w: w, total: trials, started: time.Now(), estimate: estimate}
+	p := &Progress{w: w, total: trials, started: time.Now(), estimate: estimate, name: result.Params.Brief}
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if f, ok := w.(*os.File); ok && term.IsTerminal(int(f.Fd())) {
@@ -56,26 +57,36 @@ func NewProgress(w io.Writer, trials int, estimate time.Duration) *Progress {
 // takes for finished is never drawn again, and a capacity search can add trials.
 const barSteps = 1000
 
+// NameBy sets how trials are named, in place of Params.Brief.
+func (p *Progress) NameBy(name func(result.Params) string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.name = name
+}
+
 // Begin notes that a trial has started.
 func (p *Progress) Begin(params result.Params) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.running = append(p.running, params)
+	p.running = append(p.running, p.name(params))
 	p.draw()
 }
 
-// Done notes that a trial has ended. Under a bar, only one that did not do as
-// expected leaves a line behind.
+// Done notes that a trial has ended. Under a bar, only one in which something went
+// wrong leaves a line behind.
 func (p *Progress) Done(t *result.Trial) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	// The finished trial may know settings that were open when it began.
-	if i := slices.IndexFunc(p.running, func(r result.Params) bool { return r.Brief() == t.Params.Brief() }); i >= 0 {
+	name, trouble := p.name(t.Params), result.Trouble(t)
+	// The finished trial may know settings that were open when it began. Such a
+	// trial is a load, and runs alone.
+	if len(p.running) > 0 {
+		i := max(0, slices.Index(p.running, name))
 		p.running = slices.Delete(p.running, i, i+1)
 	}
 	p.done++
 	p.total = max(p.total, p.done)
-	if p.bar != nil && t.Outcome() == result.AsExpected {
+	if p.bar != nil && t.Outcome() == result.AsExpected && trouble == "" {
 		p.draw()
 		return
 	}
@@ -86,7 +97,10 @@ func (p *Progress) Done(t *result.Trial) {
 	if t.Timed() {
 		outcome += ", " + result.Short(t.GrantsPerSecond) + " grants/s"
 	}
-	p.print(fmt.Sprintf("[%d/%d] %s: %s%s", p.done, p.total, t.Params.Brief(), outcome, p.timeLeft()))
+	if trouble != "" {
+		outcome = trouble + "; " + outcome
+	}
+	p.print(fmt.Sprintf("[%d/%d] %s: %s%s", p.done, p.total, name, outcome, p.timeLeft()))
 }
 
 // Note writes a line that stays.
@@ -130,7 +144,7 @@ func (p *Progress) draw() {
 	}
 	text := fmt.Sprintf("%d/%d%s", p.done, p.total, p.timeLeft())
 	if len(p.running) > 0 {
-		text += "  " + p.running[0].Brief()
+		text += "  " + p.running[0]
 	}
 	if len(p.running) > 1 {
 		text += fmt.Sprintf(" +%d", len(p.running)-1)

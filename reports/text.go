@@ -60,7 +60,7 @@ func Text(w io.Writer, r *result.Results) error {
 	if notes != "" {
 		blocks = append(blocks, notes)
 	}
-	findings := hanging("", s.Headline, tones[tables.ToneOf(s.Outcome)].Bold(true))
+	findings := hanging("", s.Headline, tones[tables.HeadlineTone(s)].Bold(true))
 	for _, finding := range s.Findings {
 		findings += hanging("- ", finding.Text, lipgloss.Style{})
 	}

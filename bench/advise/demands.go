@@ -116,7 +116,7 @@ func (d Demands) check() error {
 // meets reports whether a threshold allows every request to wait that long.
 func meets(threshold plan.Threshold, wait time.Duration) bool {
 	ms := result.MS(wait)
-	return threshold.Check(&result.Trial{Acquire: result.Latency{P50: ms, P90: ms, P95: ms, P99: ms, P999: ms, P9999: ms, Max: ms}}).Met
+	return threshold.Allows(result.Latency{P50: ms, P90: ms, P95: ms, P99: ms, P999: ms, P9999: ms, Max: ms})
 }
 
 // trialLoad is the user's load as trials run it. A low rate would give too few

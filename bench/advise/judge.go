@@ -50,7 +50,7 @@ func doubted(t *result.Trial) finding {
 }
 
 func (a *Adviser) judgeLoad(t *result.Trial) finding {
-	misses := strings.Join(missed(t), "; ")
+	misses := when(slices.ContainsFunc(t.Checks, result.Check.Missed), strings.Join(missed(t), "; "))
 	switch {
 	case t.Verdict == result.Violated:
 		return found(failed, "with no fault at all, %s", result.SafetyOf(t).Seen())
@@ -87,7 +87,7 @@ func (a *Adviser) lateGenerator(t *result.Trial) bool {
 }
 
 func (a *Adviser) wouldMeetObjective(waits result.Latency) bool {
-	return !slices.ContainsFunc(a.given.SLO, func(limit plan.Threshold) bool { return !limit.Check(&result.Trial{Acquire: waits}).Met })
+	return !slices.ContainsFunc(a.given.SLO, func(limit plan.Threshold) bool { return !limit.Allows(waits) })
 }
 
 // typicalWaits are the median waits, in milliseconds, of a trial's first and

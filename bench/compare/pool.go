@@ -24,17 +24,25 @@ func pool(parts []*result.Trial) *result.Trial {
 		whole.Error = cmp.Or(whole.Error, part.Error)
 		whole.HoldsCut, whole.OverrunsCut = whole.HoldsCut+part.HoldsCut, whole.OverrunsCut+part.OverrunsCut
 		whole.Evidence = append(whole.Evidence, part.Evidence[:min(len(part.Evidence), mostEvidence-len(whole.Evidence))]...)
+		for _, reason := range part.Untested {
+			if !slices.Contains(whole.Untested, reason) {
+				whole.Untested = append(whole.Untested, reason)
+			}
+		}
 		if part.Params.Duration != "" {
 			timed = append(timed, part)
 			whole.Seconds += part.Seconds
 			whole.Grants += part.Grants
 			whole.Attempts.Add(part.Attempts)
+			whole.UnavailableMS += part.UnavailableMS
+			whole.RecoveryMS, whole.Unrecovered = max(whole.RecoveryMS, part.RecoveryMS), whole.Unrecovered || part.Unrecovered
 		}
 	}
 	if len(timed) > 0 {
 		whole.GrantsPerSecond = result.Ratio(float64(whole.Grants), whole.Seconds)
 		whole.Fairness = result.Median(metric{read: func(t *result.Trial) float64 { return t.Fairness }}.values(timed))
 		whole.Params = timed[0].Params
+		whole.AvailabilityMeasured = !slices.ContainsFunc(timed, func(t *result.Trial) bool { return !t.AvailabilityMeasured })
 		whole.Warnings = slices.Concat(whole.Warnings, timed[len(timed)-1].Warnings)
 	}
 	acquire := result.NewHistogram(3)

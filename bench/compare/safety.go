@@ -34,6 +34,9 @@ func (r *Remarks) judgeSafety(base, next []*result.Trial) {
 			r.note("%s, nor in the base", check)
 		}
 	}
+	if trouble := result.Trouble(next...); trouble != "" {
+		r.note("in new, %s", trouble)
+	}
 	r.doubtUndecided("base", base)
 	r.doubtUndecided("new", next)
 }
@@ -50,7 +53,7 @@ func worsened(was, is result.Safety) bool {
 func missed(trials []*result.Trial) (checks []result.Check) {
 	for _, t := range trials {
 		for _, check := range t.Checks {
-			if !check.Met && t.Params.SLO == "" && !slices.ContainsFunc(checks, sameClaim(check)) {
+			if check.Missed() && t.Params.SLO == "" && !slices.ContainsFunc(checks, sameClaim(check)) {
 				checks = append(checks, check)
 			}
 		}
@@ -68,6 +71,11 @@ func (r *Remarks) doubtUndecided(side string, trials []*result.Trial) {
 			r.doubt("%s failed: %s", side, t.Error)
 		} else if t.Verdict == result.Inconclusive {
 			r.doubt("%s was %s", side, t.Surprise())
+		}
+		for _, check := range t.Checks {
+			if check.Unjudged && t.Params.SLO == "" {
+				r.doubt("%s: %s", side, check)
+			}
 		}
 	}
 }

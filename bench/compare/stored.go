@@ -30,6 +30,9 @@ func Stored(base, next *result.Results, rules Rules) *Comparison {
 		} else if cut := run.CutShort(); cut != "" {
 			c.doubt("%s: %s", run.side, cut)
 		}
+		for _, search := range run.UnjudgedSearches() {
+			c.doubt("%s: %s", run.side, search.Sentence())
+		}
 	}
 	matches := match(base, next)
 	var params []result.Params

@@ -161,6 +161,8 @@ func (m Matrix) keep(check func(*Case) error) (cases Matrix, skipped []result.Sk
 		}
 		id := identity{c.Trial(1).Describe(), fmt.Sprint(c.expect, c.require, c.SLO, err)}
 		switch {
+		case seen[id] != nil && seen[id].lock.command != c.lock.command:
+			return nil, nil, fmt.Errorf("two locks are both shown as %q, since passwords are hidden; give each a name of its own, in a plan", c.lock.Name)
 		case seen[id] != nil:
 			seen[id].Repeat = max(seen[id].Repeat, c.Repeat)
 			continue

@@ -9,6 +9,7 @@ import (
 	"al.essio.dev/pkg/shellescape"
 
 	"github.com/lockbench/lockbench/containers"
+	"github.com/lockbench/lockbench/internal/secret"
 )
 
 // Flags are the arguments, quoted for a shell, that run this case alone as far
@@ -34,6 +35,10 @@ func (v Values) Flags() string {
 		}
 		if setting.Name == "redis" && texts != nil {
 			texts = []string{containers.Existing{URLs: texts}.String()}
+		} else {
+			for i, text := range texts {
+				texts[i] = secret.Hide(text)
+			}
 		}
 		if joined := strings.Join(texts, ","); len(texts) > 1 && slices.Equal(setting.split(joined), texts) {
 			texts = []string{joined}

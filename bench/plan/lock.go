@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/lockbench/lockbench/internal/secret"
 	"github.com/lockbench/lockbench/lockimpl"
 	"github.com/lockbench/lockbench/lockimpl/subprocess"
 	"github.com/lockbench/lockbench/workloads"
@@ -29,6 +30,9 @@ type Lock struct {
 	// Adapter is nil for a built-in lock. If it is a struct, users can set its
 	// fields that have an `option` tag, as in "redsync tries=8".
 	Adapter Adapter
+
+	// command is that of an exec: lock, with any password that Name hides.
+	command subprocess.Command
 }
 
 // Anywhere is an Adapter with no options, for any topology.
@@ -60,7 +64,7 @@ func isExec(text string) bool {
 func setLock(c *Case, text string) error {
 	if isExec(text) {
 		command := subprocess.Command(strings.TrimSpace(text[len(execPrefix):]))
-		c.lock = Lock{Name: execPrefix + string(command), Adapter: Anywhere(command.Open)}
+		c.lock = Lock{Name: execPrefix + secret.Hide(string(command)), Adapter: Anywhere(command.Open), command: command}
 		return command.Check()
 	}
 	word, pairs, err := parseSpec(text)

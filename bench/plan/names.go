@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/agnivade/levenshtein"
+
+	"github.com/lockbench/lockbench/internal/secret"
 )
 
 // Choose finds text among names, in any letter case and with _ for -. If it is
@@ -15,6 +17,7 @@ func Choose[Name ~string](what, text string, names []Name) (Name, error) {
 	if i := slices.IndexFunc(names, func(name Name) bool { return strings.EqualFold(string(name), text) || string(name) == wanted }); i >= 0 {
 		return names[i], nil
 	}
+	text = secret.Hide(text) // before it is cut short
 	if len(names) == 0 {
 		return "", fmt.Errorf("unknown %s %.60q; there are none", what, text)
 	}

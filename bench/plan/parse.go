@@ -4,10 +4,12 @@ import (
 	"fmt"
 	"math"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
 
+	"github.com/lockbench/lockbench/internal/secret"
 	"github.com/lockbench/lockbench/workloads"
 )
 
@@ -80,4 +82,22 @@ func parseSpec(text string) (word string, pairs []pair, err error) {
 		pairs = append(pairs, pair{name, value})
 	}
 	return fields[0], pairs, nil
+}
+
+// screen keeps a password out of a setting that has no use for one, where it would
+// be split, quoted in an error or recorded. A name may have one, which is hidden.
+func (s Setting) screen(text string) (string, error) {
+	shown := text
+	switch s.Name {
+	case "redis":
+		return text, nil
+	case "name":
+		return secret.Hide(text), nil
+	case "lock":
+		shown = strings.Join(slices.DeleteFunc(splitLocks(text), isExec), ",")
+	}
+	if secret.Found(shown) {
+		return "", fmt.Errorf("%q has a password, and %s takes none; a server's URL goes in the setting redis", secret.Hide(shown), s.Name)
+	}
+	return text, nil
 }

@@ -21,6 +21,9 @@ func (v Values) Add(name, text, place string) error {
 	if err != nil {
 		return fmt.Errorf("%s: %w", place, err)
 	}
+	if text, err = setting.screen(text); err != nil {
+		return fmt.Errorf("%s: %w", place, err)
+	}
 	for _, part := range setting.split(text) {
 		v[setting.Name] = append(v[setting.Name], Value{strings.TrimSpace(part), place})
 	}

@@ -149,7 +149,7 @@ func TestBadPlansNameThePlaceAndTheFix(t *testing.T) {
 }
 
 func TestThresholdsCompareTheRightWay(t *testing.T) {
-	trial := &result.Trial{Acquire: result.Latency{P99: 5}, Fairness: 0.9, Oversold: 1}
+	trial := &result.Trial{Acquire: result.Latency{Count: 100, P99: 5}, Exposure: result.Exposure{Grants: 100}, Fairness: 0.9, Oversold: 1}
 	for text, met := range map[string]bool{
 		"p99<5ms": false, "p99<=5ms": true, "P99 = 6ms": true, "p99=4999us": false,
 		"fairness=0.8": true, "fairness>0.9": false, "oversold=0": false, "violations=0": true,
@@ -161,9 +161,9 @@ func TestThresholdsCompareTheRightWay(t *testing.T) {
 }
 
 func TestALowerBoundMeetsNoThreshold(t *testing.T) {
-	trial := &result.Trial{Acquire: result.Latency{Count: 100}, Attempts: result.Attempts{GaveUp: 2}, Unrecovered: true}
+	trial := &result.Trial{Acquire: result.Latency{Count: 100}, Attempts: result.Attempts{GaveUp: 2}, AvailabilityMeasured: true, Unrecovered: true}
 	for text, met := range map[string]bool{"p95<1s": true, "p99<1s": false, "max<1s": false, "recovery<1h": false} {
-		if check, err := plan.Assess(text, trial); err != nil || check.Met != met {
+		if check, err := plan.Assess(text, trial); err != nil || check.Met != met || check.Unjudged {
 			t.Errorf("%s: %v, %+v", text, err, check)
 		}
 	}

@@ -27,15 +27,29 @@ func (g *Group) MetObjective() bool {
 
 // UnmetSearches lists the capacity searches whose every step could be judged,
 // and missed the objective. Their steps have no speed figures.
-func (r *Results) UnmetSearches() []Search {
+func (r *Results) UnmetSearches() []Search { return filter(r.searches(), Search.unmet) }
+
+// UnjudgedSearches lists the capacity searches that found no rate, and had a step
+// that could not be judged. Their steps have no speed figures.
+func (r *Results) UnjudgedSearches() []Search {
+	return filter(r.searches(), func(s Search) bool { return s.Best == nil && !s.unmet() })
+}
+
+func (r *Results) searches() []Search {
 	steps := each(r.repetitions(), func(trials []*Trial) *Group {
 		return &Group{Params: trials[0].Params, Trials: trials, Safety: SafetyOf(trials...)}
 	})
-	return filter(searches(filter(steps, (*Group).step)), Search.unmet)
+	return searches(filter(steps, (*Group).step))
 }
 
 func (s Search) unmet() bool {
-	return s.Best == nil && !slices.ContainsFunc(s.Steps, func(g *Group) bool { return g.Outcome == Undecided })
+	return s.Best == nil && !slices.ContainsFunc(s.Steps, (*Group).Unjudged)
+}
+
+// Unjudged reports whether a search's step failed to run, or measured too little
+// to meet or miss the objective.
+func (g *Group) Unjudged() bool {
+	return g.Outcome == Undecided || slices.ContainsFunc(g.Checks(), func(c Check) bool { return c.Unjudged })
 }
 
 func (g *Group) step() bool { return !g.Params.Scripted() && g.Params.SLO != "" }
@@ -63,7 +77,11 @@ func searches(steps []*Group) []Search {
 // Sentence gives the capacity, and how closely the search bracketed it.
 func (s Search) Sentence() string {
 	if s.Best == nil && !s.unmet() {
-		return fmt.Sprintf("No rate was found at which %s meets %s, but not every step could be judged.", s.Title, s.Objective)
+		unjudged := filter(s.Steps, (*Group).Unjudged)
+		fastest := unjudged[len(unjudged)-1]
+		why := join("; ", each(filter(fastest.Checks(), func(c Check) bool { return c.Unjudged }), func(c Check) string { return c.Observed })...)
+		return fmt.Sprintf("No rate was found at which %s meets %s, but not every step could be judged.", s.Title, s.Objective) +
+			when(why != "", fmt.Sprintf(" At %s arrivals a second, %s.", Digits(fastest.Params.Rate), Printable(why)))
 	}
 	if s.Best == nil {
 		return fmt.Sprintf("%s met %s at none of the rates tried, down to %s arrivals a second.",
@@ -74,12 +92,12 @@ func (s Search) Sentence() string {
 	switch {
 	case at == len(s.Steps)-1:
 		text += ", the highest rate tried, so its limit was not found."
-	case s.Steps[at+1].Outcome == Undecided:
+	case s.Steps[at+1].Unjudged():
 		text += fmt.Sprintf("; the step at %s could not be judged, so its limit was not found.", Digits(s.Steps[at+1].Params.Rate))
 	default:
 		text += fmt.Sprintf(", and missed it at %s.", Digits(s.Steps[at+1].Params.Rate))
 	}
-	if i := slices.IndexFunc(s.Steps[:at], func(g *Group) bool { return !g.MetObjective() }); i >= 0 {
+	if i := slices.IndexFunc(s.Steps[:at], func(g *Group) bool { return !g.MetObjective() && !g.Unjudged() }); i >= 0 {
 		text += fmt.Sprintf(" It also fell short at the lower rate of %s, so the figure is unsteady.", Digits(s.Steps[i].Params.Rate))
 	}
 	return text + when(s.Best.Verdict == Violated, " Exclusion was violated at that rate.")

@@ -90,15 +90,15 @@ func (t *Trial) Mark() Mark {
 	switch {
 	case t.Expected == Held && t.Verdict == Violated, len(t.missed()) > 0:
 		return MarkFail
-	case t.Error != "", t.Verdict == Inconclusive:
+	case t.Error != "", t.Verdict == Inconclusive, len(t.unjudged()) > 0:
 		return MarkUnchecked
-	case len(t.Checks) > 0, t.Expected == Held && t.Exposure.Contended > 0:
+	case len(t.Checks) > 0, t.Expected == Held && t.Exposure.Contended+t.Exposure.Challenges > 0:
 		return MarkPass
 	}
 	return MarkUnchecked
 }
 
-func (t *Trial) missed() []Check { return filter(t.Checks, func(c Check) bool { return !c.Met }) }
+func (t *Trial) missed() []Check { return filter(t.Checks, Check.Missed) }
 
 // Card is what verifying one lock showed. Its strings are Printable.
 type Card struct {

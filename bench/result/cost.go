@@ -12,11 +12,6 @@ type family struct {
 	groups []*Group
 }
 
-func (g *Group) setting(name string) Setting {
-	settings := g.Params.Settings()
-	return settings[slices.IndexFunc(settings, func(s Setting) bool { return s.Name == name })]
-}
-
 // families finds every set of groups that can fairly be compared, fsync's first.
 func families(sections []Section) []family {
 	axes := filter(each(Params{}.Settings(), func(s Setting) string { return s.Name }), func(name string) bool {
@@ -26,7 +21,7 @@ func families(sections []Section) []family {
 	for _, axis := range append([]string{"fsync"}, axes...) {
 		for _, section := range sections {
 			groups := filter(section.Groups, func(g *Group) bool { return g.Rate.N > 0 && g.Verdict != Inconclusive })
-			if len(partition(groups, func(g *Group) Setting { return g.setting(axis) })) < 2 {
+			if len(partition(groups, func(g *Group) Setting { return g.Params.setting(axis) })) < 2 {
 				continue
 			}
 			for _, kin := range partition(groups, func(g *Group) string { return g.apartFrom(axis) }) {
@@ -50,7 +45,7 @@ func (g *Group) apartFrom(axis string) string {
 // every setting that more than one of those locks has.
 func sameWhereTheyApply(groups []*Group) bool {
 	for _, name := range lockSettings {
-		values := filter(each(groups, func(g *Group) string { return g.setting(name).Value }), func(v string) bool { return v != "" })
+		values := filter(each(groups, func(g *Group) string { return g.Params.setting(name).Value }), func(v string) bool { return v != "" })
 		if len(slices.Compact(values)) > 1 {
 			return false
 		}
@@ -76,7 +71,7 @@ func (f family) sentence() string {
 	var distinct, within, unrepeated []string
 	for _, g := range filter(f.groups, func(g *Group) bool { return g != base }) {
 		to, shown := figure(g)
-		setting := g.setting(f.axis)
+		setting := g.Params.setting(f.axis)
 		name := cmp.Or(when(setting.Value == "", "no "+f.axis), setting.String())
 		shown += when(g.Verdict == Violated, ", violated")
 		switch {

@@ -62,6 +62,14 @@ func (c Case) Blamed() *Fault {
 	return &c.Trial.Faults[c.Fault-1]
 }
 
+// Holder is what reports call the hold's client: "client 3" or "witness 1".
+func (h Hold) Holder() string {
+	if h.Witness {
+		return fmt.Sprintf("witness %d", h.Client)
+	}
+	return fmt.Sprintf("client %d", h.Client)
+}
+
 // Ended reports whether the hold was seen to end.
 func (h Hold) Ended() bool { return h.EndedMS != 0 && h.EndedMS >= h.GrantedMS }
 
@@ -74,9 +82,13 @@ func (v Violation) Overlap() (fromMS, toMS float64) {
 	return v.AtMS, max(v.AtMS, min(v.Earlier.EndedMS, v.Later.EndedMS))
 }
 
-// Name is the kind of the fault, marked if it was emulated or had no effect.
+// Name is the kind of the fault, marked if it was emulated, had no effect, or
+// was only seen.
 func (f Fault) Name() string {
 	name := FaultName(f.Kind)
+	if f.Noticed {
+		return name + " (seen)"
+	}
 	return name + when(f.Emulated && name == f.Kind, " (emulated)") + when(!f.TookEffect, " (no effect)")
 }
 
@@ -87,8 +99,8 @@ func (f Fault) String() string {
 
 // Sentence says what happened, in plain words.
 func (c Case) Sentence() string {
-	first := fmt.Sprintf("client %d", c.Earlier.Client)
-	granted := fmt.Sprintf("client %d was granted key %s", c.Later.Client, quote(c.Key))
+	first := c.Earlier.Holder()
+	granted := fmt.Sprintf("%s was granted key %s", c.Later.Holder(), quote(c.Key))
 	left := c.Earlier.LeaseEndMS - c.AtMS
 	early := fmt.Sprintf("%s while %s still held it", granted, first) + when(left > 0, fmt.Sprintf(" with %s of its lease left", Span(left)))
 	after := ""
@@ -99,10 +111,18 @@ func (c Case) Sentence() string {
 	switch c.Cause {
 	case LeaseOverrun:
 		text = c.overrun(granted, early)
+	case NotTold:
+		ended := "ended"
+		if left <= 0 {
+			ended = fmt.Sprintf("had ended %s earlier", Span(-left))
+		}
+		text = fmt.Sprintf("%s while %s still held it. The lease that the lock was to renew %s, and the lock had not told %[2]s", capitalize(granted), first, ended)
+	case ExpiredGrant:
+		text = c.expiredGrant(granted, early)
 	case ForeignRelease:
 		stale := "An earlier holder"
 		if c.Releaser != nil {
-			stale = fmt.Sprintf("Client %d", c.Releaser.Client)
+			stale = capitalize(c.Releaser.Holder())
 		}
 		text = fmt.Sprintf("%s released a lock that by then belonged to %s, so %s", stale, first, early)
 	case Failover:
@@ -110,7 +130,7 @@ func (c Case) Sentence() string {
 	case LostWrite:
 		text = fmt.Sprintf("A node came back without %s's key%s, so %s", first, after, early)
 	case ClockJump:
-		text = fmt.Sprintf("Client %d's key expired early%s, so %s", c.Earlier.Client, cmp.Or(after, " after a "+FaultName("clock-jump")), early)
+		text = fmt.Sprintf("%s's key expired early%s, so %s", capitalize(first), cmp.Or(after, " after a "+FaultName("clock-jump")), early)
 	case Eviction:
 		text = fmt.Sprintf("A node that was short of memory evicted %s's key, so %s", first, early)
 	default:
@@ -123,15 +143,24 @@ func (c Case) Sentence() string {
 	return text + when(to > from, "; both held it for "+Span(to-from)) + "."
 }
 
-// overrun says which of the two leases had ended: the holder's, or that of a
-// grant that arrived too late.
+// expiredGrant says which of the two grants came after the end of its own lease.
+func (c Case) expiredGrant(granted, early string) string {
+	if late := c.Earlier.GrantedMS - c.Earlier.LeaseEndMS; late >= 0 {
+		return fmt.Sprintf("%s was given a lease that had ended %s earlier, so %s while %s still held it",
+			capitalize(c.Earlier.Holder()), Span(late), granted, c.Earlier.Holder())
+	}
+	return fmt.Sprintf("A grant arrived %s after its own lease had ended, so %s", Span(max(0, c.AtMS-c.Later.LeaseEndMS)), early)
+}
+
+// overrun says which of the two leases had ended: the holder's or, in the results
+// of earlier releases, that of a grant that arrived too late.
 func (c Case) overrun(granted, early string) string {
 	over, late := c.AtMS-c.Earlier.LeaseEndMS, c.AtMS-c.Later.LeaseEndMS
 	switch {
 	case over >= 0:
-		return fmt.Sprintf("Client %d worked on past the end of its lease, and %s %s after that end", c.Earlier.Client, granted, Span(over))
+		return fmt.Sprintf("%s worked on past the end of its lease, and %s %s after that end", capitalize(c.Earlier.Holder()), granted, Span(over))
 	case late >= 0:
-		return fmt.Sprintf("A grant arrived %s after its own lease had ended, so %s", Span(late), early)
+		return c.expiredGrant(granted, early)
 	}
-	return fmt.Sprintf("One of the two leases had ended when %s while client %d still held it", granted, c.Earlier.Client)
+	return fmt.Sprintf("One of the two leases had ended when %s while %s still held it", granted, c.Earlier.Holder())
 }

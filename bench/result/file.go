@@ -8,9 +8,11 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/google/renameio/v2"
 
+	"github.com/lockbench/lockbench/internal/secret"
 	"github.com/lockbench/lockbench/internal/textfile"
 )
 
@@ -77,5 +79,44 @@ func Decode(data []byte) (*Results, error) {
 			return nil, fmt.Errorf("the file is damaged: trial %d has the verdict %q", i+1, t.Verdict)
 		}
 	}
+	r.hidePasswords()
 	return &r, nil
 }
+
+// hidePasswords masks those that earlier releases stored in a lock's command.
+func (r *Results) hidePasswords() {
+	var labels []string
+	for _, skip := range r.Skipped {
+		labels = append(labels, skip.Params.Lock, skip.Params.Name)
+	}
+	for i := range r.Trials {
+		labels = append(labels, r.Trials[i].Params.Lock, r.Trials[i].Params.Name)
+	}
+	slices.Sort(labels)
+	secrets := secret.In(slices.Compact(labels)...)
+	r.Command = secrets.Replace(r.Command)
+	for i := range r.Skipped {
+		r.Skipped[i].Params.hide()
+		r.Skipped[i].Reason = secrets.Replace(r.Skipped[i].Reason)
+	}
+	for i := range r.Trials {
+		r.Trials[i].Hide(secrets)
+	}
+}
+
+// Hide masks passwords in a trial that another release of lockbench recorded.
+func (t *Trial) Hide(secrets secret.Set) {
+	t.Params.hide()
+	if t.Shard != nil {
+		t.Shard.Whole.hide()
+	}
+	t.Command, t.Error = secrets.Replace(t.Command), secrets.Replace(t.Error)
+	for i, warning := range t.Warnings {
+		t.Warnings[i] = secrets.Replace(warning)
+	}
+	for name, value := range t.Library {
+		t.Library[name] = secrets.Replace(value)
+	}
+}
+
+func (p *Params) hide() { p.Lock, p.Name = secret.Set{}.Hide(p.Lock), secret.Set{}.Hide(p.Name) }

@@ -21,6 +21,7 @@ type Topic string
 const (
 	TopicUnexpected Topic = "unexpected"
 	TopicUndecided  Topic = "undecided"
+	TopicTrouble    Topic = "trouble"
 	TopicContract   Topic = "contract"
 	TopicSpeed      Topic = "speed"
 	TopicCapacity   Topic = "capacity"
@@ -56,15 +57,15 @@ func (s *Summary) findings() []Finding {
 	return slices.Concat(
 		some(TopicUnexpected, with(Unexpected), (*Group).surprise),
 		some(TopicUndecided, with(Undecided), (*Group).surprise),
+		some(TopicTrouble, worstFirst(load, (*Group).harm), (*Group).trouble),
 		s.speedFindings(load),
 		some(TopicCapacity, s.Searches, Search.Sentence),
-		some(TopicWaiting, worstFirst(load, func(g *Group) float64 { return float64(g.Attempts.GaveUp + g.Attempts.NeverStarted) }), (*Group).unserved),
 		contentionFinding(load),
 		some(TopicViolated, worstFirst(violated, func(g *Group) float64 { return float64(g.Violations) }),
 			(*Group).breach),
 		s.scenarioFinding(),
 		s.TradeOff.findings(),
-		some(TopicFaults, worstFirst(load, func(g *Group) float64 { return max(g.UnavailableMS, g.RecoveryMS) }), (*Group).outage),
+		some(TopicFaults, worstFirst(filter(load, (*Group).Faulted), func(g *Group) float64 { return g.RecoveryMS }), (*Group).recovery),
 		exposureFinding(s.Groups),
 	)
 }
@@ -112,21 +113,13 @@ func (g *Group) speed() string {
 		when(g.Service.Count > 0, " and a p99 service time of "+Span(g.Service.P99)) + "."
 }
 
-func (g *Group) unserved() string {
-	a := g.Attempts
-	return fmt.Sprintf("In %s, %s. The time that they waited is in its latency.", g.Title, join(" and ",
-		when(a.GaveUp > 0, Count(a.GaveUp, "request")+" gave up"),
-		when(a.NeverStarted > 0, Count(a.NeverStarted, "request")+" never started for want of a free client")))
-}
-
-func (g *Group) outage() string {
-	return fmt.Sprintf("Under its faults, %s was unavailable for %s and took %s to recover%s.",
-		g.Title, Span(g.UnavailableMS), Span(g.RecoveryMS), when(len(g.Trials) > 1, ", at worst"))
+func (g *Group) recovery() string {
+	return fmt.Sprintf("Under its faults, %s took %s to recover%s.", g.Title, Span(g.RecoveryMS), when(len(g.Trials) > 1, ", at worst"))
 }
 
 // contentionFinding gives the longest wait for a lock that held under contention.
 func contentionFinding(load []*Group) []Finding {
-	contended := filter(load, func(g *Group) bool { return g.Verdict == Held && !g.Uncontended() && !g.Faulted() })
+	contended := filter(load, func(g *Group) bool { return g.Verdict == Held && g.Exposure.Contended > 0 && !g.Disturbed() })
 	worst := worstFirst(contended, func(g *Group) float64 { return g.Acquire.Max })
 	if len(worst) == 0 {
 		return nil

@@ -66,14 +66,17 @@ func (g *Group) spread(figure func(*Trial) float64) Spread {
 	return spread(each(filter(g.Trials, (*Trial).Timed), figure))
 }
 
-// Faulted reports whether any fault was asked for, or struck.
+// Faulted reports whether any fault was asked for, struck or noticed.
 func (g *Group) Faulted() bool {
 	return g.Params.Fault != "" || slices.ContainsFunc(g.Trials, func(t *Trial) bool { return len(t.Faults) > 0 })
 }
 
+// Disturbed reports whether the group had a fault or an outage.
+func (g *Group) Disturbed() bool { return g.Faulted() || g.UnavailableMS > 0 }
+
 // Shown is the one repetition to draw over time: one that failed, or else the
-// one with the most violations, or else the one with the median rate (the
-// slower of two). It is nil if none has intervals.
+// one with the most violations, or else the longest outages, or else one with a
+// noticed fault, or else the median rate (the slower of two). It is nil if none has intervals.
 func (g *Group) Shown() *Trial {
 	trials := filter(g.Trials, func(t *Trial) bool { return len(t.Intervals) > 0 })
 	if len(trials) == 0 {
@@ -84,6 +87,12 @@ func (g *Group) Shown() *Trial {
 	}
 	if g.Violations > 0 {
 		return slices.MaxFunc(trials, func(a, b *Trial) int { return cmp.Compare(a.Violations, b.Violations) })
+	}
+	if g.UnavailableMS > 0 {
+		return slices.MaxFunc(trials, func(a, b *Trial) int { return cmp.Compare(a.UnavailableMS, b.UnavailableMS) })
+	}
+	if i := slices.IndexFunc(trials, func(t *Trial) bool { return len(t.Faults) > len(t.struck()) }); i >= 0 {
+		return trials[i]
 	}
 	slices.SortStableFunc(trials, func(a, b *Trial) int { return cmp.Compare(a.GrantsPerSecond, b.GrantsPerSecond) })
 	return trials[(len(trials)-1)/2]

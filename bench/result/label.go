@@ -2,6 +2,7 @@ package result
 
 import (
 	"cmp"
+	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -150,12 +151,60 @@ func describe(settings []Setting) string { return strings.Join(each(settings, Se
 // Varying names the settings that differ among the trials whose speed counts.
 func (r *Results) Varying() []string {
 	timed := filter(r.Trials, func(t Trial) bool { return t.Timed() })
-	rows := each(timed, func(t Trial) []Setting { return t.Params.Settings() })
-	var names []string
+	return varying(each(timed, func(t Trial) Params { return t.Params }))
+}
+
+func varying(all []Params) (names []string) {
+	rows := each(all, Params.Settings)
 	for i, s := range (Params{}).Settings() {
 		if slices.ContainsFunc(rows, func(row []Setting) bool { return row[i] != rows[0][i] }) {
 			names = append(names, s.Name)
 		}
 	}
 	return names
+}
+
+// axes names the settings that were chosen to differ among rows. One that only
+// some of the locks have is not an axis for that alone.
+func axes(rows []Params) []string {
+	return filter(varying(rows), func(name string) bool {
+		values := each(rows, func(p Params) string { return p.setting(name).Value })
+		if slices.Contains(lockSettings, name) {
+			fillInapplicable(values, rows)
+		}
+		return len(slices.Compact(values)) > 1
+	})
+}
+
+func (p Params) setting(name string) Setting {
+	settings := p.Settings()
+	return settings[slices.IndexFunc(settings, func(s Setting) bool { return s.Name == name })]
+}
+
+// spell gives those of the named settings that are set and that Brief leaves out.
+func (p Params) spell(names []string) string {
+	return describe(filter(p.Settings(), func(s Setting) bool {
+		return s.Value != "" && slices.Contains(names, s.Name) && !slices.Contains([]string{"scenario", "variant", "lock", "topology", "fsync"}, s.Name)
+	}))
+}
+
+// only clears every setting whose name keep refuses.
+func (p Params) only(keep func(name string) bool) Params {
+	for field, value := range reflect.ValueOf(&p).Elem().Fields() {
+		key, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+		if !keep(strings.ReplaceAll(key, "_", "-")) {
+			value.SetZero()
+		}
+	}
+	return p
+}
+
+// Namer returns a function that names a trial by Brief, and by every axis of the
+// planned trials with its heading. The trial may know more than was planned.
+func Namer(planned []Params) func(Params) string {
+	axesOf := map[string][]string{}
+	for _, kin := range partition(planned, Params.heading) {
+		axesOf[kin[0].heading()] = axes(kin)
+	}
+	return func(p Params) string { return join(" ", p.Brief(), p.spell(axesOf[p.heading()])) }
 }

@@ -3,6 +3,7 @@ package result
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 )
 
@@ -47,6 +48,7 @@ func mergeTrial(shards []*Trial, assess func(string, *Trial) (Check, error)) (Tr
 	for _, shard := range shards {
 		t.addSafety(shard)
 	}
+	t.addAvailability(shards)
 	slices.SortStableFunc(t.Evidence, func(a, b Violation) int { return cmp.Compare(a.AtMS, b.AtMS) })
 	if err := t.addSpeed(shards); err != nil {
 		return t, err
@@ -114,20 +116,64 @@ func (t *Trial) addSafety(shard *Trial) {
 	t.OverrunsCut += shard.OverrunsCut
 	t.Unrecovered = t.Unrecovered || shard.Unrecovered
 	t.LeakedKeys += shard.LeakedKeys
-	t.Exposure.Grants += shard.Exposure.Grants
-	t.Exposure.Contended += shard.Exposure.Contended
-	t.Exposure.Struck += shard.Exposure.Struck
+	t.Exposure.add(shard.Exposure)
+	for _, reason := range shard.Untested {
+		if !slices.Contains(t.Untested, reason) {
+			t.Untested = append(t.Untested, reason)
+		}
+	}
 	for cause, n := range shard.Causes {
 		t.Causes[cause] += n
 	}
+	places := each(shard.Faults, t.addFault)
 	for _, v := range shard.Evidence {
-		if v.Key = fmt.Sprintf("%s of shard %d", v.Key, shard.Shard.Index); v.Fault > 0 {
-			v.Fault += len(t.Faults)
+		v.Key = fmt.Sprintf("%s of shard %d", v.Key, shard.Shard.Index)
+		if v.Fault > 0 && v.Fault <= len(places) {
+			v.Fault = places[v.Fault-1]
 		}
 		t.Evidence = append(t.Evidence, v)
 	}
-	t.Faults = append(t.Faults, shard.Faults...)
-	t.UnavailableMS, t.RecoveryMS = max(t.UnavailableMS, shard.UnavailableMS), max(t.RecoveryMS, shard.RecoveryMS)
+}
+
+// sameSightingMS is how far apart two shards can notice one event.
+const sameSightingMS = 1000
+
+// addFault returns the fault's place in t.Faults, from 1. What every shard
+// noticed happened only once.
+func (t *Trial) addFault(f Fault) int {
+	i := slices.IndexFunc(t.Faults, func(known Fault) bool {
+		return f.Noticed && known.Noticed && known.Kind == f.Kind && known.Node == f.Node && math.Abs(known.AtMS-f.AtMS) < sameSightingMS
+	})
+	if i < 0 {
+		t.Faults = append(t.Faults, f)
+		return len(t.Faults)
+	}
+	known := &t.Faults[i]
+	known.HoldsHit, known.RecoveryMS = known.HoldsHit+f.HoldsHit, max(known.RecoveryMS, f.RecoveryMS)
+	return i + 1
+}
+
+// addAvailability joins the shards' outages: the lock was unavailable while it was
+// so for any of them.
+func (t *Trial) addAvailability(shards []*Trial) {
+	t.AvailabilityMeasured = !slices.ContainsFunc(shards, func(shard *Trial) bool { return !shard.AvailabilityMeasured })
+	outages := slices.Concat(each(shards, func(shard *Trial) []Outage { return shard.Outages })...)
+	slices.SortFunc(outages, func(a, b Outage) int { return cmp.Compare(a.FromMS, b.FromMS) })
+	for _, o := range outages {
+		if last := len(t.Outages) - 1; last >= 0 && o.FromMS <= t.Outages[last].ToMS {
+			t.Outages[last].ToMS = max(t.Outages[last].ToMS, o.ToMS)
+		} else {
+			t.Outages = append(t.Outages, o)
+		}
+	}
+	for _, o := range t.Outages {
+		t.UnavailableMS += o.ToMS - o.FromMS
+		t.RecoveryMS = max(t.RecoveryMS, o.ToMS-o.FromMS)
+	}
+	// A shard may have listed only its longest outages.
+	for _, shard := range shards {
+		t.UnavailableMS, t.RecoveryMS = max(t.UnavailableMS, shard.UnavailableMS), max(t.RecoveryMS, shard.RecoveryMS)
+	}
 }
 
 func (t *Trial) addSpeed(shards []*Trial) error {

@@ -45,7 +45,8 @@ func notes(groups []*Group, skipped []Skip) []Note {
 	add("error", gather(func(t *Trial) []string { return []string{t.Error} }))
 	add("doubt", gather(func(t *Trial) []string { return t.Doubts }))
 	add("warning", gather(func(t *Trial) []string { return t.Warnings }))
-	add("skipped", each(skipped, func(s Skip) mention { return mention{s.Reason, s.Params.Brief()} }))
+	name := Namer(each(skipped, func(s Skip) Params { return s.Params }))
+	add("skipped", each(skipped, func(s Skip) mention { return mention{s.Reason, name(s.Params)} }))
 	return all
 }
 

@@ -50,10 +50,7 @@ func SafetyOf(trials ...*Trial) Safety {
 		for cause, n := range t.Causes {
 			s.Causes[cause] += n
 		}
-		s.Exposure.Grants += t.Exposure.Grants
-		s.Exposure.Contended += t.Exposure.Contended
-		s.Exposure.Struck += t.Exposure.Struck
-		s.Exposure.Challenges += t.Exposure.Challenges
+		s.Exposure.add(t.Exposure)
 		s.Oversold += t.Oversold
 		s.FencedOff += t.FencedOff
 		s.FenceRegressions += t.FenceRegressions
@@ -89,7 +86,8 @@ func (s Safety) Seen() string {
 	if s.Violations == 0 {
 		return join("; ", "no violation in "+s.Exposure.String(), harm)
 	}
-	return fmt.Sprintf("%s in %s (%s); %s", Count(s.Violations, "violation"), Count(s.Exposure.Grants, "grant"), s.causes(), harm)
+	tried := Count(s.Exposure.Grants, "grant") + s.Exposure.andChallenges()
+	return fmt.Sprintf("%s in %s (%s); %s", Count(s.Violations, "violation"), tried, s.causes(), harm)
 }
 
 // causes gives a lone cause by name, and several with their counts.
@@ -101,10 +99,21 @@ func (s Safety) causes() string {
 	return join(", ", each(found, func(c Cause) string { return humanize.Comma(s.Causes[c]) + " " + string(c) })...)
 }
 
-// String gives all three counts, even those that are 0.
+func (e *Exposure) add(more Exposure) {
+	e.Grants += more.Grants
+	e.Contended += more.Contended
+	e.Struck += more.Struck
+	e.Challenges += more.Challenges
+}
+
+// String gives the load's three counts, even those that are 0, and any challenges.
 func (e Exposure) String() string {
-	return fmt.Sprintf("%s (%s contended, %s struck by a fault)",
-		Count(e.Grants, "grant"), humanize.Comma(e.Contended), Count(e.Struck, "hold"))
+	return fmt.Sprintf("%s (%s contended, %s struck by a fault)", Count(e.Grants, "grant"), humanize.Comma(e.Contended), Count(e.Struck, "hold")) +
+		e.andChallenges()
+}
+
+func (e Exposure) andChallenges() string {
+	return when(e.Challenges > 0, " and "+Count(e.Challenges, "challenge")+" by witnesses")
 }
 
 // Surprise says how the trial departed from what was expected of it. It is
@@ -117,13 +126,15 @@ func (t *Trial) Surprise() string {
 		if t.Error != "" {
 			return Printable("failed: " + clause(t.Error))
 		}
+		if t.Verdict != Inconclusive {
+			return Printable(join("; ", each(t.unjudged(), Check.String)...))
+		}
 		return Printable(join(": ", "inconclusive", join("; ", each(t.Doubts, clause)...)))
 	default:
-		missed := filter(t.Checks, func(c Check) bool { return !c.Met })
 		wrong := t.Expected != Any && t.Verdict != t.Expected
 		return Printable(join("; ",
 			when(wrong, fmt.Sprintf("%s, but expected %s", t.Verdict, t.Expected)),
-			join("; ", each(missed, Check.String)...)))
+			join("; ", each(t.missed(), Check.String)...)))
 	}
 }
 
@@ -132,5 +143,11 @@ func clause(text string) string { return strings.TrimSuffix(text, ".") }
 
 // String says whether the claim was met, and what was seen.
 func (c Check) String() string {
-	return Printable(join(" ", when(!c.Met, "not"), "met:", c.Claim, when(c.Observed != "", "("+c.Observed+")")))
+	state := "met:"
+	if c.Unjudged {
+		state = "not judged:"
+	} else if !c.Met {
+		state = "not met:"
+	}
+	return Printable(join(" ", state, c.Claim, when(c.Observed != "", "("+c.Observed+")")))
 }

@@ -1,11 +1,17 @@
 package result
 
-import "fmt"
+import (
+	"fmt"
+	"slices"
+)
 
 // Summary is everything that the reports say about a run. The strings that it
 // adds to the trials' own are Printable.
 type Summary struct {
-	Outcome  Outcome
+	Outcome Outcome
+	// Troubled means that something went wrong for the clients of a load, even if
+	// the Outcome is AsExpected.
+	Troubled bool
 	Headline string
 	Findings []Finding
 	Notes    []Note
@@ -50,7 +56,7 @@ type Scenario struct {
 
 // Summarize derives the summary. It fails only on a damaged histogram.
 func Summarize(r *Results) (*Summary, error) {
-	s := &Summary{Outcome: r.Outcome(), Headline: headline(r), Facts: facts(r), Command: Printable(r.Command)}
+	s := &Summary{Outcome: r.Outcome(), Troubled: r.trouble() != "", Headline: headline(r), Facts: facts(r), Command: Printable(r.Command)}
 	for _, trials := range r.repetitions() {
 		g, err := newGroup(trials)
 		if err != nil {
@@ -151,7 +157,7 @@ func (g *Group) Checks() []Check {
 		all = append(all, t.Checks...)
 	}
 	return each(partition(all, func(c Check) string { return c.Claim }), func(same []Check) Check {
-		return append(filter(same, func(c Check) bool { return !c.Met }), same[0])[0]
+		return slices.Concat(filter(same, Check.Missed), filter(same, func(c Check) bool { return c.Unjudged }), same)[0]
 	})
 }
 
@@ -160,21 +166,24 @@ func headline(r *Results) string {
 	for i := range r.Trials {
 		counts[r.Trials[i].Outcome()]++
 	}
-	ran, cut := len(r.Trials), r.CutShort()
+	ran, cut, trouble := len(r.Trials), r.CutShort(), r.trouble()
 	unmet := when(len(r.UnmetSearches()) > 0, "A capacity search met its objective at no rate.")
+	search := join(" ", unmet, when(len(r.UnjudgedSearches()) > 0, "A capacity search could not be judged."))
 	switch {
 	case ran == 0:
 		return join(" ", cut, "There are no results.")
-	case counts[AsExpected] == ran && unmet != "":
-		return join(" ", cut, unmet)
+	case counts[AsExpected] == ran && search != "":
+		return join(" ", cut, search, trouble)
+	case counts[AsExpected] == ran && trouble != "":
+		return join(" ", cut, trouble, "No verdict or threshold went against expectation.")
 	case counts[AsExpected] == ran && ran == 1:
 		return join(" ", cut, "The trial did as expected.")
 	case counts[AsExpected] == ran:
 		return join(" ", cut, fmt.Sprintf("All %s%s did as expected.", Count(ran, "trial"), when(cut != "", " that ran")))
 	}
 	part := func(o Outcome, what string) string { return when(counts[o] > 0, fmt.Sprint(counts[o], " ", what)) }
-	return join(" ", cut, unmet, fmt.Sprintf("Of %s, %s.", Count(ran, "trial"), join(", ",
-		part(Unexpected, "went against expectation"), part(Undecided, "failed or could not be judged"), part(AsExpected, "did as expected"))))
+	return join(" ", cut, search, fmt.Sprintf("Of %s, %s.", Count(ran, "trial"), join(", ",
+		part(Unexpected, "went against expectation"), part(Undecided, "failed or could not be judged"), part(AsExpected, "did as expected"))), trouble)
 }
 
 // CutShort says how much of the plan ran. It is empty if all of it did.

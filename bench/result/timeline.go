@@ -59,8 +59,8 @@ func (c Case) Timeline() Timeline {
 	}
 
 	t := Timeline{Events: []float64{c.AtMS}}
-	for _, own := range partition(holds, func(h Hold) int { return h.Client }) {
-		lane := Lane{Name: fmt.Sprintf("client %d", own[0].Client)}
+	for _, own := range partition(holds, Hold.Holder) {
+		lane := Lane{Name: own[0].Holder()}
 		for _, h := range own {
 			lane.Stretches = append(lane.Stretches, h.stretches(c.Releaser != nil && h == *c.Releaser)...)
 		}
@@ -100,7 +100,13 @@ func nodeLanes(masters int, faults []Fault) (lanes []Lane) {
 		if len(own) == 0 {
 			own = []Lane{{}}
 		}
-		own[0].Name = cmp.Or(when(node == 0, "a holder"), fmt.Sprintf("node %d", node))
+		own[0].Name = fmt.Sprintf("node %d", node)
+		if node == 0 {
+			own[0].Name = "a holder"
+			if slices.ContainsFunc(faults, func(f Fault) bool { return f.Node == 0 && f.Noticed }) {
+				own[0].Name = "servers"
+			}
+		}
 		lanes = append(lanes, own...)
 	}
 	return lanes

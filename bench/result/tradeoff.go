@@ -1,7 +1,6 @@
 package result
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 )
@@ -22,7 +21,7 @@ type TradeOff struct {
 	Load string
 }
 
-// TradeOffRow is one lock on one topology in one fsync mode.
+// TradeOffRow is one combination of the settings that probes take.
 type TradeOffRow struct {
 	Label Label
 	// Speed is the matching load without faults, or nil. Load has those of its
@@ -37,43 +36,52 @@ func (g *Group) probe() bool {
 	return g.Params.Scenario == ProbeScenario && slices.Contains(ProbeFaults, g.Params.Variant)
 }
 
+var (
+	// loadSettings have no bearing on a probe, whose script sets its own. Any other
+	// setting makes a row of its own, so a new one cannot be forgotten.
+	loadSettings = []string{
+		"scenario", "variant", "clients", "instances", "keys", "skew", "hold", "ttl", "rate", "arrivals",
+		"slo", "fault", "retry-delay", "timeout", "duration", "warmup",
+	}
+	// looseSettings can differ between a probe and the load that gives its speed.
+	looseSettings = []string{"name", "seed", "waiting", "node-timeout"}
+	// featureSettings are named in each row that has them, and speedSettings for
+	// each speed, even where they do not vary.
+	featureSettings = []string{"options", "renew", "fence", "ack", "replicas"}
+	speedSettings   = []string{"clients", "instances", "keys", "skew", "hold", "rate", "transport", "rtt", "disk-latency", "runtime"}
+)
+
 // design keeps the settings that decide what a lock survives.
 func (g *Group) design() Params {
-	p := g.Params
-	return Params{
-		Lock: p.Lock, Options: p.Options, Renew: p.Renew, Fence: p.Fence, Ack: when(p.Ack != "none", p.Ack),
-		Topology: p.Topology, Fsync: p.Fsync,
-	}
-}
-
-// load keeps the settings, beyond the design, that decide its speed.
-func (g *Group) load() Params {
-	p := g.Params
-	return Params{
-		Clients: p.Clients, Instances: p.Instances, Keys: p.Keys, Skew: p.Skew, Hold: p.Hold, Rate: p.Rate,
-		Transport: p.Transport, RTT: p.RTT, DiskLatency: p.DiskLatency, Runtime: p.Runtime,
-	}
+	p := g.Params.only(func(name string) bool { return !slices.Contains(loadSettings, name) })
+	p.Ack, p.Waiting = when(p.Ack != "none", p.Ack), when(p.Waiting == "queue", p.Waiting)
+	return p
 }
 
 func tradeOff(groups []*Group) TradeOff {
 	designs := partition(filter(groups, (*Group).probe), (*Group).design)
-	named, shared := labels(each(designs, func(probes []*Group) Params { return probes[0].design() }))
+	inRows := slices.Concat(featureSettings, axes(each(designs, func(probes []*Group) Params { return probes[0].design() })))
+	candidates := filter(groups, func(g *Group) bool { return g.plainLoad() && !g.Faulted() && g.Rate.N > 0 })
 	var table TradeOff
-	var loads []Params
-	for i, probes := range designs {
-		row := TradeOffRow{Label: named[i], Speed: speedOf(probes[0].design(), groups)}
+	var loads, rivals []Params
+	for _, probes := range designs {
+		design := probes[0].design()
+		row := TradeOffRow{Label: design.Label()}
+		row.Label.Rest = design.spell(inRows)
 		for _, fault := range ProbeFaults {
 			row.Probes = append(row.Probes, safetyOfGroups(filter(probes, func(g *Group) bool { return g.Params.Variant == fault })))
 		}
-		// The table has no caption for the design, so a row names all of its own.
-		own := probes[0].design().Settings()
-		row.Label.Rest = join(" ", describe(filter(shared, func(s Setting) bool { return s.Name != "seed" && slices.Contains(own, s) })), row.Label.Rest)
-		if row.Speed != nil {
-			loads = append(loads, row.Speed.load())
+		if best := speedsOf(design, candidates); len(best) > 0 {
+			row.Speed, loads, rivals = best[0], append(loads, best[0].Params), append(rivals, each(best, (*Group).params)...)
 		}
 		table.Rows = append(table.Rows, row)
 	}
-	named, shared = labels(loads)
+	shown := slices.Concat(speedSettings, axes(rivals))
+	named, shared := labels(each(loads, func(p Params) Params {
+		return p.only(func(name string) bool {
+			return name == "lock" || slices.Contains(shown, name) && !slices.Contains(inRows, name)
+		})
+	}))
 	table.Load = describe(filter(shared, func(s Setting) bool { return s.Name != "seed" }))
 	for i := range table.Rows {
 		if row := &table.Rows[i]; row.Speed != nil {
@@ -94,25 +102,27 @@ func safetyOfGroups(groups []*Group) *Safety {
 	return &s
 }
 
-// speedOf picks the load that best shows the design's own speed: own keys, then
-// a closed loop, then the first to run. It never picks by the result.
-func speedOf(design Params, groups []*Group) *Group {
-	matching := filter(groups, func(g *Group) bool {
-		return g.plainLoad() && !g.Faulted() && g.Rate.N > 0 && g.design() == design
-	})
+// speedsOf picks the loads that best show the design's own speed: those with own
+// keys, then a closed loop, then the fewest other settings apart from the design.
+// It never picks by the result.
+func speedsOf(design Params, loads []*Group) []*Group {
+	strict := func(name string) bool { return !slices.Contains(looseSettings, name) }
+	matching := filter(loads, func(g *Group) bool { return g.design().only(strict) == design.only(strict) })
 	if len(matching) == 0 {
 		return nil
 	}
-	rank := func(g *Group) (n int) {
+	rank := func(g *Group) int {
+		n := len(varying([]Params{g.design(), design}))
 		if g.Params.Keys != "own" {
-			n += 2
+			n += 100
 		}
 		if g.Params.Open() {
-			n++
+			n += 10
 		}
 		return n
 	}
-	return slices.MinFunc(matching, func(a, b *Group) int { return cmp.Compare(rank(a), rank(b)) })
+	best := slices.Min(each(matching, rank))
+	return filter(matching, func(g *Group) bool { return rank(g) == best })
 }
 
 // findings says, for each fault, how many designs it broke.
@@ -130,5 +140,5 @@ func (t TradeOff) findings() []Finding {
 	if len(parts) == 0 {
 		return nil
 	}
-	return []Finding{{TopicFaults, "Of the combinations of lock, topology and fsync mode that a fault struck at the worst moment, " + list(parts, len(parts)) + "."}}
+	return []Finding{{TopicFaults, "Of the combinations that a fault struck at the worst moment, " + list(parts, len(parts)) + "."}}
 }

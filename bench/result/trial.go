@@ -96,7 +96,15 @@ type Check struct {
 	Claim    string `json:"claim"`
 	Met      bool   `json:"met"`
 	Observed string `json:"observed"`
+	// Unjudged means that the trial could show neither that the claim holds nor
+	// that it fails. Met is then false.
+	Unjudged bool `json:"unjudged,omitempty"`
 }
+
+// Missed reports whether the claim was seen to fail.
+func (c Check) Missed() bool { return !c.Met && !c.Unjudged }
+
+func (t *Trial) unjudged() []Check { return filter(t.Checks, func(c Check) bool { return c.Unjudged }) }
 
 // Attempts counts what did not end in a grant or a clean release. A request
 // makes attempts until it is granted or its timeout passes.
@@ -236,7 +244,7 @@ type Outcome int
 const (
 	// AsExpected: the verdict is the expected one, and every check is met.
 	AsExpected Outcome = iota
-	// Undecided: the trial failed to run, or was inconclusive.
+	// Undecided: the trial failed to run, was inconclusive, or could not judge a check.
 	Undecided
 	// Unexpected: the opposite verdict, or a missed check.
 	Unexpected
@@ -254,22 +262,25 @@ func (t *Trial) Outcome() Outcome {
 		return Undecided
 	}
 	// A capacity search misses its objective on purpose, to find the limit.
-	for _, check := range t.Checks {
-		if !check.Met && t.Params.SLO == "" {
-			return Unexpected
-		}
+	switch {
+	case t.Params.SLO != "":
+	case len(t.missed()) > 0:
+		return Unexpected
+	case len(t.unjudged()) > 0:
+		return Undecided
 	}
 	return AsExpected
 }
 
-// Outcome is the worst outcome of the trials. A run that was cut short is at
-// best Undecided, and a capacity search that no rate satisfied is Unexpected.
+// Outcome is the worst outcome of the trials. A run that was cut short, or has
+// a capacity search that could not be judged, is at best Undecided. One with a
+// search that no rate satisfied is Unexpected.
 func (r *Results) Outcome() Outcome {
 	if len(r.UnmetSearches()) > 0 {
 		return Unexpected
 	}
 	worst := AsExpected
-	if len(r.Trials) == 0 || len(r.Trials) < r.Planned {
+	if len(r.Trials) == 0 || len(r.Trials) < r.Planned || len(r.UnjudgedSearches()) > 0 {
 		worst = Undecided
 	}
 	for i := range r.Trials {

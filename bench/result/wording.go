@@ -84,3 +84,6 @@ func list(items []string, limit int) string {
 func join(separator string, parts ...string) string {
 	return strings.Join(filter(parts, func(s string) bool { return s != "" }), separator)
 }
+
+// capitalize starts a sentence with text, which is ASCII and not empty.
+func capitalize(text string) string { return strings.ToUpper(text[:1]) + text[1:] }

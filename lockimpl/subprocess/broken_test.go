@@ -91,8 +91,25 @@ func TestCloseKillsAChildThatIgnoresTheEndOfItsInput(t *testing.T) {
 	defer cancel()
 	_, err := l.Acquire(ctx, "hang", time.Minute)
 	require.ErrorIs(t, err, context.DeadlineExceeded)
-	require.NoError(t, l.Close())
+	require.ErrorIs(t, l.Close(), lockimpl.ErrBroken)
 	awaitState(t, l.Describe()["pid"], "Z")
+}
+
+func TestCloseNamesAChildThatLeftAReleaseUnanswered(t *testing.T) {
+	limits := defaultLimits
+	limits.exit = time.Second
+	sound := openFake(t, limits)
+	require.NoError(t, hold(t, sound, "key").Release(t.Context()))
+	require.NoError(t, sound.Close())
+
+	l := openFake(t, limits)
+	held := hold(t, l, "key")
+	ctx, cancel := context.WithTimeout(t.Context(), 100*time.Millisecond)
+	defer cancel()
+	_, err := l.Acquire(ctx, "hang", time.Minute)
+	require.ErrorIs(t, err, context.DeadlineExceeded)
+	require.ErrorIs(t, held.Release(ctx), context.DeadlineExceeded)
+	requireBroken(t, l.Close(), "hangs: .* not answered .*1 release.*last words$")
 }
 
 // answering is a child that replies to open with line.

@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/lockbench/lockbench/internal/secret"
 	"github.com/lockbench/lockbench/lockimpl"
 )
 
@@ -45,7 +46,8 @@ type child struct {
 type call struct {
 	request
 	due       time.Duration // on the child's clock
-	lease     *lease        // that an acquire would grant
+	sent      time.Time
+	lease     *lease // that an acquire would grant
 	abandoned bool
 	done      chan struct{} // closed once reply and err are set
 	reply     message
@@ -58,7 +60,7 @@ func releaseCall(lease uint64) *call { return &call{request: request{Op: opRelea
 
 func startChild(words []string, password string, limits limits) (*child, error) {
 	c := &child{
-		name: words[0], limits: limits, redactor: newRedactor(password),
+		name: secret.Hide(words[0]), limits: limits, redactor: newRedactor(password, words...),
 		unsent: make(chan struct{}, 1), ended: make(chan struct{}),
 		calls: map[uint64]*call{}, leases: map[uint64]*lease{},
 	}
@@ -107,7 +109,7 @@ func (c *child) send(call *call) {
 		return
 	}
 	c.lastID++
-	call.ID = c.lastID
+	call.ID, call.sent = c.lastID, time.Now()
 	call.due = c.clock + time.Duration(call.WaitMS)*time.Millisecond + c.limits.overdue
 	if err := c.encoder.Encode(&call.request); err != nil {
 		call.finish(err)
@@ -198,11 +200,12 @@ func (c *child) end() {
 }
 
 // close lets the requests in flight end, so that late grants are released, then
-// asks the process to exit, and at last kills it.
-func (c *child) close() {
+// asks the process to exit, and at last kills it. The error wraps
+// lockimpl.ErrBroken, and says that the process hung or had already failed.
+func (c *child) close() error {
 	if !c.process.stalled() {
-		for deadline := time.Now().Add(c.limits.exit); c.busy() && time.Now().Before(deadline); {
-			time.Sleep(time.Millisecond)
+		if err := c.drain(); err != nil {
+			c.kill(err)
 		}
 		c.blame(errClosed)
 		_ = c.process.stdin.Close()
@@ -213,6 +216,10 @@ func (c *child) close() {
 	}
 	c.kill(errClosed)
 	<-c.ended
+	if errors.Is(c.err, errClosed) || errors.Is(c.err, errCrashed) {
+		return nil
+	}
+	return c.err
 }
 
 func (c *child) busy() bool {

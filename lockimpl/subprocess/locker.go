@@ -143,12 +143,13 @@ func (l *locker) replace(old *child) {
 	<-old.ended
 }
 
+// Close reports a child that hung or failed, even if no call saw it.
 func (l *locker) Close() error {
 	l.mu.Lock()
 	l.closed = true
 	l.mu.Unlock()
 	if child := l.current.Load().child; child != nil {
-		child.close()
+		return child.close()
 	}
 	return nil
 }

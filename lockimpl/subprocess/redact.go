@@ -1,10 +1,14 @@
 package subprocess
 
 import (
-	"encoding/json"
-	"strconv"
+	"os"
+	"slices"
 	"strings"
 	"unicode"
+
+	"al.essio.dev/pkg/shellescape"
+
+	"github.com/lockbench/lockbench/internal/secret"
 )
 
 const (
@@ -12,27 +16,19 @@ const (
 	quoteBytes = 200     // of a bad line, in an error
 )
 
-// redactor makes a child's text fit to be shown. It holds the spellings of the
-// password.
-type redactor []string
+// redactor makes a child's text fit to be shown.
+type redactor secret.Set
 
-func newRedactor(password string) redactor {
-	if password == "" {
-		return nil
-	}
-	sent, _ := json.Marshal(password) // A string always encodes.
-	var r redactor
-	for _, quoted := range []string{string(sent), strconv.QuoteToASCII(password), strconv.Quote(password)} {
-		r = append(r, quoted[1:len(quoted)-1])
-	}
-	return append(r, password)
+// newRedactor knows the target's password, the environment's, and those in the
+// words of the child's command.
+func newRedactor(password string, words ...string) redactor {
+	known := secret.In(append([]string{shellescape.QuoteCommand(words)}, words...)...)
+	return redactor(known.With(password, os.Getenv(secret.Variable)))
 }
 
-// clean hides the password, and drops what could steer a terminal.
+// clean hides the passwords, and drops what could steer a terminal.
 func (r redactor) clean(text string) string {
-	for _, secret := range r {
-		text = strings.ReplaceAll(text, secret, "***")
-	}
+	text = secret.Set(r).Hide(text)
 	return strings.Map(func(c rune) rune {
 		if unicode.IsControl(c) && c != '\n' && c != '\t' {
 			return ' '
@@ -68,13 +64,17 @@ func (t *tail) Write(p []byte) (int, error) {
 // clean could not recognise.
 func (t *tail) wholeSecrets(cut int) int {
 	start := cut
-	for _, secret := range t.redactor {
-		from := max(0, cut-len(secret)+1)
-		if i := strings.Index(string(t.kept[from:min(len(t.kept), cut+len(secret)-1)]), secret); i >= 0 {
+	for _, password := range t.redactor {
+		from := max(0, cut-len(password)+1)
+		if i := strings.Index(string(t.kept[from:min(len(t.kept), cut+len(password)-1)]), password); i >= 0 {
 			start = min(start, from+i)
 		}
 	}
 	return start
 }
 
-func (t *tail) String() string { return strings.TrimSpace(t.redactor.clean(string(t.kept))) }
+// String gives a line that repeats only once.
+func (t *tail) String() string {
+	lines := strings.Split(strings.TrimSpace(t.redactor.clean(string(t.kept))), "\n")
+	return strings.Join(slices.Compact(lines), "\n")
+}

@@ -2,7 +2,11 @@ package subprocess
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 	"time"
+
+	"github.com/dustin/go-humanize/english"
 )
 
 // watch pings a quiet child, and kills one that hangs. It counts its own ticks,
@@ -51,4 +55,33 @@ func (c *child) examine(elapsed time.Duration) error {
 		c.send(pingCall())
 	}
 	return nil
+}
+
+// drain waits for the requests in flight, and reports those that were due before
+// it began and still have no reply. A trial is often shorter than the limits that
+// watch applies, so this is where most hangs are found.
+func (c *child) drain() error {
+	began := time.Now()
+	for c.busy() && time.Since(began) < c.limits.exit {
+		time.Sleep(time.Millisecond)
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if _, opening := c.calls[1]; opening {
+		return nil // A crash has just started it, and it may be slow to start.
+	}
+	unanswered := map[string]int{}
+	for _, call := range c.calls {
+		if call.sent.Add(time.Duration(call.WaitMS) * time.Millisecond).Before(began) {
+			unanswered[call.Op]++
+		}
+	}
+	var counts []string
+	for _, op := range slices.Sorted(maps.Keys(unanswered)) {
+		counts = append(counts, english.Plural(unanswered[op], op, ""))
+	}
+	if counts == nil {
+		return nil
+	}
+	return fmt.Errorf("hangs: %s after the trial it had still not answered %s", c.limits.exit, english.WordSeries(counts, "and"))
 }

@@ -20,7 +20,7 @@ func Build(r *result.Results) (*Page, error) {
 		return nil, err
 	}
 	p := &Page{document: document{
-		Title: "lockbench report", Headline: s.Headline, Tone: tables.ToneOf(s.Outcome),
+		Title: "lockbench report", Headline: s.Headline, Tone: tables.HeadlineTone(s),
 		Findings: s.Findings, Facts: s.Facts, Command: s.Command,
 	}}
 	if cards := r.Cards(); len(cards) > 0 {
@@ -32,7 +32,7 @@ func Build(r *result.Results) (*Page, error) {
 	}
 	p.chapter("Speed", p.speed(s.Sections)...)
 	p.chapter("Capacity", p.capacity(s.Searches)...)
-	p.chapter("Faults under load", p.faults(s)...)
+	p.chapter("Faults and outages", p.faults(s)...)
 
 	cases, sampled := s.Cases(mostCases)
 	scenarios, others := p.scenarios(s.Scenarios, cases)
@@ -118,7 +118,7 @@ func (p *Page) exclusion(s *result.Summary) (blocks []block) {
 		for _, t := range kind.tallies[:min(len(kind.tallies), mostBars)] {
 			bars = append(bars, bar{t.Where, result.FaultName(string(t.Cause)), result.Spread{Median: float64(t.Violations)}, humanize.Comma(t.Violations), blush})
 		}
-		caption := p.once("With lease-overrun, one of the two holders had outlived its lease. With any other cause, both leases were still good.")
+		caption := p.once("With lease-overrun the application outlived its lease. With failover, lost-write, clock-jump and eviction a server lost the key. The rest are the lock's own faults.")
 		if len(bars) < len(kind.tallies) {
 			caption += " Only the combinations with the most violations are drawn."
 		}

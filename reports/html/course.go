@@ -24,14 +24,14 @@ const (
 	courseCaption = "One repetition of each: one that failed or broke exclusion, or else the median. A gap in a wait means that no request ended."
 )
 
-// faults lays out the loads that had faults.
+// faults lays out the loads that had faults or outages.
 func (p *Page) faults(s *result.Summary) []block {
 	outages := tables.Outages(s)
 	if len(outages) == 0 {
 		return nil
 	}
 	faulted := slices.DeleteFunc(slices.Clone(s.Groups), func(g *result.Group) bool {
-		return g.Params.Scripted() || !g.Faulted() || g.Shown() == nil
+		return g.Params.Scripted() || !g.Disturbed() || g.Shown() == nil
 	})
 	var plots block
 	evidence := block{Fold: "What each fault did, with its evidence"}
@@ -41,7 +41,8 @@ func (p *Page) faults(s *result.Summary) []block {
 	for _, g := range faulted[:min(len(faulted), mostFaulted)] {
 		t := g.Shown()
 		plots.Figures = append(plots.Figures, p.figure(course("Over time: "+g.Title, []*result.Group{g}),
-			fmt.Sprintf("Repetition %d. A band runs from a fault's strike until it was undone. A gap in the wait means that no request ended.", t.Repetition)))
+			fmt.Sprintf("Repetition %d. A band runs from a fault's strike until it was undone. A red bar is a time in which the lock could not grant a free key. "+
+				"A gap in the wait means that no request ended.", t.Repetition)))
 		for _, table := range tables.Faults(t) {
 			table.Title = g.Title + ": " + table.Title
 			evidence.Tables = append(evidence.Tables, table)
@@ -54,13 +55,13 @@ func (p *Page) faults(s *result.Summary) []block {
 }
 
 // course draws throughput over latency, against time. Every group must have a
-// repetition to show. The first one's faults are marked.
+// repetition to show. The first one's faults and outages are marked.
 func course(title string, groups []*result.Group) *chart {
 	c := &chart{title: title}
 	rates, waits := c.panel(125, "", "grants a second"), c.panel(150, "seconds after the warm-up", "p99 wait (log)")
-	faults := groups[0].Shown().Faults
-	rates.Add(faultBands(faults), grid())
-	waits.Add(faultBands(faults), grid())
+	faults, outages := groups[0].Shown().Faults, groups[0].Shown().Outages
+	rates.Add(faultBands(faults), grid(), outageBars(outages))
+	waits.Add(faultBands(faults), grid(), outageBars(outages))
 	var endMS float64
 	for i, g := range groups {
 		moments := g.Shown().Course(mostMoments)
@@ -80,11 +81,14 @@ func course(title string, groups []*result.Group) *chart {
 		c.line(waits, pens[i], wait, every)
 		c.legend = append(c.legend, pens[i].key(g.Label.String()))
 	}
+	if len(outages) > 0 {
+		c.legend = append(c.legend, key{"unavailable", outageBar})
+	}
 	if len(faults) > mostNamedFaults {
 		c.legend = append(c.legend, key{fmt.Sprintf("a fault: there were %d", len(faults)), band})
 	} else {
 		for i, f := range faults {
-			c.legend = append(c.legend, key{fmt.Sprintf("%d: %s at %s", i+1, f, result.Span(f.AtMS)), band})
+			c.legend = append(c.legend, key{fmt.Sprintf("%d: %s at %s", i+1, f, result.Span(f.AtMS)), faultMark(f)})
 		}
 		rates.Add(faultNumbers(faults))
 	}
@@ -100,6 +104,30 @@ func band(c draw.Canvas, _ *plot.Plot) {
 	c.StrokeLine2(stroke(amber, 0.75), c.Min.X, c.Min.Y, c.Min.X, c.Max.Y)
 }
 
+// faultMark is a band for a fault that lockbench struck, and a dashed line for one
+// that it only saw.
+func faultMark(f result.Fault) painter {
+	if !f.Noticed {
+		return band
+	}
+	return func(c draw.Canvas, _ *plot.Plot) {
+		c.StrokeLine2(stroke(purple, 1.25, 3, 2), c.Min.X, c.Min.Y, c.Min.X, c.Max.Y)
+	}
+}
+
+// outageBar runs along the foot of its area, so that it hides no fault's band.
+func outageBar(c draw.Canvas, _ *plot.Plot) {
+	box(c, c.Min.X, c.Min.Y, max(c.Max.X, c.Min.X+1), c.Min.Y+5, red)
+}
+
+func outageBars(outages []result.Outage) painter {
+	return func(c draw.Canvas, p *plot.Plot) {
+		for _, o := range outages {
+			outageBar(area(c, onAxis(c, p, o.FromMS), c.Min.Y, onAxis(c, p, o.ToMS), c.Max.Y), p)
+		}
+	}
+}
+
 // onAxis is where a time falls on a plot over time, or else the nearer end.
 func onAxis(c draw.Canvas, p *plot.Plot, ms float64) vg.Length {
 	return c.X(min(max(p.X.Norm(ms/1000), 0), 1))
@@ -108,7 +136,7 @@ func onAxis(c draw.Canvas, p *plot.Plot, ms float64) vg.Length {
 func faultBands(faults []result.Fault) painter {
 	return func(c draw.Canvas, p *plot.Plot) {
 		for _, f := range faults {
-			band(area(c, onAxis(c, p, f.AtMS), c.Min.Y, onAxis(c, p, max(f.AtMS, f.HealedMS)), c.Max.Y), p)
+			faultMark(f)(area(c, onAxis(c, p, f.AtMS), c.Min.Y, onAxis(c, p, max(f.AtMS, f.HealedMS)), c.Max.Y), p)
 		}
 	}
 }

@@ -58,8 +58,8 @@ func (p *Page) speedPlots(title string, groups []*result.Group, mostSets int) (b
 		}
 		b.Figures = append(b.Figures, p.figure(spectrum("Latency spectrum: "+name, set, drawn),
 			p.once("The wait for the lock, over all repetitions. A line stops where its samples run out.")))
-		// A load with faults is drawn alone, beside them.
-		if calm := slices.DeleteFunc(slices.Clone(set), func(g *result.Group) bool { return g.Faulted() || g.Shown() == nil }); len(calm) > 0 {
+		// A load with faults or outages is drawn alone, beside them.
+		if calm := slices.DeleteFunc(slices.Clone(set), func(g *result.Group) bool { return g.Disturbed() || g.Shown() == nil }); len(calm) > 0 {
 			courses = append(courses, p.figure(course("Over time: "+name, calm), p.once(courseCaption)))
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/lockbench/lockbench/bench/result"
+	"github.com/lockbench/lockbench/internal/secret"
 )
 
 const (
@@ -33,13 +34,18 @@ type Process struct {
 	requests *json.Encoder
 	output   *bufio.Reader
 	stderr   tail
-	password string
+	secrets  secret.Set
 }
 
 // Start runs a build of lockbench, or of a program that calls cli.Main, as a
 // worker. The worker ends with ctx.
 func Start(ctx context.Context, program string, setup Setup) (*Process, error) {
-	p := &Process{password: setup.Servers.Password}
+	p := &Process{secrets: secret.Set{}.With(setup.Servers.Password)}
+	for _, values := range setup.Values {
+		for _, value := range values {
+			p.secrets = p.secrets.With(secret.In(value.Text)...)
+		}
+	}
 	ctx, p.stop = context.WithCancel(ctx)
 	if err := p.launch(ctx, program); err != nil {
 		p.stop()
@@ -50,7 +56,7 @@ func Start(ctx context.Context, program string, setup Setup) (*Process, error) {
 	case err != nil:
 		err = fmt.Errorf("%w: it is no build of lockbench or of a cli.Main program, or one without paired mode: %w", ErrRefused, err)
 	case answer.Refusal != "":
-		err = fmt.Errorf("%w: %s", ErrRefused, answer.Refusal)
+		err = fmt.Errorf("%w: %s", ErrRefused, p.secrets.Hide(answer.Refusal))
 	case answer.Trial.Error != "":
 		err = errors.New(answer.Trial.Error)
 	default:
@@ -97,6 +103,7 @@ func (p *Process) ask(r request) (answer reply, err error) {
 		line, err = p.output.ReadString('\n')
 		if text, marked := strings.CutPrefix(line, mark); marked && err == nil {
 			err = json.Unmarshal([]byte(text), &answer)
+			answer.Trial.Hide(p.secrets) // an older build hides less
 			return answer, err
 		}
 	}
@@ -104,10 +111,7 @@ func (p *Process) ask(r request) (answer reply, err error) {
 		return answer, fmt.Errorf("the worker did not answer in %v", limit)
 	}
 	p.Close()
-	last := strings.TrimSpace(string(p.stderr))
-	if p.password != "" {
-		last = strings.ReplaceAll(last, p.password, "***")
-	}
+	last := p.secrets.Hide(strings.TrimSpace(string(p.stderr)))
 	return answer, fmt.Errorf("the worker ended (%v), and last said %q", p.command.ProcessState, last)
 }
 

@@ -11,7 +11,6 @@ import (
 	"io"
 	"os"
 	"os/signal"
-	"regexp"
 	"syscall"
 
 	"github.com/redis/go-redis/v9/logging"
@@ -19,6 +18,7 @@ import (
 
 	"github.com/lockbench/lockbench/bench/plan"
 	"github.com/lockbench/lockbench/bench/result"
+	"github.com/lockbench/lockbench/internal/secret"
 )
 
 // The exit statuses.
@@ -44,7 +44,9 @@ func Main(locks ...Lock) {
 // Run is Main without the process: it returns the exit status.
 func Run(ctx context.Context, args []string, stdout, stderr io.Writer, locks ...Lock) int {
 	a := &app{stdout: stdout, stderr: stderr, locks: catalogue(locks), ownLock: len(locks) > 0}
+	a.secrets = secret.In(args...).With(os.Getenv(secret.Variable))
 	root := a.rootCommand()
+	root.SetFlagErrorFunc(suggestFlag)
 	root.SetArgs(joinSwitches(args))
 	root.SetOut(stdout)
 	root.SetErr(stderr)
@@ -79,6 +81,8 @@ type app struct {
 	// ownLock means that the program is a user's, built for a lock of theirs.
 	ownLock  bool
 	runtimes map[plan.Host]placement
+	// secrets are the passwords of the command line and the environment.
+	secrets secret.Set
 }
 
 func (a *app) rootCommand() *cobra.Command {
@@ -106,13 +110,9 @@ Exit status: 0 all as expected; 1 a violation, regression or missed threshold;
 	return root
 }
 
-// credentials matches the user and password of a URL, which can reach a message
-// when the URL is given where something else was expected.
-var credentials = regexp.MustCompile(`(?i)(rediss?:/+)\S*@`)
-
-// say writes a message to standard error.
+// say writes a message to standard error, with no password in it.
 func (a *app) say(format string, args ...any) {
-	fmt.Fprintln(a.stderr, "lockbench: "+credentials.ReplaceAllString(fmt.Sprintf(format, args...), "$1***@"))
+	fmt.Fprintln(a.stderr, "lockbench: "+a.secrets.Hide(fmt.Sprintf(format, args...)))
 }
 
 // exitError carries an exit status. Any other error is statusUndecided.

@@ -14,6 +14,7 @@ import (
 	"github.com/lockbench/lockbench/bench/compare"
 	"github.com/lockbench/lockbench/bench/plan"
 	"github.com/lockbench/lockbench/bench/result"
+	"github.com/lockbench/lockbench/internal/secret"
 	"github.com/lockbench/lockbench/reports"
 )
 
@@ -92,7 +93,7 @@ func compareStored(basePath, newPath string, rules compare.Rules, show func(*com
 		}
 	}
 	c := compare.Stored(runs[compare.Base], runs[compare.New], rules)
-	c.Base, c.New = basePath, newPath
+	c.Base, c.New = secret.Hide(basePath), secret.Hide(newPath)
 	if err := show(c); err != nil {
 		return err
 	}

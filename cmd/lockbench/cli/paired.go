@@ -104,7 +104,8 @@ func (a *app) comparePaired(ctx context.Context, flags pairedFlags, args []strin
 		f.abandon()
 		return err
 	}
-	if c.Base, c.New = args[0], args[1]; filepath.IsAbs(c.Base) && filepath.Dir(c.Base) == filepath.Dir(c.New) {
+	c.Base, c.New = d.sides[compare.Base].name, d.sides[compare.New].name
+	if filepath.IsAbs(c.Base) && filepath.Dir(c.Base) == filepath.Dir(c.New) {
 		c.Base, c.New = filepath.Base(c.Base), filepath.Base(c.New)
 	}
 	words := []string{"compare", "--paired", "--budget", *flags.budget, "--slice", *flags.slice,

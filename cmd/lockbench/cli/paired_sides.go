@@ -16,6 +16,7 @@ import (
 	"github.com/lockbench/lockbench/bench/plan"
 	"github.com/lockbench/lockbench/bench/result"
 	"github.com/lockbench/lockbench/containers"
+	"github.com/lockbench/lockbench/internal/secret"
 )
 
 // side is a build, or a lock of this build.
@@ -56,7 +57,7 @@ func (a *app) readDuel(s settings, args []string) (*duel, error) {
 
 // readSide takes what has a slash for a path, as a shell does.
 func (a *app) readSide(text, place string) (s side, err error) {
-	s.name = text
+	s.name = secret.Hide(text)
 	if first, _, _ := strings.Cut(text, "/"); first != text && !strings.Contains(first, ":") {
 		if s.program, err = exec.LookPath(text); err != nil {
 			return s, fmt.Errorf("%s is no program (%w); stored results are compared without --paired", place, err)

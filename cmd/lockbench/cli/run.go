@@ -64,8 +64,16 @@ func (a *app) listCases(ctx context.Context, p plan.Plan) error {
 	if err != nil {
 		return err
 	}
+	var planned []result.Params
 	for _, skip := range skipped {
-		a.say("skipped %s: %s", skip.Params.Brief(), skip.Reason)
+		planned = append(planned, skip.Params)
+	}
+	for _, c := range cases {
+		planned = append(planned, c.Trial(1).Describe())
+	}
+	name := result.Namer(planned)
+	for _, skip := range skipped {
+		a.say("skipped %s: %s", name(skip.Params), skip.Reason)
 	}
 	for _, c := range cases {
 		if _, err := fmt.Fprintln(a.stdout, program(), "run", c.Flags(c.Repeat)); err != nil {

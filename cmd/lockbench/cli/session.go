@@ -55,6 +55,7 @@ func (j job) estimate() time.Duration {
 type session struct {
 	folder   folder
 	progress *reports.Progress
+	name     func(result.Params) string // tells a trial from the others in progress lines
 
 	mu      sync.Mutex
 	results result.Results
@@ -77,10 +78,14 @@ func (a *app) runSession(ctx context.Context, p plan.Plan, results result.Result
 	}
 	if err = s.save(); err == nil {
 		var estimate time.Duration
+		var planned []result.Params
 		for _, j := range jobs {
 			estimate += j.estimate()
+			planned = append(planned, j.trial.Describe())
 		}
 		s.progress = reports.NewProgress(a.stderr, len(jobs), estimate)
+		s.name = result.Namer(planned)
+		s.progress.NameBy(s.name)
 		err = s.runAll(ctx, jobs)
 		if errors.Is(err, bench.ErrServerFull) {
 			s.progress.Note("no more trials are run, since the server is out of memory")
@@ -148,7 +153,7 @@ func (s *session) run(ctx context.Context, index int, j job) error {
 	var err error
 	if j.seek {
 		last, err = bench.SeekCapacity(ctx, j.trial, func(step result.Trial) error {
-			s.progress.Note(fmt.Sprintf("%.0f a second: %s", step.Params.Rate, step.Checks[0].Observed))
+			s.progress.Note(fmt.Sprintf("%s at %.0f a second: %s", s.name(j.trial.Describe()), step.Params.Rate, step.Checks[0].Observed))
 			return s.record(index, j, step, 1)
 		})
 	} else {
@@ -177,7 +182,7 @@ func (s *session) skip(j job, why error) error {
 	if s.results.Planned--; !slices.Contains(s.results.Skipped, skip) {
 		s.results.Skipped = append(s.results.Skipped, skip)
 	}
-	s.progress.Note("skipped: " + skip.Reason)
+	s.progress.Note("skipped " + s.name(skip.Params) + ": " + skip.Reason)
 	return s.save()
 }
 

@@ -18,11 +18,12 @@ import (
 	"github.com/lockbench/lockbench/bench/plan"
 	"github.com/lockbench/lockbench/bench/result"
 	"github.com/lockbench/lockbench/containers"
+	"github.com/lockbench/lockbench/internal/secret"
 	"github.com/lockbench/lockbench/lockimpl"
 )
 
 // passwordVariable keeps an existing deployment's password off command lines.
-const passwordVariable = "LOCKBENCH_PASSWORD"
+const passwordVariable = secret.Variable
 
 // hostSettings choose where servers run.
 var hostSettings = []string{"runtime", "image", "server"}
@@ -55,7 +56,6 @@ func (a *app) bindSettings(command *cobra.Command, names ...string) settings {
 			_ = command.RegisterFlagCompletionFunc(setting.Name, cobra.FixedCompletions(choices, cobra.ShellCompDirectiveNoFileComp))
 		}
 	}
-	command.SetFlagErrorFunc(suggestFlag)
 	return s
 }
 
@@ -68,8 +68,12 @@ func (texts) Type() string            { return "" }
 
 func suggestFlag(command *cobra.Command, err error) error {
 	var unknown *pflag.NotExistError
-	if !errors.As(err, &unknown) || unknown.GetSpecifiedShortnames() != "" {
+	if !errors.As(err, &unknown) {
 		return err
+	}
+	if unknown.GetSpecifiedShortnames() != "" {
+		// The rest of the word may be a password, as in -aPASSWORD.
+		return fmt.Errorf("unknown shorthand flag -%s; flags begin with two hyphens", unknown.GetSpecifiedName())
 	}
 	var names []string
 	command.Flags().VisitAll(func(flag *pflag.Flag) { names = append(names, "--"+flag.Name) })
@@ -122,7 +126,11 @@ func commandLine(p plan.Plan, words ...string) string {
 		}
 	}
 	maps.Copy(values, p.Flags)
-	return strings.TrimSpace(shellescape.QuoteCommand(append([]string{program()}, words...)) + " " + values.Flags())
+	shown := []string{program()}
+	for _, word := range words {
+		shown = append(shown, secret.Hide(word))
+	}
+	return strings.TrimSpace(shellescape.QuoteCommand(shown) + " " + values.Flags())
 }
 
 // program is the command's name, which is the user's own if they built it.

@@ -65,6 +65,8 @@ func Variants(s result.Scenario) []Variant {
 			cell := Cell{Text: check.String(), Tone: Bad}
 			if check.Met {
 				cell.Tone = Good
+			} else if check.Unjudged {
+				cell.Tone = Doubtful
 			}
 			v.Checks = append(v.Checks, cell)
 		}

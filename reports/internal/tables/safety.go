@@ -29,13 +29,18 @@ func Exclusion(s *result.Summary) []Table {
 		short("contended", func(g group) int64 { return g.Exposure.Contended }),
 	}
 	columns = append(columns, whereCounted(rows, []counter{
+		{"challenges", true, func(g group) int64 { return g.Exposure.Challenges }},
 		{"struck", false, func(g group) int64 { return g.Exposure.Struck }},
 		{"leaked", false, func(g group) int64 { return g.LeakedKeys }},
 		{"fenced off", true, func(g group) int64 { return g.FencedOff }},
 		{"tokens out of order", true, func(g group) int64 { return g.FenceRegressions }},
 		{"leases lost", true, func(g group) int64 { return g.LeasesLost }},
 	})...)
-	return build("exclusion under load", rows, columns)
+	note := ""
+	if slices.ContainsFunc(rows, func(g group) bool { return g.Exposure.Challenges > 0 }) {
+		note = "Violations include those of witnesses: extra clients of the lock, which challenge each other for spare keys and are in no speed or count of grants."
+	}
+	return build("exclusion under load", rows, columns, note)
 }
 
 type counter struct {
@@ -76,13 +81,21 @@ func Attempts(s *result.Summary) []Table {
 	return build("requests and attempts that failed", rows, columns)
 }
 
-// Outages is the table of the loads that had faults, if any did.
+// Outages is the table of the loads that had faults or outages, if any did.
 func Outages(s *result.Summary) []Table {
-	return build("availability under faults", underLoad(s, group.Faulted), []column[group]{
+	watched := func(name string, ms func(group) float64) column[group] {
+		return figure(name, func(g group) string {
+			if !slices.ContainsFunc(g.Trials, (*result.Trial).Watched) {
+				return absent
+			}
+			return result.Span(ms(g))
+		})
+	}
+	return build("availability", underLoad(s, group.Disturbed), []column[group]{
 		titleColumn,
 		words("faults", func(g group) Cell { return Cell{Text: faultNames(g)} }),
-		timed("unavailable", func(g group) string { return result.Span(g.UnavailableMS) }),
-		timed("to recover", func(g group) string { return result.Span(g.RecoveryMS) }),
+		watched("unavailable", func(g group) float64 { return g.UnavailableMS }),
+		watched("to recover", func(g group) float64 { return g.RecoveryMS }),
 	}, "Each time is the worst of the repetitions.")
 }
 
@@ -92,6 +105,9 @@ func faultNames(g group) string {
 		for _, f := range t.Faults {
 			names = append(names, f.Name())
 		}
+	}
+	if len(names) == 0 && g.Params.Fault == "" {
+		return "none"
 	}
 	if len(names) == 0 {
 		return "none struck"
@@ -105,7 +121,7 @@ func Faults(t *result.Trial) []Table {
 	type fault = result.Fault
 	return build(fmt.Sprintf("faults in repetition %d", t.Repetition), t.Faults, []column[fault]{
 		words("fault", func(f fault) Cell { return Cell{Text: f.String()} }),
-		figure("struck at", func(f fault) string { return result.Span(f.AtMS) }),
+		figure("at", func(f fault) string { return result.Span(f.AtMS) }),
 		count("holds hit", func(f fault) int64 { return f.HoldsHit }),
 		figure("to recover", func(f fault) string { return result.Span(f.RecoveryMS) }),
 		words("evidence", func(f fault) Cell { return Cell{Text: result.Printable(f.Evidence)} }),

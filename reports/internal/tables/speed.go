@@ -135,7 +135,7 @@ func Capacity(s result.Search) Table {
 				return Cell{Text: "met, highest", Tone: Good}
 			case g.MetObjective():
 				return Cell{Text: "met", Tone: Good}
-			case g.Outcome == result.Undecided:
+			case g.Unjudged():
 				return Cell{Text: "not judged", Tone: Doubtful}
 			}
 			return Cell{Text: "missed", Tone: Bad}

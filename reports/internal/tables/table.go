@@ -60,6 +60,14 @@ func ToneOf(o result.Outcome) Tone {
 	return map[result.Outcome]Tone{result.AsExpected: Good, result.Undecided: Doubtful, result.Unexpected: Bad}[o]
 }
 
+// HeadlineTone is never Good over a run in which something went wrong.
+func HeadlineTone(s *result.Summary) Tone {
+	if s.Troubled && s.Outcome == result.AsExpected {
+		return Doubtful
+	}
+	return ToneOf(s.Outcome)
+}
+
 // column is a Column that knows how to fill itself.
 type column[Row any] struct {
 	Column
