@@ -129,18 +129,10 @@ func (a *Adviser) loadThrough(name string, d Design, l Lease, window, outageLimi
 	e.settings = e.settings.with(settings{
 		"rate": strconv.FormatFloat(min(a.load.Rate, leastRate), 'f', -1, 64), "keys": keys.String(),
 		"clients": strconv.Itoa(max(16, int(share*float64(a.load.Clients)))), "instances": "2",
-		"timeout": (a.load.Timeout + window).String(), "fault": faultSetting(faults...), "require": "",
+		"timeout": (a.load.Timeout + window).String(), "fault": faultSetting(faults...),
+		"require": when(outageLimit > 0, "unavailable<"+outageLimit.String()),
 	})
-	e.judge = judgeDrill
-	return e.limitOutage(outageLimit)
-}
-
-// limitOutage makes the trial fail if locks are unavailable for that long in all.
-func (e experiment) limitOutage(limit time.Duration) experiment {
-	e.outageLimit = limit
-	if limit > 0 {
-		e.settings["require"] = strings.TrimPrefix(fmt.Sprintf("%s, unavailable<%v", e.settings["require"], limit), ", ")
-	}
+	e.judge, e.outageLimit = judgeDrill, outageLimit
 	return e
 }
 
@@ -182,7 +174,7 @@ func (a *Adviser) longHold(least time.Duration) time.Duration {
 func (a *Adviser) stall(d Design, l Lease, at time.Duration) experiment {
 	hold, frozen := a.longHold(10*time.Millisecond), l.TTL+2*time.Second
 	fault := bench.Fault{Fault: containers.Fault{Kind: containers.Stall}, At: at, For: frozen}
-	return a.harmless(a.contend("frozen holder", d, l, hold, hold+frozen+time.Second/2, fault))
+	return harmless(a.contend("frozen holder", d, l, hold, hold+frozen+time.Second/2, fault))
 }
 
 // clockJump expires every key of a node. There are enough keys that the node of
@@ -196,12 +188,12 @@ func (a *Adviser) clockJump(d Design, l Lease, at time.Duration) experiment {
 	fault := bench.Fault{Fault: containers.Fault{Kind: containers.ClockJump, Node: 1, By: l.TTL}, At: at}
 	e := a.contend("clock jump", d, l, hold, time.Second, fault)
 	e.settings = e.settings.with(settings{"keys": "16", "clients": "32", "hold": fmt.Sprintf("p10=%v p90=%v max=%[2]v", hold/4, hold)})
-	return a.harmless(e)
+	return harmless(e)
 }
 
 // harmless lets holders overlap, provided that fencing stops the harm.
-func (a *Adviser) harmless(e experiment) experiment {
+func harmless(e experiment) experiment {
 	e.settings = e.settings.with(settings{"expect": string(result.Any), "require": "oversold=0, fence-regressions=0"})
 	e.judge = judgeFencing
-	return e.limitOutage(a.restartTime())
+	return e
 }

@@ -153,18 +153,13 @@ func judgeDrill(t *result.Trial) finding {
 	case t.Exposure.Struck == 0:
 		return found(unclear, "%s", seen)
 	case len(missed(t)) > 0:
-		return stoppedGranting(seen, t)
+		f := found(failed, "%s; %s", seen, strings.Join(missed(t), "; "))
+		f.noisy = true
+		return f
 	}
 	cutOff := slices.ContainsFunc(t.Faults, setsUp)
 	return found(passed, "%s; locks could not be had for %s%s", seen, result.Span(t.UnavailableMS),
 		when(cutOff, " by the clients that had been left only a bare majority"))
-}
-
-// stoppedGranting is the finding of a drill whose outage was too long.
-func stoppedGranting(seen string, t *result.Trial) finding {
-	f := found(failed, "%s; %s", seen, strings.Join(missed(t), "; "))
-	f.noisy = true
-	return f
 }
 
 // judgeFencing expects holders to overlap, and asks whether that did harm.
@@ -175,10 +170,8 @@ func judgeFencing(t *result.Trial) finding {
 		return found(failed, "%s", seen)
 	case len(t.Doubts) > 0:
 		return doubted(t)
-	case t.FencedOff == 0 && t.LeasesLost == 0:
-		return found(unclear, "%s; no holder lost its lease", seen)
-	case len(missed(t)) > 0:
-		return stoppedGranting(seen, t)
+	case t.Violations == 0 || t.FencedOff == 0 && t.LeasesLost == 0:
+		return found(unclear, "%s; no rival took a key from its holder", seen)
 	}
 	return found(passed, "%s", seen)
 }

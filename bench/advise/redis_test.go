@@ -114,7 +114,7 @@ func TestOnRedisTheDrillsCatchADesignWithoutItsCure(t *testing.T) {
 	// Every lease has ended when this node is back, so only the counter can fail.
 	reset := quick.restart(fenced, Lease{TTL: time.Second, RestartDelay: 1200 * time.Millisecond}, death(containers.Kill, fenced, drillStart, 1200*time.Millisecond))
 	// A plan that lets holders overlap must still fail on a token that goes back.
-	resetUnderStall := quick.harmless(reset)
+	resetWithOverlapsAllowed := harmless(reset)
 
 	cases := []struct {
 		want  string
@@ -126,7 +126,7 @@ func TestOnRedisTheDrillsCatchADesignWithoutItsCure(t *testing.T) {
 		{"lost-write", adviser.restart(redlock, Lease{TTL: lease.TTL, NodeTimeout: 200 * time.Millisecond}, death(containers.Kill, redlock, drillStart, 3*time.Second))},
 		{"lost-write", quick.restart(plainest, lease, death(containers.Kill, plainest, drillStart, 2*time.Second))},
 		{"out of order", reset},
-		{"out of order", resetUnderStall},
+		{"out of order", resetWithOverlapsAllowed},
 		{"oversold", quick.stall(plainest, Lease{TTL: time.Second, Renew: true}, drillStart)},
 	}
 	var drills []experiment

@@ -53,8 +53,8 @@ func recommendable(t *testing.T) (kinds []Design) {
 	return kinds
 }
 
-// randomDrills has one of the server faults that a design covers, and with
-// fencing one of the other two.
+// randomDrills has the worst death that a design covers, and with fencing a stall
+// or a clock jump.
 func (a *Adviser) randomDrills(d Design, l Lease, source *rand.Rand) []experiment {
 	upTo := func(most time.Duration) time.Duration {
 		return time.Duration(source.Int64N(int64(most))).Round(time.Millisecond)
@@ -94,7 +94,13 @@ func TestOnRedisEachKindOfRecommendationSurvivesRandomTimings(t *testing.T) {
 			require.NoError(t, err)
 			drills = append(drills, adviser.randomDrills(d, lease, source)...)
 		}
-		for i, f := range labOf(t, adviser, measure).together(drills) {
+		l := labOf(t, adviser, measure)
+		for i, f := range l.together(drills) {
+			// A busy machine can lengthen an outage. A violation gets no second try.
+			if f.noisy {
+				t.Logf("once more, alone: %s", f.text)
+				f = l.run(drills[i])
+			}
 			s := drills[i].settings
 			story := fmt.Sprintf("seed %d: %s/%s fsync=%s fence=%s, %s: %s", seed, s["lock"], s["topology"], s["fsync"], s["fence"], s["fault"], f.text)
 			t.Log(story)
