@@ -157,7 +157,8 @@ func TestExitStatusTellsTheOutcome(t *testing.T) {
 		"lockbench report . --format pdf":            {2, "unknown format"},
 		"lockbench rnu":                              {2, "run"},
 		brief + "--lock lua --server no-such-server": {3, "no-such-server"},
-		brief + "--lock none --fault clock-jump --keys own --clients 1 --hold 1ms": {3, "did not take effect"},
+		brief + "--lock none --fault clock-jump --keys own --clients 1 --hold 1ms": {1, "did not take effect"},
+		brief + "--rate 100 --require 'p99.99<1m'":                                 {3, "takes 10,000 requests"},
 	} {
 		t.Run(line, func(t *testing.T) {
 			t.Parallel()
