@@ -56,9 +56,7 @@ func (r *run) cycleFresh(in *instance, key string, ttl, limit time.Duration, whi
 		return err
 	}
 	whileHeld()
-	releasing, cancel := context.WithTimeout(context.WithoutCancel(r.ctx), releaseTimeout)
-	defer cancel()
-	_ = lease.Release(releasing) // the load's releases are the ones that count
+	_ = r.releaseAsWitness(lease)
 	return nil
 }
 

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/lockbench/lockbench/bench/result"
+	"github.com/lockbench/lockbench/lockimpl"
 	"github.com/lockbench/lockbench/workloads"
 )
 
@@ -24,6 +25,7 @@ type witnesses struct {
 
 	recorder          *recorder
 	calls, challenges atomic.Int64
+	releaseHung       atomic.Bool
 	// working waits for those that go on after their fault has healed.
 	working sync.WaitGroup
 }
@@ -118,9 +120,27 @@ func (w *witness) intruded() bool { return w.holding && w.client.sample.violatio
 func (w *witness) leave(sell bool) {
 	if w.holding {
 		w.holding = false
-		_, _ = w.client.release(sell, w.client.lease) // the load's releases are the ones that count
+		run, lease := w.client.run, w.client.lease
+		_, _ = w.client.release(sell, lockimpl.ReleaseFunc(func(context.Context) error { return run.releaseAsWitness(lease) }))
 	}
 	w.client.journal.close()
+}
+
+// releaseAsWitness waits less once a release has gone unanswered, or a lock that
+// answers none would keep the trial for minutes. Only the load's releases are
+// counted, so callers need not look at the error.
+func (r *run) releaseAsWitness(lease lockimpl.Lease) error {
+	limit := r.profile.patience()
+	if !r.witnesses.releaseHung.Load() {
+		limit += grace
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(r.ctx), limit)
+	defer cancel()
+	err := lease.Release(ctx)
+	if ctx.Err() != nil {
+		r.witnesses.releaseHung.Store(true)
+	}
+	return err
 }
 
 func (w *witnesses) report(out *result.Trial) {

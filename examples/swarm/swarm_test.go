@@ -16,6 +16,7 @@ import (
 	"github.com/lockbench/lockbench/bench/result"
 	"github.com/lockbench/lockbench/containers"
 	"github.com/lockbench/lockbench/containers/containerstest"
+	"github.com/lockbench/lockbench/internal/redistest"
 	"github.com/lockbench/lockbench/lockimpl"
 )
 
@@ -71,17 +72,6 @@ func startSwarm(t *testing.T) {
 	})
 }
 
-// deletions is the masters' own count of DEL, which each release runs once.
-func deletions(t *testing.T, cluster *containers.Deployment) (total int64) {
-	for node := 1; node <= cluster.Facts().Masters; node++ {
-		var calls int64
-		_, err := fmt.Sscanf(cluster.Node(node).InfoMap(t.Context(), "commandstats").Item("Commandstats", "cmdstat_del"), "calls=%d", &calls)
-		require.NoError(t, err, "the DEL count of master %d", node)
-		total += calls
-	}
-	return total
-}
-
 func TestTheStackRunsThreeShardsThatMergeToTheServersOwnCount(t *testing.T) {
 	if os.Getenv("TEST_SWARM") == "" {
 		t.Skip("this makes the local Docker engine a swarm for a minute; set TEST_SWARM=1 to allow that")
@@ -91,7 +81,10 @@ func TestTheStackRunsThreeShardsThatMergeToTheServersOwnCount(t *testing.T) {
 	image := buildImage(t)
 	cluster := containerstest.Start(t, containers.Config{Topology: lockimpl.Cluster})
 	results, seed := t.TempDir(), cluster.Node(1).Options()
-	before := deletions(t, cluster) // those of the readiness checks
+	var counts []func() int64
+	for node := 1; node <= cluster.Facts().Masters; node++ {
+		counts = append(counts, redistest.CountGrants(t, cluster.Node(node)))
+	}
 
 	startSwarm(t)
 	for name, value := range map[string]string{
@@ -114,7 +107,10 @@ func TestTheStackRunsThreeShardsThatMergeToTheServersOwnCount(t *testing.T) {
 	whole, err := result.Load(filepath.Join(results, "whole"))
 	require.NoError(t, err)
 	require.Len(t, whole.Generators, 3)
-	trial, counted := whole.Trials[0], deletions(t, cluster)-before
+	trial, counted := whole.Trials[0], int64(0)
+	for _, count := range counts {
+		counted += count()
+	}
 	t.Logf("the shards checked %d grants, and the masters counted %d", trial.Exposure.Grants, counted)
 	require.Equal(t, result.Held, trial.Verdict)
 	require.Equal(t, string(lockimpl.Cluster), trial.Params.Topology)

@@ -14,6 +14,7 @@ import (
 	"github.com/lockbench/lockbench/cmd/lockbench/cli"
 	"github.com/lockbench/lockbench/containers"
 	"github.com/lockbench/lockbench/containers/containerstest"
+	"github.com/lockbench/lockbench/internal/redistest"
 )
 
 // runThreeShards returns the shards' folders.
@@ -45,6 +46,7 @@ func mergeShards(t *testing.T, status int, folders []string) result.Trial {
 func TestThreeShardsMergeToTheServersOwnCount(t *testing.T) {
 	t.Parallel()
 	servers := containerstest.Start(t, containers.Config{})
+	countGrants := redistest.CountGrants(t, servers.Node(1))
 	// A shard may be as late as the warm-up is long.
 	folders := runThreeShards(t, servers, time.Now().Add(2*time.Second),
 		"--rate 300 --clients 8 --keys 1000 --warmup 2s --duration 2s --timeout 30s --require oversold=0 --fault crash --ttl 3s")
@@ -57,9 +59,7 @@ func TestThreeShardsMergeToTheServersOwnCount(t *testing.T) {
 	require.Len(t, whole.Faults, 1)
 	require.NotContains(t, fmt.Sprint(whole.Warnings), "clock")
 	require.EqualValues(t, 4*300, whole.Exposure.Grants)
-	// Every grant but the crashed holder's ends in one run of the release script.
-	stats := servers.Node(1).InfoMap(t.Context(), "commandstats")
-	require.Contains(t, stats.Item("Commandstats", "cmdstat_get"), fmt.Sprintf("calls=%d,", whole.Exposure.Grants-1))
+	require.Equal(t, countGrants(), whole.Exposure.Grants)
 
 	var said strings.Builder
 	out := filepath.Join(t.TempDir(), "whole")
