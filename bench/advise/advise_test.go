@@ -151,11 +151,22 @@ func TestFencingIsNeverRecommendedOnACounterThatGoesBack(t *testing.T) {
 	}
 }
 
+func TestFencingDoesNotExcuseTheLocksOwnFault(t *testing.T) {
+	servers := advisetest.Servers{Change: func(t *result.Trial) {
+		if t.Params.Name == "frozen holder" {
+			t.Causes = map[result.Cause]int64{result.ForeignRelease: 1}
+		}
+	}}
+	advice := servers.Advise(t, demands(t, "stall", "topology: single"))
+	require.Nil(t, advice.Choice)
+	require.Equal(t, result.Unexpected, option(t, advice, "lua/single fsync=no fence=on").Trial.Outcome())
+}
+
 func TestATrialThatFailsRejectsADesignThatShouldHavePassed(t *testing.T) {
 	for name, harm := range map[string]func(*result.Trial){
 		"load":                   func(t *result.Trial) { t.Violations = 1 },
 		"survives power-loss":    func(t *result.Trial) { t.Violations = 1 },
-		"power-loss and restart": func(t *result.Trial) { t.UnavailableMS = 3001 },
+		"power-loss and restart": func(t *result.Trial) { t.UnavailableMS = 5001 },
 		"kill and restart":       func(t *result.Trial) { t.Violations = 1 },
 		"crashed holder":         func(t *result.Trial) { t.RecoveryMS = 10_001 },
 		"confirmation":           func(t *result.Trial) { t.Acquire.P99 = 51 },

@@ -23,8 +23,9 @@ const (
 	replicaLag = 300 * time.Millisecond
 )
 
-// restartTime is how long a server may take to start and grant locks.
-func (a *Adviser) restartTime() time.Duration { return a.allow(3 * time.Second) }
+// restartTime is how long a server may take to start and grant locks, with room
+// for a container on a slow machine.
+func (a *Adviser) restartTime() time.Duration { return a.allow(5 * time.Second) }
 
 // electionTime is how long it may take to replace a master, with the quick
 // failure detection of a trial, and to attach the other replica to the new one.
@@ -193,7 +194,7 @@ func (a *Adviser) clockJump(d Design, l Lease, at time.Duration) experiment {
 
 // harmless lets holders overlap, provided that fencing stops the harm.
 func harmless(e experiment) experiment {
-	e.settings = e.settings.with(settings{"expect": string(result.Any), "require": "oversold=0, fence-regressions=0"})
+	e.settings = e.settings.with(settings{"expect": string(result.Any), "require": "oversold=0, fence-regressions=0, lock-faults=0"})
 	e.judge = judgeFencing
 	return e
 }

@@ -166,7 +166,7 @@ func judgeDrill(t *result.Trial) finding {
 func judgeFencing(t *result.Trial) finding {
 	seen := fmt.Sprintf("%s: %s", struck(t), result.SafetyOf(t).Seen())
 	switch {
-	case t.Oversold > 0 || t.FenceRegressions > 0:
+	case t.Oversold > 0 || t.FenceRegressions > 0 || t.LockFaults() > 0:
 		return found(failed, "%s", seen)
 	case len(t.Doubts) > 0:
 		return doubted(t)
