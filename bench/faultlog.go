@@ -153,7 +153,7 @@ func (l *faultLog) report(out *result.Trial, outages []outage, now time.Duration
 			}
 		}
 		out.Faults = append(out.Faults, record)
-		out.Exposure.Struck = min(out.Exposure.Struck+record.HoldsHit, out.Exposure.Grants+out.Exposure.Challenges)
+		out.Exposure.Struck = min(out.Exposure.Struck+record.HoldsHit, max(out.Exposure.Grants, out.Exposure.Challenges))
 		out.RecoveryMS = max(out.RecoveryMS, record.RecoveryMS)
 	}
 }

@@ -44,12 +44,17 @@ func (s *shell) awaitServers(r *running, n int) (servers []*process.Process) {
 	return servers
 }
 
-// awaitLoad returns the server once it has used more CPU than starting takes.
-func (s *shell) awaitLoad(r *running) *process.Process {
-	server := s.awaitServers(r, 1)[0]
+// awaitLoad returns the server once it has used more CPU than starting takes. The
+// command's first child only asks for the server's version.
+func (s *shell) awaitLoad(r *running) (server *process.Process) {
 	s.await("the load has begun", func() bool {
-		times, err := server.Times()
-		return err == nil && times.User+times.System > 0.1
+		children, _ := (&process.Process{Pid: int32(r.Process.Pid)}).Children()
+		for _, server = range children {
+			if times, err := server.Times(); err == nil && times.User+times.System > 0.1 {
+				return true
+			}
+		}
+		return false
 	})
 	return server
 }

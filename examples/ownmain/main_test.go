@@ -51,7 +51,7 @@ func TestVerifyFindsTheOwnLocksOneFlawAndReportPrintsTheCardAgain(t *testing.T) 
 	card := ownmain(t, 1, "verify", "--out", out)
 	for _, want := range []string{
 		`(?m)^mine, `, `FAIL +survives a lost reply`, `mine: 1 failed, 9 passed\.`,
-		`on single, fsync everysec; failover on sentinel`, `held +kill`, `violated +failover`,
+		`on single, fsync everysec; failover on sentinel`, `violated +kill: during a sync`, `violated +failover`,
 	} {
 		if !regexp.MustCompile(want).MatchString(card) {
 			t.Errorf("no %q in:\n%s", want, card)
