@@ -10,8 +10,8 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/lockbench/lockbench/bench/check"
 	"github.com/lockbench/lockbench/internal/alarm"
+	"github.com/lockbench/lockbench/internal/check"
 	"github.com/lockbench/lockbench/lockimpl"
 	"github.com/lockbench/lockbench/workloads"
 )

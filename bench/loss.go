@@ -3,9 +3,9 @@ package bench
 import (
 	"time"
 
-	"github.com/lockbench/lockbench/bench/check"
 	"github.com/lockbench/lockbench/bench/result"
 	"github.com/lockbench/lockbench/containers"
+	"github.com/lockbench/lockbench/internal/check"
 )
 
 // lossOf puts what the servers lost in the checker's terms: the run's clock and keys.

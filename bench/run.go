@@ -9,9 +9,9 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/lockbench/lockbench/bench/check"
 	"github.com/lockbench/lockbench/bench/result"
 	"github.com/lockbench/lockbench/containers"
+	"github.com/lockbench/lockbench/internal/check"
 	"github.com/lockbench/lockbench/lockimpl"
 	"github.com/lockbench/lockbench/workloads"
 )

@@ -7,8 +7,8 @@ import (
 
 	"charm.land/lipgloss/v2"
 
-	"github.com/lockbench/lockbench/bench/advise"
 	"github.com/lockbench/lockbench/bench/result"
+	"github.com/lockbench/lockbench/internal/advise"
 	"github.com/lockbench/lockbench/reports/internal/tables"
 )
 

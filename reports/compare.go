@@ -9,8 +9,8 @@ import (
 
 	"charm.land/lipgloss/v2"
 
-	"github.com/lockbench/lockbench/bench/compare"
 	"github.com/lockbench/lockbench/bench/result"
+	"github.com/lockbench/lockbench/internal/compare"
 	"github.com/lockbench/lockbench/reports/internal/tables"
 )
 

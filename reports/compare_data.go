@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/lockbench/lockbench/bench/compare"
+	"github.com/lockbench/lockbench/internal/compare"
 )
 
 // CompareJUnit writes a test case for each trial, and one for the comparison as a

@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/lockbench/lockbench/bench/plan"
+	"github.com/lockbench/lockbench/internal/plan"
 )
 
 const root = "../.."

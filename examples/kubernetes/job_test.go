@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.yaml.in/yaml/v3"
 
-	"github.com/lockbench/lockbench/bench/plan"
+	"github.com/lockbench/lockbench/internal/plan"
 )
 
 type object struct {

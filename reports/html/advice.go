@@ -5,8 +5,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/lockbench/lockbench/bench/advise"
 	"github.com/lockbench/lockbench/bench/result"
+	"github.com/lockbench/lockbench/internal/advise"
 	"github.com/lockbench/lockbench/reports/internal/tables"
 )
 

@@ -9,8 +9,8 @@ import (
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
 
-	"github.com/lockbench/lockbench/bench/advise"
 	"github.com/lockbench/lockbench/bench/result"
+	"github.com/lockbench/lockbench/internal/advise"
 )
 
 // shareTicks label the overrun plot, whose axis ends at the first of them that

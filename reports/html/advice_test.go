@@ -7,9 +7,9 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/lockbench/lockbench/bench/advise"
-	"github.com/lockbench/lockbench/bench/advise/advisetest"
 	"github.com/lockbench/lockbench/bench/result"
+	"github.com/lockbench/lockbench/internal/advise"
+	"github.com/lockbench/lockbench/internal/advise/advisetest"
 )
 
 func TestTheAdvicePageSaysWhatWasFoundInEachKindOfAnswer(t *testing.T) {

@@ -12,10 +12,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/lockbench/lockbench/bench"
-	"github.com/lockbench/lockbench/bench/advise"
-	"github.com/lockbench/lockbench/bench/plan"
 	"github.com/lockbench/lockbench/bench/result"
 	"github.com/lockbench/lockbench/containers"
+	"github.com/lockbench/lockbench/internal/advise"
+	"github.com/lockbench/lockbench/internal/plan"
 	"github.com/lockbench/lockbench/reports"
 	"github.com/lockbench/lockbench/reports/html"
 )

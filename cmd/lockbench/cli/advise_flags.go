@@ -12,10 +12,10 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/lockbench/lockbench/bench/advise"
-	"github.com/lockbench/lockbench/bench/advise/holdfile"
-	"github.com/lockbench/lockbench/bench/plan"
 	"github.com/lockbench/lockbench/containers"
+	"github.com/lockbench/lockbench/internal/advise"
+	"github.com/lockbench/lockbench/internal/advise/holdfile"
+	"github.com/lockbench/lockbench/internal/plan"
 	"github.com/lockbench/lockbench/workloads"
 )
 

@@ -1,7 +1,7 @@
 package cli
 
 import (
-	"github.com/lockbench/lockbench/bench/plan"
+	"github.com/lockbench/lockbench/internal/plan"
 	"github.com/lockbench/lockbench/lockimpl"
 	"github.com/lockbench/lockbench/lockimpl/redislock"
 	"github.com/lockbench/lockbench/lockimpl/redsync"

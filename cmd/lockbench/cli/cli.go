@@ -16,8 +16,8 @@ import (
 	"github.com/redis/go-redis/v9/logging"
 	"github.com/spf13/cobra"
 
-	"github.com/lockbench/lockbench/bench/plan"
 	"github.com/lockbench/lockbench/bench/result"
+	"github.com/lockbench/lockbench/internal/plan"
 	"github.com/lockbench/lockbench/internal/secret"
 )
 

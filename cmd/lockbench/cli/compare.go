@@ -11,9 +11,9 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/lockbench/lockbench/bench/compare"
-	"github.com/lockbench/lockbench/bench/plan"
 	"github.com/lockbench/lockbench/bench/result"
+	"github.com/lockbench/lockbench/internal/compare"
+	"github.com/lockbench/lockbench/internal/plan"
 	"github.com/lockbench/lockbench/internal/secret"
 	"github.com/lockbench/lockbench/reports"
 )

@@ -13,9 +13,9 @@ import (
 	"github.com/mitchellh/go-wordwrap"
 	"github.com/spf13/cobra"
 
-	"github.com/lockbench/lockbench/bench/plan"
 	"github.com/lockbench/lockbench/containers"
 	"github.com/lockbench/lockbench/containers/doctor"
+	"github.com/lockbench/lockbench/internal/plan"
 )
 
 func (a *app) doctorCommand() *cobra.Command {

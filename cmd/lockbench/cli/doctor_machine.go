@@ -8,10 +8,10 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/lockbench/lockbench/bench/plan"
 	"github.com/lockbench/lockbench/containers"
 	"github.com/lockbench/lockbench/containers/docker"
 	"github.com/lockbench/lockbench/containers/doctor"
+	"github.com/lockbench/lockbench/internal/plan"
 	"github.com/lockbench/lockbench/lockimpl"
 )
 

@@ -11,10 +11,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/lockbench/lockbench/bench/compare"
-	"github.com/lockbench/lockbench/bench/compare/worker"
-	"github.com/lockbench/lockbench/bench/plan"
 	"github.com/lockbench/lockbench/bench/result"
+	"github.com/lockbench/lockbench/internal/compare"
+	"github.com/lockbench/lockbench/internal/compare/worker"
+	"github.com/lockbench/lockbench/internal/plan"
 	"github.com/lockbench/lockbench/reports"
 	"github.com/lockbench/lockbench/workloads"
 )

@@ -11,11 +11,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lockbench/lockbench/bench/compare"
-	"github.com/lockbench/lockbench/bench/compare/worker"
-	"github.com/lockbench/lockbench/bench/plan"
 	"github.com/lockbench/lockbench/bench/result"
 	"github.com/lockbench/lockbench/containers"
+	"github.com/lockbench/lockbench/internal/compare"
+	"github.com/lockbench/lockbench/internal/compare/worker"
+	"github.com/lockbench/lockbench/internal/plan"
 	"github.com/lockbench/lockbench/internal/secret"
 )
 

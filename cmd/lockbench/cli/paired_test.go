@@ -11,11 +11,11 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/lockbench/lockbench/bench/compare/worker"
 	"github.com/lockbench/lockbench/bench/result"
 	"github.com/lockbench/lockbench/cmd/lockbench/cli"
 	"github.com/lockbench/lockbench/containers"
 	"github.com/lockbench/lockbench/containers/containerstest"
+	"github.com/lockbench/lockbench/internal/compare/worker"
 	"github.com/lockbench/lockbench/lockimpl"
 )
 

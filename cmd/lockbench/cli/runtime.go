@@ -5,10 +5,10 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/lockbench/lockbench/bench/plan"
 	"github.com/lockbench/lockbench/containers"
 	"github.com/lockbench/lockbench/containers/docker"
 	"github.com/lockbench/lockbench/containers/process"
+	"github.com/lockbench/lockbench/internal/plan"
 	"github.com/lockbench/lockbench/lockimpl"
 )
 

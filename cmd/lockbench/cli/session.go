@@ -14,8 +14,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/lockbench/lockbench/bench"
-	"github.com/lockbench/lockbench/bench/plan"
 	"github.com/lockbench/lockbench/bench/result"
+	"github.com/lockbench/lockbench/internal/plan"
 	"github.com/lockbench/lockbench/lockimpl"
 	"github.com/lockbench/lockbench/reports"
 	"github.com/lockbench/lockbench/reports/html"

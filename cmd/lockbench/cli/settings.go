@@ -15,9 +15,9 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/lockbench/lockbench/bench/plan"
 	"github.com/lockbench/lockbench/bench/result"
 	"github.com/lockbench/lockbench/containers"
+	"github.com/lockbench/lockbench/internal/plan"
 	"github.com/lockbench/lockbench/internal/secret"
 	"github.com/lockbench/lockbench/lockimpl"
 )

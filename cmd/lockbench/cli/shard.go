@@ -4,7 +4,7 @@ import (
 	"time"
 
 	"github.com/lockbench/lockbench/bench"
-	"github.com/lockbench/lockbench/bench/plan"
+	"github.com/lockbench/lockbench/internal/plan"
 )
 
 // takeSlots gives a shard's jobs their times, and says what it will wait for.

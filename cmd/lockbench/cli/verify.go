@@ -3,10 +3,10 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/lockbench/lockbench/bench/plan"
 	"github.com/lockbench/lockbench/bench/result"
-	"github.com/lockbench/lockbench/bench/scenario"
 	"github.com/lockbench/lockbench/containers"
+	"github.com/lockbench/lockbench/internal/plan"
+	"github.com/lockbench/lockbench/internal/scenario"
 	"github.com/lockbench/lockbench/reports"
 )
 

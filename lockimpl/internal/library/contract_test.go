@@ -14,11 +14,11 @@ import (
 
 	"github.com/lockbench/lockbench/containers"
 	"github.com/lockbench/lockbench/containers/containerstest"
+	"github.com/lockbench/lockbench/internal/subprocess"
 	"github.com/lockbench/lockbench/lockimpl"
 	"github.com/lockbench/lockbench/lockimpl/redislock"
 	"github.com/lockbench/lockbench/lockimpl/redsync"
 	"github.com/lockbench/lockbench/lockimpl/rueidislock"
-	"github.com/lockbench/lockbench/lockimpl/subprocess"
 )
 
 const (

@@ -1,0 +1,208 @@
+package advise
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/lockbench/lockbench/bench/result"
+	"github.com/lockbench/lockbench/containers"
+	"github.com/lockbench/lockbench/internal/plan"
+	"github.com/lockbench/lockbench/internal/scenario"
+	"github.com/lockbench/lockbench/lockimpl"
+	"github.com/lockbench/lockbench/workloads"
+)
+
+// Demands are the user's work, and what they ask of its lock.
+type Demands struct {
+	// Settings are plan settings, with one value each. Only slo takes several,
+	// and topology, which lists those that the user is willing to run.
+	Settings plan.Values
+	// Samples, if any, are measured times of the work, in place of hold.
+	Samples []time.Duration
+	// Survive are the Faults through which exclusion must hold and grants go on.
+	Survive []containers.FaultKind
+	// MaxBlocked is how long a crashed holder may block others.
+	MaxBlocked time.Duration
+	// OverrunRisk is the share of holds that may outlast their lease.
+	OverrunRisk float64
+	// Budget bounds the time for all the trials.
+	Budget time.Duration
+	// Quick leaves out the trials that the answer does not depend on.
+	Quick bool
+}
+
+// Faults are those that Demands can ask to survive.
+var Faults = append(slices.Clone(scenario.ProbeFaults), containers.Stall)
+
+// Defaults are the settings whose defaults are the adviser's own.
+var Defaults = map[string]string{
+	"hold": "p50=5ms p99=50ms", "rate": "500", "arrivals": "poisson", "keys": "1000", "slo": "p99=50ms",
+	"topology": "single,independent,sentinel,cluster",
+}
+
+const (
+	// leastRate gives a trial of leastWindow enough requests for a p99.
+	leastRate   = 200
+	leastWindow = 3 * time.Second
+	leastWarmup = 300 * time.Millisecond
+	// leastTimeout is how long a request waits for its lock, unless the
+	// objective allows more.
+	leastTimeout = 5 * time.Second
+)
+
+var catalogue = []plan.Lock{{Name: string(lockimpl.Lua)}, {Name: string(lockimpl.RedLock)}}
+
+// New checks the demands, and runs nothing.
+func New(d Demands) (*Adviser, error) {
+	if len(d.Samples) > 0 && d.Settings["hold"] != nil {
+		return nil, fmt.Errorf("%s: hold cannot go with --hold-file; give one of them", d.Settings["hold"][0].Place)
+	}
+	values := plan.Values{}
+	for name, text := range Defaults {
+		if err := values.Add(name, text, "the default"); err != nil {
+			return nil, err
+		}
+	}
+	maps.Copy(values, d.Settings)
+	d.Settings = values
+	if err := d.check(); err != nil {
+		return nil, err
+	}
+	cases, err := plan.Plan{Flags: values}.Expand(catalogue)
+	if err != nil {
+		return nil, err
+	}
+	a := &Adviser{demands: d, given: cases[0], work: newWork(cases[0].Load.Hold, d.Samples), designs: designs(cases, d.Survive)}
+	if a.given.SeekCapacity {
+		return nil, errors.New("--rate: give the arrivals a second that the lock must serve; `run --rate max` finds the highest")
+	}
+	for _, threshold := range a.given.SLO {
+		if !meets(threshold, 0) || meets(threshold, 2*workloads.MaxDuration) {
+			return nil, fmt.Errorf("--slo: %v is not a limit on the wait for a lock; write it like p99=50ms", threshold)
+		}
+	}
+	for _, c := range cases {
+		if err := c.Servers.Validate(); err != nil {
+			return nil, err
+		}
+	}
+	a.load, a.scale = a.trialLoad()
+	return a, a.load.Check()
+}
+
+func (d Demands) check() error {
+	for _, name := range slices.Sorted(maps.Keys(d.Settings)) {
+		if values := d.Settings[name]; len(values) > 1 && name != "slo" && name != "topology" {
+			return fmt.Errorf("%s: the adviser takes one %s, and a comma separates values; write numbers without one", values[1].Place, name)
+		}
+	}
+	switch {
+	case !(d.OverrunRisk >= leastRisk && d.OverrunRisk <= 0.01):
+		return fmt.Errorf("--overrun-risk: %v is not a share from %v to 0.01; 1e-6 is one hold in a million", d.OverrunRisk, leastRisk)
+	case d.MaxBlocked <= 0:
+		return errors.New("--max-blocked must be more than zero, as in 10s")
+	case d.Budget <= 0:
+		return errors.New("--budget must be more than zero, as in 2m")
+	}
+	return nil
+}
+
+// meets reports whether a threshold allows every request to wait that long.
+func meets(threshold plan.Threshold, wait time.Duration) bool {
+	ms := result.MS(wait)
+	return threshold.Allows(result.Latency{P50: ms, P90: ms, P95: ms, P99: ms, P999: ms, P9999: ms, Max: ms})
+}
+
+// trialLoad is the user's load as trials run it. A low rate would give too few
+// requests to judge, so rate and keys are multiplied by scale: each key then has
+// the same load as before, and the servers have more.
+func (a *Adviser) trialLoad() (load workloads.Load, scale int) {
+	load, scale = a.given.Load.WithDefaults(), 1
+	if load.Keys.Own {
+		load.Keys.Skew = 0
+	}
+	if load.Keys.Skew == 0 {
+		scale = min(int(math.Ceil(leastRate/load.Rate)), workloads.MaxKeys/max(1, load.Keys.Count))
+	}
+	load.Rate, load.Keys.Count = load.Rate*float64(scale), load.Keys.Count*scale
+
+	// The keys must fill up before the window, or contention would be understated.
+	usual := a.work.Quantile(0.95).Round(100 * time.Millisecond)
+	requests := max(leastRate*leastWindow.Seconds(), 1.2*float64(a.samplesNeeded()))
+	enough := time.Duration(requests / load.Rate * float64(time.Second)).Round(time.Second)
+	load.Warmup = max(leastWarmup, usual)
+	load.Duration = cmp.Or(a.given.Load.Duration, max(leastWindow, 2*usual, min(enough, a.demands.Budget/10)))
+	// A request that gives up must count against the objective.
+	load.Timeout = leastTimeout
+	for slices.ContainsFunc(a.given.SLO, func(t plan.Threshold) bool { return meets(t, load.Timeout) }) {
+		load.Timeout *= 2
+	}
+	busy := load.Rate * (a.work.mean + a.given.Servers.RTT + a.given.Servers.DiskLatency + 100*time.Millisecond).Seconds()
+	load.Clients = max(load.Clients, load.Instances, int(min(3*busy, workloads.MaxClients)))
+	return load, scale
+}
+
+// hottestKeyRate is the arrivals a second for the most wanted key.
+func (a *Adviser) hottestKeyRate() float64 {
+	if a.load.Keys.Own {
+		return 0
+	}
+	weights := float64(a.load.Keys.Count)
+	if skew := a.load.Keys.Skew; skew > 0 {
+		weights = 0
+		for n := 1; n <= a.load.Keys.Count; n++ {
+			weights += math.Pow(float64(n), -skew)
+		}
+	}
+	return a.load.Rate / weights
+}
+
+// text is a setting as the user gave it, or "".
+func (a *Adviser) text(setting string) string {
+	var texts []string
+	for _, value := range a.demands.Settings[setting] {
+		texts = append(texts, value.Text)
+	}
+	return strings.Join(texts, ",")
+}
+
+func (a *Adviser) objective() string {
+	var limits []string
+	for _, threshold := range a.given.SLO {
+		limits = append(limits, threshold.String())
+	}
+	return strings.Join(limits, ", ")
+}
+
+// Asked restates the demands, with the defaults filled in.
+func (a *Adviser) Asked() []Fact {
+	given := a.given.Load.WithDefaults()
+	load := fmt.Sprintf("%s a second (%s arrivals), keys=%v", result.Digits(given.Rate), given.Arrivals, given.Keys)
+	if skew := a.load.Keys.Skew; skew > 0 {
+		load += fmt.Sprintf(", skew=%v", skew)
+	}
+	var survive []string
+	for _, fault := range a.demands.Survive {
+		survive = append(survive, result.FaultName(string(fault)))
+	}
+	return []Fact{
+		{Name: "work", Value: fmt.Sprintf("%v (mean %s)", a.work.hold, span(a.work.mean))},
+		{Name: "load", Value: load},
+		{Name: "wait for a lock", Value: a.objective()},
+		{Name: "survive", Value: cmp.Or(strings.Join(survive, ", "), "no fault")},
+		{Name: "a crashed holder blocks", Value: "at most " + span(a.demands.MaxBlocked)},
+		{Name: "work outlasts its lease", Value: "at most " + Odds(a.demands.OverrunRisk)},
+		{Name: "added latency", Value: fmt.Sprintf("%s a round trip, %s an fsync", span(a.given.Servers.RTT), span(a.given.Servers.DiskLatency))},
+		{Name: "time budget", Value: span(a.demands.Budget)},
+	}
+}
+
+func span(d time.Duration) string { return result.Span(result.MS(d)) }
+
+func fromMS(ms float64) time.Duration { return time.Duration(ms * float64(time.Millisecond)) }

@@ -1,0 +1,140 @@
+package advise
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+
+	"github.com/lockbench/lockbench/containers"
+	"github.com/lockbench/lockbench/internal/plan"
+	"github.com/lockbench/lockbench/lockimpl"
+)
+
+// Cheapest defines the order in which designs are tried.
+const Cheapest = "Cheapest means: the fewest Redis processes (single 1, independent 3, sentinel 5, cluster 6; with ack wait, sentinel 6 and cluster 9); " +
+	"then lua before redlock; then no restart delay; then the least disk work (off, no, everysec, always); then no fencing."
+
+var fsyncModes = []containers.Fsync{containers.FsyncOff, containers.FsyncNo, containers.FsyncEverySec, containers.FsyncAlways}
+
+// Design is a way to run the lock, apart from its times.
+type Design struct {
+	Lock     lockimpl.Algorithm
+	Topology lockimpl.Topology
+	Nodes    int // of an independent topology
+	Fsync    containers.Fsync
+	// Wait means that a replica confirms each grant. Each master then has two, so
+	// that one is left to confirm when the other has died or been promoted.
+	Wait  bool
+	Fence bool
+	// Delay keeps a node that died down until every lease, and any election, has ended.
+	Delay bool
+}
+
+// designs lists the candidates on the topologies of the cases, cheapest first.
+func designs(cases plan.Matrix, survive []containers.FaultKind) (all []Design) {
+	for _, c := range cases {
+		d := Design{Lock: lockimpl.Lua, Topology: c.Servers.Topology}
+		if d.Topology == lockimpl.Independent {
+			d.Lock, d.Nodes = lockimpl.RedLock, cmp.Or(c.Servers.Nodes, 3)
+		}
+		for _, d.Fsync = range fsyncModes {
+			all = append(all, d)
+		}
+	}
+	vary := func(change func(*Design) (possible bool)) {
+		for _, d := range all {
+			if change(&d) {
+				all = append(all, d)
+			}
+		}
+	}
+	vary(func(d *Design) bool { d.Lock = lockimpl.RedLock; return d.Topology == lockimpl.Cluster })
+	vary(func(d *Design) bool { d.Wait = true; return d.replicated() })
+	if slices.ContainsFunc(survive, needsFence) {
+		vary(func(d *Design) bool { d.Fence = true; return d.Lock == lockimpl.Lua })
+	}
+	vary(func(d *Design) bool { d.Delay = true; return d.gainsFromDelay() })
+	slices.SortFunc(all, func(a, b Design) int { return slices.Compare(a.cost(), b.cost()) })
+	return slices.Compact(all)
+}
+
+// gainsFromDelay reports whether a restart delay is worth considering. A node
+// that stays down needs no file, except for a fencing counter.
+func (d Design) gainsFromDelay() bool {
+	if d.replicated() && !d.Wait {
+		return false // its replica takes over, however long it stays down
+	}
+	return d.Fsync == containers.FsyncOff || d.Fence && d.Topology == lockimpl.Sentinel
+}
+
+// cost is in the order of Cheapest. Of two designs with as many processes, the
+// one with fewer masters comes first.
+func (d Design) cost() []int {
+	return []int{d.Processes(), d.masters(), oneIf(d.Lock == lockimpl.RedLock), oneIf(d.Delay), d.diskWork(), oneIf(d.Fence)}
+}
+
+func oneIf(condition bool) int {
+	if condition {
+		return 1
+	}
+	return 0
+}
+
+func (d Design) diskWork() int { return slices.Index(fsyncModes, d.Fsync) }
+
+// Processes counts the servers, with replicas and Sentinels.
+func (d Design) Processes() int {
+	const sentinels = 3
+	return d.masters()*(1+d.replicas()) + sentinels*oneIf(d.Topology == lockimpl.Sentinel)
+}
+
+func (d Design) masters() int {
+	if d.Topology == lockimpl.Cluster {
+		return 3
+	}
+	return max(1, d.Nodes)
+}
+
+// replicas counts those of each master.
+func (d Design) replicas() int { return oneIf(d.replicated()) + oneIf(d.Wait) }
+
+// hasSpare reports whether other nodes can grant locks while one is down.
+func (d Design) hasSpare() bool { return d.replicated() || d.masters() >= 3 }
+
+func (d Design) replicated() bool {
+	return d.Topology == lockimpl.Sentinel || d.Topology == lockimpl.Cluster
+}
+
+// failureTimeout names the setting for how long a master may be silent.
+func (d Design) failureTimeout() string {
+	if d.Topology == lockimpl.Cluster {
+		return "cluster-node-timeout"
+	}
+	return "down-after-milliseconds"
+}
+
+// doesAllOf reports whether each grant costs d all that it costs other.
+func (d Design) doesAllOf(other Design) bool {
+	return d.Lock == other.Lock && d.topology() == other.topology() && d.diskWork() >= other.diskWork() &&
+		(d.Wait || !other.Wait) && (d.Fence || !other.Fence)
+}
+
+// topology is as the setting takes it.
+func (d Design) topology() string {
+	if d.Nodes == 0 || d.Nodes == 3 {
+		return string(d.Topology)
+	}
+	return string(d.Topology) + ":" + strconv.Itoa(d.Nodes)
+}
+
+func (d Design) String() string {
+	return string(d.Lock) + "/" + d.topology() + " fsync=" + string(d.Fsync) +
+		when(d.Wait, " ack=wait replicas="+strconv.Itoa(d.replicas())) + when(d.Fence, " fence=on") + when(d.Delay, " with a restart delay")
+}
+
+func when(condition bool, text string) string {
+	if condition {
+		return text
+	}
+	return ""
+}

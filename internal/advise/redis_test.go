@@ -1,0 +1,141 @@
+package advise
+
+import (
+	"context"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/lockbench/lockbench/bench"
+	"github.com/lockbench/lockbench/bench/result"
+	"github.com/lockbench/lockbench/containers"
+	"github.com/lockbench/lockbench/containers/containerstest"
+	"github.com/lockbench/lockbench/internal/plan"
+	"github.com/lockbench/lockbench/lockimpl"
+)
+
+// adviserFor has an objective that a busy machine meets.
+func adviserFor(t *testing.T, changes settings, survive ...containers.FaultKind) *Adviser {
+	values := plan.Values{}
+	for name, text := range (settings{"hold": "1ms", "rate": "200", "keys": "100000", "slo": "p50=400ms", "duration": "1s"}).with(changes) {
+		require.NoError(t, values.Add(name, text, "--"+name))
+	}
+	adviser, err := New(Demands{Settings: values, Survive: survive, MaxBlocked: 20 * time.Second, OverrunRisk: 1e-6, Budget: 5 * time.Minute, Quick: true})
+	require.NoError(t, err)
+	return adviser
+}
+
+// onRedis is such an adviser, and real servers.
+func onRedis(t *testing.T, changes settings, survive ...containers.FaultKind) (*Adviser, Measure) {
+	runtime := containerstest.Runtime(t)
+	return adviserFor(t, changes, survive...), func(ctx context.Context, c *plan.Case) (result.Trial, error) {
+		c.Servers.Runtime = runtime
+		trial, _ := bench.Run(ctx, c.Trial(1))
+		return trial, nil
+	}
+}
+
+func TestOnRedisASlowDiskALongerTailAndAnotherFaultEachChangeTheAnswer(t *testing.T) {
+	t.Parallel()
+	for _, c := range []struct {
+		name    string
+		changes settings
+		more    []containers.FaultKind
+		want    string
+		renew   bool
+	}{
+		{"slow disk", settings{"disk-latency": "500ms"}, nil, "lua/single fsync=off with a restart delay", false},
+		{"unchanged", nil, nil, "lua/single fsync=always", false},
+		{"longer tail", settings{"hold": "p50=1ms p99=200ms"}, nil, "lua/single fsync=always", true},
+		{"failover", nil, []containers.FaultKind{containers.Failover}, "redlock/independent fsync=always", false},
+		{"frozen holder", nil, []containers.FaultKind{containers.Stall}, "lua/single fsync=always fence=on", false},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			t.Parallel()
+			adviser, measure := onRedis(t, c.changes, append(c.more, containers.PowerLoss)...)
+			advice, err := adviser.Run(t.Context(), measure)
+			require.NoError(t, err)
+			var story []string
+			for _, o := range advice.Options {
+				story = append(story, o.Design.String()+": "+o.Reason)
+				if o.Design.String() == "lua/single fsync=always" && c.changes["disk-latency"] != "" {
+					require.Equal(t, Rejected, o.Status)
+					require.GreaterOrEqual(t, o.Trial.Acquire.P50, 500.0)
+				}
+			}
+			require.NotNil(t, advice.Choice, story)
+			require.Equal(t, c.want, advice.Choice.Design.String(), story)
+			require.Equal(t, c.renew, advice.Choice.Lease.Renew)
+		})
+	}
+}
+
+func labOf(t *testing.T, adviser *Adviser, measure Measure) *lab {
+	ctx, cancel := context.WithTimeout(t.Context(), adviser.demands.Budget)
+	t.Cleanup(cancel)
+	return &lab{Adviser: adviser, ctx: ctx, measure: measure}
+}
+
+func TestOnRedisPredictedOverrunsMatchMeasuredOnesAtThreeTTLs(t *testing.T) {
+	t.Parallel()
+	// Long work, so that a busy machine's delays are small beside it.
+	adviser, measure := onRedis(t, settings{"hold": "p50=400ms p99=2s max=3s"})
+	overruns := labOf(t, adviser, measure).overruns(&Advice{})
+	require.Len(t, overruns, 3)
+	for i, share := range []float64{0.5, 0.1, 0.01} {
+		o := overruns[i]
+		t.Logf("ttl %v: predicted %s to %s, measured %+v", o.TTL, Percent(o.Low), Percent(o.High), o.Measured)
+		require.True(t, o.Agrees())
+		require.InEpsilon(t, share, o.Low, 0.02)
+		require.Positive(t, o.Measured.Count)
+		if i > 0 {
+			require.Less(t, o.Measured.Count, overruns[i-1].Measured.Count)
+		}
+	}
+}
+
+func TestOnRedisTheDrillsCatchADesignWithoutItsCure(t *testing.T) {
+	t.Parallel()
+	adviser, measure := onRedis(t, settings{"hold": "4s", "rate": "5", "keys": "20", "skew": "0.1"})
+	adviser.load.Warmup = leastWarmup
+	l, lease := labOf(t, adviser, measure), Lease{TTL: 8 * time.Second}
+	quick := adviserFor(t, nil)
+	redlock := Design{Lock: lockimpl.RedLock, Topology: lockimpl.Independent, Nodes: 3, Fsync: containers.FsyncOff}
+	sentinel := Design{Lock: lockimpl.Lua, Topology: lockimpl.Sentinel, Fsync: containers.FsyncOff, Wait: true}
+	fenced := plainest
+	fenced.Fence = true
+
+	oneReplica := quick.lostMaster(sentinel, lease, drillStart, replicaLag)
+	oneReplica.settings["replicas"] = "1"
+	unconfirmed := quick.lostMaster(sentinel, lease, drillStart, replicaLag)
+	unconfirmed.settings["ack"] = ""
+	// Every lease has ended when this node is back, so only the counter can fail.
+	reset := quick.restart(fenced, Lease{TTL: time.Second, RestartDelay: 1200 * time.Millisecond}, death(containers.Kill, fenced, drillStart, 1200*time.Millisecond))
+	// A plan that lets holders overlap must still fail on a token that goes back.
+	resetWithOverlapsAllowed := harmless(reset)
+
+	cases := []struct {
+		want  string
+		drill experiment
+	}{
+		{"unavailable was", oneReplica},
+		{"failover", unconfirmed},
+		{"lost-write", quick.restart(sentinel, lease, death(containers.Kill, sentinel, drillStart, 0))},
+		{"lost-write", adviser.restart(redlock, Lease{TTL: lease.TTL, NodeTimeout: 200 * time.Millisecond}, death(containers.Kill, redlock, drillStart, 3*time.Second))},
+		{"lost-write", quick.restart(plainest, lease, death(containers.Kill, plainest, drillStart, 2*time.Second))},
+		{"out of order", reset},
+		{"out of order", resetWithOverlapsAllowed},
+		{"oversold", quick.stall(plainest, Lease{TTL: time.Second, Renew: true}, drillStart)},
+	}
+	var drills []experiment
+	for _, c := range cases {
+		drills = append(drills, c.drill)
+	}
+	for i, f := range l.together(drills) {
+		assert.Equal(t, failed, f.outcome, "%v: %s", drills[i].settings, f.text)
+		assert.Contains(t, f.text, cases[i].want)
+		assert.Equal(t, result.Unexpected, f.trial.Outcome(), "the plan fails too: %s", f.text)
+	}
+}

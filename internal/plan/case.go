@@ -1,0 +1,159 @@
+package plan
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/lockbench/lockbench/bench"
+	"github.com/lockbench/lockbench/bench/result"
+	"github.com/lockbench/lockbench/containers"
+	"github.com/lockbench/lockbench/internal/scenario"
+	"github.com/lockbench/lockbench/lockimpl"
+	"github.com/lockbench/lockbench/workloads"
+)
+
+// The runtimes.
+const (
+	Auto    = "auto"
+	Docker  = "docker"
+	Process = "process"
+)
+
+// Host is the settings that choose a containers.Runtime.
+type Host struct{ Runtime, Image, Server string }
+
+// Case is one combination of settings.
+type Case struct {
+	Load   workloads.Load
+	Repeat int
+	// SeekCapacity means that the rate is to be found, as the highest that
+	// meets SLO.
+	SeekCapacity bool
+	SLO          []Threshold
+
+	// The servers are Existing if it has URLs, and else Servers on Host.
+	Servers  containers.Config
+	Host     Host
+	Existing containers.Existing
+
+	catalogue []Lock
+	values    Values // as they were given
+
+	name    string
+	lock    Lock
+	options string
+	builtin lockimpl.Config
+	probe   containers.FaultKind
+	expect  result.Verdict
+	require []Threshold
+	shard   bench.Shard
+
+	faultSpecs  []faultSpec
+	faults      []bench.Fault
+	streams     []stream // of random faults
+	faultLabels []string
+}
+
+func unsupported(format string, args ...any) error {
+	return fmt.Errorf("%w: %s", lockimpl.ErrUnsupported, fmt.Sprintf(format, args...))
+}
+
+func (c *Case) given(setting string) bool { return len(c.values[setting]) > 0 }
+
+// Values are the case's settings as they were given, passwords included.
+func (c *Case) Values() Values { return maps.Clone(c.values) }
+
+// IsExisting reports whether the servers are the user's own.
+func (c *Case) IsExisting() bool { return len(c.Existing.URLs) > 0 }
+
+// IsExec reports whether the lock runs in a process of its own.
+func (c *Case) IsExec() bool { return isExec(c.lock.Name) }
+
+// Trial makes one repetition, counted from 1, ready to run on Servers.Runtime.
+func (c *Case) Trial(repetition int) bench.Trial {
+	t := bench.Trial{Load: c.Load, Faults: c.faultsOf(repetition), Warnings: c.idleSettings(), Expect: c.expect, Repetition: repetition, Params: c.labels(), Shard: c.shard}
+	if c.lock.Adapter != nil {
+		t.Open = c.lock.Adapter.Open
+	} else {
+		t.Open = c.builtin.Open
+	}
+	if c.isRedLock() && slices.Contains(c.Servers.Faults, containers.Reshard) {
+		t.Warnings = append(t.Warnings, "reshard puts two of RedLock's three keys on one master, so until it is healed that master alone is a majority")
+	}
+	servers := c.Servers
+	if c.probe != "" {
+		scenario.Probe(c.probe).Prepare(&t, &servers)
+		t.Params.Scenario, t.Params.Variant = result.ProbeScenario, string(c.probe)
+		t.Expect = cmp.Or(c.expect, result.Any)
+	}
+	if t.Deploy = servers.Start; c.IsExisting() {
+		t.Deploy = c.Existing.Attach
+	}
+	if c.shard.Count == 0 {
+		t.Assess = func(trial *result.Trial) (checks []result.Check) {
+			for _, threshold := range slices.Concat(c.SLO, c.require) {
+				checks = append(checks, threshold.Check(trial))
+			}
+			return checks
+		}
+	}
+	return t
+}
+
+// idleSettings names what was given and has no bearing on this combination. It
+// is no error, since the setting may be there for other combinations.
+func (c *Case) idleSettings() (warnings []string) {
+	idle := func(applies bool, what string, settings ...string) {
+		settings = slices.DeleteFunc(settings, func(name string) bool { return !c.given(name) })
+		if applies && len(settings) > 0 {
+			warnings = append(warnings, fmt.Sprintf("%s takes no notice of %s", what, strings.Join(settings, ", ")))
+		}
+	}
+	idle(c.probe != "", "a probe", "ttl", "hold", "keys", "skew", "clients", "instances", "rate")
+	idle(c.lock.Adapter != nil, c.lock.Name, "transport", "node-timeout")
+	idle(c.Load.Rate == 0 && !c.SeekCapacity, "a closed loop", "arrivals")
+	idle(c.Load.Keys.Own, "keys own", "skew")
+	return warnings
+}
+
+// labels are the Params that the runner cannot know.
+func (c *Case) labels() result.Params {
+	var p result.Params
+	if c.lock.Adapter == nil {
+		p = bench.LockParams(c.builtin)
+	}
+	p.Name, p.Lock, p.Options, p.Fault = c.name, c.lock.Name, c.options, strings.Join(c.faultLabels, "; ")
+	if c.builtin.Queue {
+		p.Waiting = string(workloads.Queue) // part of the lock, under a script too
+	}
+	p.Topology = string(c.Servers.Topology)
+	if c.Servers.Nodes != 0 && c.Servers.Nodes != 3 {
+		p.Topology += ":" + strconv.Itoa(c.Servers.Nodes)
+	}
+	if c.Servers.Replicas > 1 {
+		p.Replicas = c.Servers.Replicas
+	}
+	if c.SeekCapacity {
+		var objective []string
+		for _, threshold := range c.SLO {
+			objective = append(objective, threshold.String())
+		}
+		p.SLO = strings.Join(objective, ", ")
+	}
+	if c.IsExisting() {
+		p.Redis = c.Existing.String()
+		return p
+	}
+	p.Fsync, p.Runtime, p.Image, p.Server = string(c.Servers.Fsync), c.Host.Runtime, c.Host.Image, c.Host.Server
+	if c.Servers.RTT > 0 {
+		p.RTT = c.Servers.RTT.String()
+	}
+	if c.Servers.DiskLatency > 0 {
+		p.DiskLatency = c.Servers.DiskLatency.String()
+	}
+	return p
+}

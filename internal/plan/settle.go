@@ -1,0 +1,134 @@
+package plan
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/lockbench/lockbench/containers"
+	"github.com/lockbench/lockbench/internal/scenario"
+	"github.com/lockbench/lockbench/lockimpl"
+	"github.com/lockbench/lockbench/workloads"
+)
+
+// settle fills in the defaults that depend on other settings, and reports what
+// is wrong. The error wraps lockimpl.ErrUnsupported if each setting is sound,
+// but the combination cannot exist.
+func (c *Case) settle() error {
+	// A fault that strikes whole instances shows nothing unless another goes on.
+	for _, spec := range c.faultSpecs {
+		stopsProcess := isExec(c.lock.Name) && (spec.Kind == containers.Stall || spec.Kind == randomKind)
+		switch {
+		case !c.given("instances") && (len(spec.Instances) > 0 || stopsProcess):
+			c.Load.Instances = slices.Max(append([]int{c.Load.Instances, 2}, spec.Instances...))
+		case stopsProcess && c.Load.Instances == 1:
+			return unsupported("stall stops an exec lock's whole process, so it needs 2 instances or more")
+		}
+	}
+	if c.Load.Keys.Own {
+		c.Load.Keys.Skew = 0
+	}
+	c.Load = c.Load.WithDefaults()
+	c.builtin.Algorithm, c.builtin.Queue = lockimpl.Algorithm(c.lock.Name), c.Load.Waiting == workloads.Queue
+	if c.Servers.Topology == "" {
+		c.Servers.Topology = lockimpl.Single
+		if c.isRedLock() {
+			c.Servers.Topology = lockimpl.Independent
+		}
+	}
+	c.settleNodeTimeout()
+	if c.SeekCapacity && len(c.SLO) == 0 {
+		return errors.New("rate max needs an objective; add slo, such as p99=5ms")
+	}
+	if err := c.settleShard(); err != nil {
+		return err
+	}
+	if err := c.Load.Check(); err != nil {
+		return unsupported("%v", err)
+	}
+	if err := c.checkLock(); err != nil {
+		return err
+	}
+	return c.checkServers()
+}
+
+func (c *Case) isRedLock() bool {
+	return c.lock.Adapter == nil && c.builtin.Algorithm == lockimpl.RedLock
+}
+
+// settleNodeTimeout allows for the delays that the user has asked for, or every
+// RedLock attempt would fail, and every waiter would miss its turn.
+func (c *Case) settleNodeTimeout() {
+	added := 2*c.Servers.RTT + 4*c.Servers.DiskLatency
+	timeout := lockimpl.DefaultNodeTimeout
+	switch {
+	case c.given("node-timeout"):
+		return
+	case c.builtin.Queue && added > timeout:
+		timeout *= 4
+	case !c.isRedLock():
+		return
+	case c.builtin.Ack == lockimpl.AckWaitAOF:
+		timeout = 4 * time.Second // half of it is for everysec's next sync
+	case c.probe != "" && c.builtin.Ack == lockimpl.AckWait:
+		timeout = 4 * scenario.NodeTimeout
+	case c.probe != "":
+		timeout = scenario.NodeTimeout
+	case c.builtin.Ack == lockimpl.AckWait:
+		timeout *= 2
+	}
+	c.builtin.NodeTimeout = timeout + added
+}
+
+func (c *Case) checkLock() error {
+	if c.lock.Adapter == nil {
+		return c.builtin.Check(c.Servers.Topology)
+	}
+	acks := cmp.Or(c.builtin.Ack, lockimpl.AckNone) != lockimpl.AckNone
+	if i := slices.Index([]bool{c.builtin.Renew, c.builtin.Fence, c.builtin.Queue, acks}, true); i >= 0 {
+		return unsupported("%s is for the built-in locks, not %s", []string{"renew", "fence", "waiting queue", "ack"}[i], c.lock.Name)
+	}
+	return c.lock.Adapter.Check(c.Servers.Topology)
+}
+
+func (c *Case) checkServers() error {
+	if c.probe != "" && (len(c.faultSpecs) > 0 || c.SeekCapacity) {
+		return errors.New("probe takes the place of a load; drop fault and rate, or drop probe")
+	}
+	if c.IsExisting() {
+		return c.checkExisting()
+	}
+	replicated := c.Servers.Topology == lockimpl.Cluster || c.Servers.Topology == lockimpl.Sentinel
+	syncs := c.Servers.Fsync == containers.FsyncEverySec || c.Servers.Fsync == containers.FsyncAlways
+	switch {
+	case c.builtin.Ack == lockimpl.AckWait && !replicated:
+		return unsupported("ack wait needs a replica, as cluster and sentinel have")
+	case c.builtin.Ack == lockimpl.AckWaitAOF && !syncs:
+		return unsupported("ack waitaof waits for a sync, and fsync %s makes none", c.Servers.Fsync)
+	case c.probe != "":
+		if err := c.Servers.Check(containers.Fault{Kind: c.probe, Node: 1, By: time.Second}); err != nil {
+			return err
+		}
+		c.Servers.Faults = scenario.Probe(c.probe).Faults
+	}
+	if err := c.scheduleFaults(); err != nil {
+		return err
+	}
+	return c.Servers.Validate()
+}
+
+func (c *Case) checkExisting() error {
+	for _, setting := range []string{"topology", "replicas", "fsync", "rtt", "disk-latency", "probe"} {
+		if c.given(setting) {
+			return fmt.Errorf("%s: %s cannot go with redis: lockbench takes an existing deployment as it is", c.values[setting][0].Place, setting)
+		}
+	}
+	for _, spec := range c.faultSpecs {
+		if !spec.InHolder() {
+			return fmt.Errorf("fault %s cannot go with redis: lockbench never breaks a server that it did not start; stall and crash can", spec.Kind)
+		}
+	}
+	return c.scheduleFaults()
+}

@@ -1,0 +1,202 @@
+package scenario_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+
+	"github.com/lockbench/lockbench/bench"
+	"github.com/lockbench/lockbench/bench/result"
+	"github.com/lockbench/lockbench/containers"
+	"github.com/lockbench/lockbench/containers/containerstest"
+	"github.com/lockbench/lockbench/containers/process"
+	"github.com/lockbench/lockbench/internal/scenario"
+	"github.com/lockbench/lockbench/lockimpl"
+)
+
+// probe skips the test where the servers cannot have the fault.
+func probe(t *testing.T, open lockimpl.Opener, kind containers.FaultKind, servers containers.Config) result.Trial {
+	if servers.Runtime == nil {
+		servers.Runtime = containerstest.Runtime(t)
+	}
+	trial := bench.Trial{Open: open, Expect: result.Any}
+	scenario.Probe(kind).Prepare(&trial, &servers)
+	if err := servers.Validate(); errors.Is(err, lockimpl.ErrUnsupported) {
+		t.Skip(err)
+	}
+	trial.Deploy = servers.Start
+	got, _ := bench.Run(t.Context(), trial) // the result has the error
+	return got
+}
+
+func played(t result.Trial) (timings []string) {
+	for _, check := range t.Checks {
+		timings = append(timings, check.Observed)
+	}
+	return timings
+}
+
+func TestAProbeHoldsOnlyIfEveryTimingDoes(t *testing.T) {
+	const (
+		kill, powerLoss           = containers.Kill, containers.PowerLoss
+		no, everySec, always      = containers.FsyncNo, containers.FsyncEverySec, containers.FsyncAlways
+		single, independent       = lockimpl.Single, lockimpl.Independent
+		sentinel, cluster         = lockimpl.Sentinel, lockimpl.Cluster
+		atOnce, beforeElection    = "restart at once", "restart before any election"
+		afterElection, duringSync = "restart after a lagging replica is elected", "during a sync, and "
+		in, out                   = ": the second client got in", ": the second client was refused"
+	)
+	var (
+		lua         = lockimpl.Config{Algorithm: lockimpl.Lua}
+		luaWait     = lockimpl.Config{Algorithm: lockimpl.Lua, Ack: lockimpl.AckWait, NodeTimeout: 4 * scenario.NodeTimeout}
+		redlock     = lockimpl.Config{Algorithm: lockimpl.RedLock, NodeTimeout: scenario.NodeTimeout}
+		redlockWait = lockimpl.Config{Algorithm: lockimpl.RedLock, Ack: lockimpl.AckWait, NodeTimeout: 4 * scenario.NodeTimeout}
+	)
+	var running sync.WaitGroup // more at once than -parallel allows, since they mostly wait
+	defer running.Wait()
+	slots := make(chan struct{}, 5)
+	for _, test := range []struct {
+		lock     lockimpl.Config
+		topology lockimpl.Topology
+		replicas int
+		fsync    containers.Fsync
+		kind     containers.FaultKind
+		cause    result.Cause // "" if it holds
+		timings  []string
+	}{
+		{redlockWait, cluster, 2, always, kill, "", []string{afterElection + out, beforeElection + out}},
+		{luaWait, sentinel, 1, always, powerLoss, "", []string{afterElection + out, beforeElection + out}},
+		{luaWait, sentinel, 1, no, powerLoss, result.LostWrite, []string{beforeElection + in}},
+		{luaWait, sentinel, 1, everySec, kill, result.LostWrite, []string{duringSync + beforeElection + in}},
+		{lua, sentinel, 1, always, powerLoss, result.Failover, []string{afterElection + in}},
+		{redlock, cluster, 2, no, kill, result.Failover, []string{afterElection + in}},
+		{lua, single, 0, everySec, kill, result.LostWrite, []string{duringSync + atOnce + in}},
+		{redlock, independent, 0, everySec, kill, result.LostWrite, []string{duringSync + atOnce + in}},
+		{lua, single, 0, no, kill, "", []string{atOnce + out}},
+		{lua, single, 0, always, powerLoss, "", []string{atOnce + out}},
+		{redlock, independent, 0, always, kill, "", []string{atOnce + out}},
+	} {
+		slots <- struct{}{}
+		running.Go(func() {
+			defer func() { <-slots }()
+			name := fmt.Sprintf("%s ack=%s %s %s %s", test.lock.Algorithm, test.lock.Ack, test.topology, test.fsync, test.kind)
+			t.Run(name, func(t *testing.T) {
+				got := probe(t, test.lock.Open, test.kind, containers.Config{Topology: test.topology, Replicas: test.replicas, Fsync: test.fsync})
+				right := got.Verdict == result.Held
+				if test.cause != "" {
+					right = got.Violations == 1 && got.Causes[test.cause] == 1
+				}
+				if !right || got.Error != "" || !slices.Equal(played(got), test.timings) {
+					t.Errorf("%s %v after %q\nerror: %s\ndoubts: %v\nfaults: %+v", got.Verdict, got.Causes, played(got), got.Error, got.Doubts, got.Faults)
+				}
+			})
+		})
+	}
+}
+
+func TestALockThatWaitsForTheDiskSurvivesAKillDuringASync(t *testing.T) {
+	t.Parallel()
+	valkey, err := process.New(process.Config{Server: "valkey-server"})
+	if err != nil {
+		t.Skip(err)
+	}
+	lock := lockimpl.Config{Algorithm: lockimpl.Lua, Ack: lockimpl.AckWaitAOF}
+	got := probe(t, lock.Open, containers.Kill, containers.Config{Runtime: valkey, Topology: lockimpl.Single, Fsync: containers.FsyncEverySec})
+	if got.Verdict != result.Held || len(got.Timings()) != 2 {
+		t.Errorf("%s after %q: %s", got.Verdict, played(got), got.Error)
+	}
+}
+
+func TestASecondReplicaUnderSentinelLeavesATimingUntried(t *testing.T) {
+	t.Parallel()
+	lock := lockimpl.Config{Algorithm: lockimpl.Lua, Ack: lockimpl.AckWait, NodeTimeout: 4 * scenario.NodeTimeout}
+	got := probe(t, lock.Open, containers.Kill, containers.Config{Topology: lockimpl.Sentinel, Replicas: 2, Fsync: containers.FsyncAlways})
+	if got.Verdict != result.Inconclusive || len(got.Timings()) != 2 || !strings.Contains(got.Error, "cannot be set up") {
+		t.Errorf("%s after %q: %s", got.Verdict, played(got), got.Error)
+	}
+}
+
+type acquire func(ctx context.Context, sound flawedLock, key string, ttl time.Duration) (lockimpl.Lease, error)
+
+// changingLock is sound until its server has restarted, and then acquires in another way.
+type changingLock struct {
+	flawedLock
+	firstRun string
+	changed  acquire
+}
+
+func (l changingLock) run(ctx context.Context) (string, error) {
+	server, err := l.InfoMap(ctx, "server").Result()
+	return server["Server"]["run_id"], err
+}
+
+func (l changingLock) Acquire(ctx context.Context, key string, ttl time.Duration) (lockimpl.Lease, error) {
+	run, err := l.run(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if run == l.firstRun {
+		return l.flawedLock.Acquire(ctx, key, ttl)
+	}
+	return l.changed(ctx, l.flawedLock, key, ttl)
+}
+
+func afterRestart(changed acquire) lockimpl.Opener {
+	return func(ctx context.Context, target lockimpl.Target) (_ lockimpl.Locker, err error) {
+		l := changingLock{flawedLock: flawedLock{Client: redis.NewClient(target.Options(target.Addrs[0]))}, changed: changed}
+		l.firstRun, err = l.run(ctx)
+		return l, err
+	}
+}
+
+func TestARivalThatOnlyFailsMakesAProbeInconclusive(t *testing.T) {
+	t.Parallel()
+	stranded := afterRestart(func(context.Context, flawedLock, string, time.Duration) (lockimpl.Lease, error) {
+		return nil, errors.New("no route")
+	})
+	got := probe(t, stranded, containers.Kill, containers.Config{Topology: lockimpl.Single, Fsync: containers.FsyncOff})
+	if got.Verdict != result.Inconclusive || !strings.Contains(got.Error, "no route") {
+		t.Errorf("%s after %q: %s", got.Verdict, played(got), got.Error)
+	}
+}
+
+func TestAKeyLeftByAFailedAttemptDoesNotPassForTheLock(t *testing.T) {
+	t.Parallel()
+	var failed atomic.Bool
+	careless := afterRestart(func(ctx context.Context, sound flawedLock, key string, ttl time.Duration) (lockimpl.Lease, error) {
+		if !failed.Swap(true) {
+			return nil, errors.Join(context.DeadlineExceeded, sound.Set(ctx, key, "orphan", ttl).Err())
+		}
+		return sound.Acquire(ctx, key, ttl)
+	})
+	got := probe(t, careless, containers.Kill, containers.Config{Topology: lockimpl.Single, Fsync: containers.FsyncOff})
+	if got.Verdict != result.Violated || !failed.Load() {
+		t.Errorf("%s after %q: %s", got.Verdict, played(got), got.Error)
+	}
+}
+
+type macOS struct{ containers.Runtime }
+
+func (macOS) Platform() (os, arch string) { return "darwin", "arm64" }
+
+func TestAKillUnderEverySecIsNotHeldWithoutTheWatcher(t *testing.T) {
+	t.Parallel()
+	for fsync, want := range map[containers.Fsync]result.Verdict{containers.FsyncEverySec: result.Inconclusive, containers.FsyncNo: result.Held} {
+		servers := containers.Config{Runtime: macOS{containerstest.Runtime(t)}, Topology: lockimpl.Single, Fsync: fsync}
+		trial := bench.Trial{Open: lockimpl.Config{Algorithm: lockimpl.Lua}.Open}
+		scenario.Probe(containers.Kill).Prepare(&trial, &servers)
+		trial.Deploy = servers.Start
+		got, _ := bench.Run(t.Context(), trial)
+		if got.Verdict != want || want != result.Held && !strings.Contains(got.Error, "use the docker runtime") {
+			t.Errorf("under %s: %s, want %s: %s", fsync, got.Verdict, want, got.Error)
+		}
+	}
+}

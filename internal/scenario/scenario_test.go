@@ -1,0 +1,25 @@
+package scenario_test
+
+import (
+	"testing"
+
+	"github.com/lockbench/lockbench/bench"
+	"github.com/lockbench/lockbench/bench/result"
+	"github.com/lockbench/lockbench/containers/containerstest"
+	"github.com/lockbench/lockbench/internal/scenario"
+)
+
+func TestEveryFailureAndCureComesOutAsExpected(t *testing.T) {
+	runtime := containerstest.Runtime(t)
+	for _, s := range scenario.All() {
+		for _, variant := range s.Variants {
+			t.Run(s.Name+"/"+variant.Name, func(t *testing.T) {
+				t.Parallel()
+				got, err := bench.Run(t.Context(), s.Trial(variant, runtime))
+				if err != nil || got.Outcome() != result.AsExpected {
+					t.Errorf("%s, want %s\nerror: %v\ndoubts: %v\nchecks: %+v\nfaults: %+v", got.Verdict, got.Expected, err, got.Doubts, got.Checks, got.Faults)
+				}
+			})
+		}
+	}
+}
