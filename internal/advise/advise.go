@@ -20,7 +20,7 @@ import (
 // Adviser holds demands that have been checked.
 type Adviser struct {
 	demands Demands
-	given   *plan.Case // the settings, parsed
+	given   *plan.Combination // the settings, parsed
 	work    work
 	designs []Design
 	// load is what trials run: scale times the user's rate and keys.

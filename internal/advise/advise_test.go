@@ -69,7 +69,7 @@ func TestTheCheapestDesignWithAMeansToSurviveIsChosen(t *testing.T) {
 		require.NoError(t, err)
 		cases, err := p.Expand([]plan.Lock{{Name: "lua"}, {Name: "redlock"}})
 		require.NoError(t, err)
-		cases, skipped, err := cases.Settle()
+		cases, skipped, err := cases.Complete()
 		require.NoError(t, err)
 		require.Empty(t, skipped)
 		require.Len(t, cases, len(advice.Choice.Proofs))
@@ -299,7 +299,7 @@ func TestTheBudgetIsKeptAndWhatItLeftOutIsNamed(t *testing.T) {
 			adviser, err := advise.New(d)
 			require.NoError(t, err)
 			var servers advisetest.Servers
-			advice, err := adviser.Run(t.Context(), func(ctx context.Context, c *plan.Case) (result.Trial, error) {
+			advice, err := adviser.Run(t.Context(), func(ctx context.Context, c *plan.Combination) (result.Trial, error) {
 				select {
 				case <-time.After(8 * time.Second):
 				case <-ctx.Done():
@@ -318,7 +318,7 @@ func TestAMeasurerThatCannotGoOnEndsTheAdvice(t *testing.T) {
 	adviser, err := advise.New(demands(t, "kill"))
 	require.NoError(t, err)
 	full := errors.New("the disk is full")
-	_, err = adviser.Run(t.Context(), func(context.Context, *plan.Case) (result.Trial, error) { return result.Trial{}, full })
+	_, err = adviser.Run(t.Context(), func(context.Context, *plan.Combination) (result.Trial, error) { return result.Trial{}, full })
 	require.ErrorIs(t, err, full)
 }
 

@@ -15,7 +15,7 @@ import (
 
 // Measure gives a case a runtime and runs it once. It must be safe for
 // concurrent use. A trial that fails is a result; an error ends the advice.
-type Measure func(ctx context.Context, c *plan.Case) (result.Trial, error)
+type Measure func(ctx context.Context, c *plan.Combination) (result.Trial, error)
 
 const (
 	// sideBySide is how many trials that measure no speed run at once.
@@ -98,7 +98,7 @@ func (l *lab) once(e experiment) finding {
 
 // caseOf puts an experiment through the parser of plans, so that the command
 // that it prints is the trial that ran.
-func (a *Adviser) caseOf(e experiment) (*plan.Case, error) {
+func (a *Adviser) caseOf(e experiment) (*plan.Combination, error) {
 	values := plan.Values{}
 	for name, text := range e.settings.with(settings{"runtime": a.text("runtime"), "image": a.text("image"), "server": a.text("server")}) {
 		if text == "" {
@@ -110,7 +110,7 @@ func (a *Adviser) caseOf(e experiment) (*plan.Case, error) {
 	}
 	cases, err := plan.Plan{Flags: values}.Expand(catalogue)
 	if err == nil {
-		cases, _, err = cases.Settle()
+		cases, _, err = cases.Complete()
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", e.settings["name"], err)

@@ -30,7 +30,7 @@ func adviserFor(t *testing.T, changes settings, survive ...containers.FaultKind)
 // onRedis is such an adviser, and real servers.
 func onRedis(t *testing.T, changes settings, survive ...containers.FaultKind) (*Adviser, Measure) {
 	runtime := containerstest.Runtime(t)
-	return adviserFor(t, changes, survive...), func(ctx context.Context, c *plan.Case) (result.Trial, error) {
+	return adviserFor(t, changes, survive...), func(ctx context.Context, c *plan.Combination) (result.Trial, error) {
 		c.Servers.Runtime = runtime
 		trial, _ := bench.Run(ctx, c.Trial(1))
 		return trial, nil

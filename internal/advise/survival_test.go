@@ -77,7 +77,7 @@ func (a *Adviser) randomDrills(d Design, l Lease, source *rand.Rand) []experimen
 	return drills
 }
 
-// For more timings: go test ./bench/advise -run RandomTimings -v -timeout 0 -seeds 20
+// For more timings: go test ./internal/advise -run RandomTimings -v -timeout 0 -seeds 20
 func TestOnRedisEachKindOfRecommendationSurvivesRandomTimings(t *testing.T) {
 	t.Parallel()
 	kinds := recommendable(t)

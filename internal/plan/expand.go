@@ -16,7 +16,7 @@ import (
 const maxTrials = 10_000
 
 // Matrix is a plan's combinations, none of them checked against the others yet.
-type Matrix []*Case
+type Matrix []*Combination
 
 // Expand parses every value of the plan, and makes each combination. It starts
 // nothing and connects to nothing. The first lock of the catalogue is the default.
@@ -39,7 +39,7 @@ func (p Plan) Expand(catalogue []Lock) (Matrix, error) {
 			return nil, err
 		}
 		for _, values := range combinations {
-			c := newCase(catalogue)
+			c := newCombination(catalogue)
 			if err := c.apply(values); err != nil {
 				return nil, err
 			}
@@ -54,8 +54,8 @@ func (p Plan) Expand(catalogue []Lock) (Matrix, error) {
 
 var errTooMany = fmt.Errorf("the plan has over %d trials; give fewer values or repetitions, or split it", maxTrials)
 
-func newCase(catalogue []Lock) *Case {
-	c := &Case{catalogue: catalogue, lock: catalogue[0], Repeat: 1, Host: Host{Runtime: Auto}}
+func newCombination(catalogue []Lock) *Combination {
+	c := &Combination{catalogue: catalogue, lock: catalogue[0], Repeat: 1, Host: Host{Runtime: Auto}}
 	c.Servers.Fsync, c.Load.Warmup, c.Load.Seed = containers.FsyncEverySec, 300*time.Millisecond, 1
 	return c
 }
@@ -65,7 +65,7 @@ func (v Values) check(catalogue []Lock) error {
 	var errs []error
 	for _, setting := range Settings {
 		for _, value := range v[setting.Name] {
-			if err := newCase(catalogue).set(setting, value); err != nil && len(errs) < 10 {
+			if err := newCombination(catalogue).set(setting, value); err != nil && len(errs) < 10 {
 				errs = append(errs, err)
 			}
 		}
@@ -73,7 +73,7 @@ func (v Values) check(catalogue []Lock) error {
 	return errors.Join(errs...)
 }
 
-func (c *Case) set(setting Setting, value Value) error {
+func (c *Combination) set(setting Setting, value Value) error {
 	err := errors.New("a value is missing")
 	if value.Text != "" {
 		err = setting.set(c, value.Text)
@@ -87,7 +87,7 @@ func (c *Case) set(setting Setting, value Value) error {
 	return fmt.Errorf("%s: %s: %w", value.Place, setting.Name, err)
 }
 
-func (c *Case) apply(values Values) error {
+func (c *Combination) apply(values Values) error {
 	c.values = values
 	for _, setting := range Settings {
 		for _, value := range values[setting.Name] {
@@ -123,17 +123,17 @@ func combine(values Values, limit int) ([]Values, error) {
 	return combinations, nil
 }
 
-// Settle returns the cases that can exist, each once, and the reasons for those
-// that cannot; it is an error if none can. A case with existing servers must
+// Complete returns the combinations that can exist, each once, and the reasons for those
+// that cannot; it is an error if none can. A combination with existing servers must
 // have had its Servers.Topology set to theirs.
-func (m Matrix) Settle() (cases Matrix, skipped []result.Skip, err error) {
-	return m.keep((*Case).settle)
+func (m Matrix) Complete() (combinations Matrix, skipped []result.Skip, err error) {
+	return m.keep((*Combination).complete)
 }
 
-// Place gives each case whose servers lockbench starts its runtime, and its Host
-// as it turned out. Like Settle, it drops the cases that cannot exist there.
-func (m Matrix) Place(runtime func(Host) (containers.Runtime, Host, error)) (cases Matrix, skipped []result.Skip, err error) {
-	return m.keep(func(c *Case) (err error) {
+// Place gives each combination whose servers lockbench starts its runtime, and its Host
+// as it turned out. Like Complete, it drops the combinations that cannot exist there.
+func (m Matrix) Place(runtime func(Host) (containers.Runtime, Host, error)) (combinations Matrix, skipped []result.Skip, err error) {
+	return m.keep(func(c *Combination) (err error) {
 		if c.IsExisting() {
 			return nil
 		}
@@ -147,13 +147,13 @@ func (m Matrix) Place(runtime func(Host) (containers.Runtime, Host, error)) (cas
 // ErrNothingToRun means that no combination of the settings can exist.
 var ErrNothingToRun = errors.New("nothing to run")
 
-func (m Matrix) keep(check func(*Case) error) (cases Matrix, skipped []result.Skip, err error) {
+func (m Matrix) keep(check func(*Combination) error) (combinations Matrix, skipped []result.Skip, err error) {
 	// Combinations that differ only in what does not apply to them are one.
 	type identity struct {
 		params result.Params
 		judged string
 	}
-	seen := map[identity]*Case{}
+	seen := map[identity]*Combination{}
 	for _, c := range m {
 		err := check(c)
 		if err != nil && !errors.Is(err, lockimpl.ErrUnsupported) {
@@ -169,14 +169,14 @@ func (m Matrix) keep(check func(*Case) error) (cases Matrix, skipped []result.Sk
 		case err != nil:
 			skipped = append(skipped, result.Skip{Params: id.params, Reason: Reason(err)})
 		default:
-			cases = append(cases, c)
+			combinations = append(combinations, c)
 		}
 		seen[id] = c
 	}
-	if len(cases) == 0 {
+	if len(combinations) == 0 {
 		return nil, skipped, fmt.Errorf("%w: %s", ErrNothingToRun, skipped[0].Reason)
 	}
-	return cases, skipped, nil
+	return combinations, skipped, nil
 }
 
 // Reason is the text of an error that wraps lockimpl.ErrUnsupported, for a skip.

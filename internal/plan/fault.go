@@ -44,7 +44,7 @@ type faultSpec struct {
 	given map[string]bool
 }
 
-func addFault(c *Case, text string) error {
+func addFault(c *Combination, text string) error {
 	word, pairs, err := parseSpec(text)
 	if err != nil {
 		return err
@@ -130,7 +130,7 @@ func (s faultSpec) fault(load workloads.Load) bench.Fault {
 }
 
 // scheduleFaults turns the specs into the faults of the trial.
-func (c *Case) scheduleFaults() error {
+func (c *Combination) scheduleFaults() error {
 	for _, spec := range c.faultSpecs {
 		if spec.Kind == randomKind {
 			if err := c.addStream(spec); err != nil {
@@ -160,7 +160,7 @@ type stream struct {
 	kinds        []containers.FaultKind
 }
 
-func (c *Case) addStream(spec faultSpec) error {
+func (c *Combination) addStream(spec faultSpec) error {
 	every := cmp.Or(spec.every, 2*time.Second)
 	start := cmp.Or(spec.At, min(every, c.Load.Duration/4))
 	if (c.Load.Duration-start)/every > maxFaults {
@@ -184,7 +184,7 @@ func defaultFault(kind containers.FaultKind, load workloads.Load) bench.Fault {
 }
 
 // faultsOf gives each repetition random faults of its own.
-func (c *Case) faultsOf(repetition int) []bench.Fault {
+func (c *Combination) faultsOf(repetition int) []bench.Fault {
 	masters := 1
 	if c.Servers.Topology == lockimpl.Cluster || c.Servers.Topology == lockimpl.Independent {
 		masters = cmp.Or(c.Servers.Nodes, 3)

@@ -12,9 +12,9 @@ import (
 	"github.com/lockbench/lockbench/internal/secret"
 )
 
-// Flags are the arguments, quoted for a shell, that run this case alone as far
+// Flags are the arguments, quoted for a shell, that run this combination alone as far
 // as one of its repetitions.
-func (c *Case) Flags(repetition int) string {
+func (c *Combination) Flags(repetition int) string {
 	values := maps.Clone(c.values)
 	if delete(values, "repeat"); repetition > 1 {
 		values["repeat"] = []Value{{Text: strconv.Itoa(repetition)}}

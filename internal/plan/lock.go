@@ -61,7 +61,7 @@ func isExec(text string) bool {
 	return strings.HasPrefix(strings.ToLower(strings.TrimSpace(text)), execPrefix)
 }
 
-func setLock(c *Case, text string) error {
+func setLock(c *Combination, text string) error {
 	if isExec(text) {
 		command := subprocess.Command(strings.TrimSpace(text[len(execPrefix):]))
 		c.lock = Lock{Name: execPrefix + secret.Hide(string(command)), Adapter: Anywhere(command.Open), command: command}
@@ -92,7 +92,7 @@ func setLock(c *Case, text string) error {
 	return nil
 }
 
-func (c *Case) setOption(p pair) (err error) {
+func (c *Combination) setOption(p pair) (err error) {
 	if c.lock.Name == string(lockimpl.RedLock) && c.lock.Adapter == nil {
 		if _, err = Choose("option", p.name, []string{"flaw"}); err == nil {
 			c.builtin.Flaw, err = Choose("flaw", p.value, []lockimpl.Flaw{lockimpl.NoValidityCheck, lockimpl.NoCleanup, lockimpl.NoNodeTimeout})

@@ -16,12 +16,12 @@ import (
 
 var catalogue = []plan.Lock{{Name: "lua"}, {Name: "redlock"}, {Name: "del"}, {Name: "redsync", Adapter: redsync.Options{}}}
 
-func settle(p plan.Plan) (plan.Matrix, []result.Skip, error) {
+func complete(p plan.Plan) (plan.Matrix, []result.Skip, error) {
 	matrix, err := p.Expand(catalogue)
 	if err != nil {
 		return nil, nil, err
 	}
-	return matrix.Settle()
+	return matrix.Complete()
 }
 
 func read(text string) (plan.Matrix, []result.Skip, error) {
@@ -29,44 +29,44 @@ func read(text string) (plan.Matrix, []result.Skip, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	return settle(p)
+	return complete(p)
 }
 
 func params(t *testing.T, text string) (all []result.Params) {
 	t.Helper()
-	cases, _, err := read(text)
+	combinations, _, err := read(text)
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, c := range cases {
+	for _, c := range combinations {
 		all = append(all, c.Trial(1).Describe())
 	}
 	return all
 }
 
 func TestTheSmallestPlanSkipsWhatCannotExist(t *testing.T) {
-	cases, skipped, err := read("lock: [lua, redlock]\ntopology: [single, cluster]\nfsync: [no, always]\nduration: 2s\n")
+	combinations, skipped, err := read("lock: [lua, redlock]\ntopology: [single, cluster]\nfsync: [no, always]\nduration: 2s\n")
 	var got []string
-	for _, c := range cases {
+	for _, c := range combinations {
 		p := c.Trial(1).Describe()
 		got = append(got, p.Lock+" "+p.Topology+" "+p.Fsync)
 	}
 	want := []string{"lua single no", "lua single always", "lua cluster no", "lua cluster always", "redlock cluster no", "redlock cluster always"}
 	if err != nil || !slices.Equal(got, want) || len(skipped) != 2 || !strings.Contains(skipped[0].Reason, "several masters") {
-		t.Errorf("cases %q, skipped %+v, error %v", got, skipped, err)
+		t.Errorf("combinations %q, skipped %+v, error %v", got, skipped, err)
 	}
 }
 
 func TestReplicasIsAnAxisWhereThereAreReplicas(t *testing.T) {
-	cases, skipped, err := read("{topology: [single, sentinel], replicas: [1, 2]}")
-	if err != nil || len(cases) != 2 || len(skipped) == 0 || !strings.Contains(skipped[0].Reason, "use cluster or sentinel") {
-		t.Fatalf("%d cases, skipped %+v, error %v", len(cases), skipped, err)
+	combinations, skipped, err := read("{topology: [single, sentinel], replicas: [1, 2]}")
+	if err != nil || len(combinations) != 2 || len(skipped) == 0 || !strings.Contains(skipped[0].Reason, "use cluster or sentinel") {
+		t.Fatalf("%d combinations, skipped %+v, error %v", len(combinations), skipped, err)
 	}
-	if one := cases[0].Trial(1).Describe(); one != params(t, "topology: sentinel")[0] {
+	if one := combinations[0].Trial(1).Describe(); one != params(t, "topology: sentinel")[0] {
 		t.Errorf("one replica is not the default: %+v", one)
 	}
-	if two := cases[1].Trial(1).Describe(); two.Replicas != 2 || !strings.Contains(cases[1].Flags(1), "--replicas 2") {
-		t.Errorf("params %+v, flags %s", two, cases[1].Flags(1))
+	if two := combinations[1].Trial(1).Describe(); two.Replicas != 2 || !strings.Contains(combinations[1].Flags(1), "--replicas 2") {
+		t.Errorf("params %+v, flags %s", two, combinations[1].Flags(1))
 	}
 }
 
@@ -87,11 +87,11 @@ func TestFlagsOverrideThePlanWhichOverridesTheEnvironment(t *testing.T) {
 	p, err := plan.Parse("plan.yaml", []byte("clients: 2\nseed: 2\nkeys: 2\ntrials:\n- {seed: 3, keys: 3}"))
 	p.Environment, p.Flags = plan.Values{}, plan.Values{}
 	err = errors.Join(err, p.Environment.Add("clients", "1", "env"), p.Environment.Add("ttl", "1s", "env"), p.Flags.Add("keys", "4", "flag"))
-	cases, _, settleErr := settle(p)
+	combinations, _, settleErr := complete(p)
 	if err := errors.Join(err, settleErr); err != nil {
 		t.Fatal(err)
 	}
-	if got := cases[0].Trial(1).Describe(); fmt.Sprint(got.TTL, " ", got.Clients, got.Seed, " ", got.Keys) != "1s 2 3 4" {
+	if got := combinations[0].Trial(1).Describe(); fmt.Sprint(got.TTL, " ", got.Clients, got.Seed, " ", got.Keys) != "1s 2 3 4" {
 		t.Errorf("params = %+v", got)
 	}
 }
@@ -170,11 +170,11 @@ func TestALowerBoundMeetsNoThreshold(t *testing.T) {
 }
 
 func TestEachRepetitionDrawsItsOwnFaults(t *testing.T) {
-	cases, _, err := read("{fault: random, duration: 1m, topology: cluster}")
+	combinations, _, err := read("{fault: random, duration: 1m, topology: cluster}")
 	if err != nil {
 		t.Fatal(err)
 	}
-	faults := func(repetition int) string { return fmt.Sprint(cases[0].Trial(repetition).Faults) }
+	faults := func(repetition int) string { return fmt.Sprint(combinations[0].Trial(repetition).Faults) }
 	if first := faults(1); first != faults(1) || first == faults(2) {
 		t.Errorf("first %s\nsecond %s", first, faults(2))
 	}
@@ -195,11 +195,11 @@ func FuzzParse(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		cases, _, err := read(text)
-		if err != nil || cases[0].IsExisting() {
+		combinations, _, err := read(text)
+		if err != nil || combinations[0].IsExisting() {
 			return
 		}
-		args, err := shellwords.Parse(cases[0].Flags(1))
+		args, err := shellwords.Parse(combinations[0].Flags(1))
 		again := plan.Plan{Flags: plan.Values{}}
 		for i := 0; i < len(args) && err == nil; i++ {
 			name, value, joined := strings.Cut(strings.TrimPrefix(args[i], "--"), "=")
@@ -209,9 +209,9 @@ func FuzzParse(f *testing.F) {
 			}
 			err = again.Flags.Add(name, value, "flag")
 		}
-		repeated, _, settleErr := settle(again)
-		if err != nil || settleErr != nil || len(repeated) != 1 || repeated[0].Trial(1).Describe() != cases[0].Trial(1).Describe() {
-			t.Errorf("%s does not repeat %+v (%v, %v)", cases[0].Flags(1), cases[0].Trial(1).Describe(), err, settleErr)
+		repeated, _, settleErr := complete(again)
+		if err != nil || settleErr != nil || len(repeated) != 1 || repeated[0].Trial(1).Describe() != combinations[0].Trial(1).Describe() {
+			t.Errorf("%s does not repeat %+v (%v, %v)", combinations[0].Flags(1), combinations[0].Trial(1).Describe(), err, settleErr)
 		}
 	})
 }

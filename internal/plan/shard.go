@@ -19,7 +19,7 @@ const slotMargin = 2 * time.Second
 
 var errOneValue = errors.New("it takes one value: each shard is a process of its own, and all have the same start")
 
-func setShard(c *Case, text string) (err error) {
+func setShard(c *Combination, text string) (err error) {
 	if c.shard.Count != 0 {
 		return errOneValue
 	}
@@ -36,7 +36,7 @@ func setShard(c *Case, text string) (err error) {
 	return nil
 }
 
-func setStart(c *Case, text string) error {
+func setStart(c *Combination, text string) error {
 	if !c.shard.Start.IsZero() {
 		return errOneValue
 	}
@@ -54,9 +54,9 @@ func setStart(c *Case, text string) error {
 	return nil
 }
 
-// settleShard refuses or skips a case in the same way on every shard, so that all
+// completeShard refuses or skips a combination in the same way on every shard, so that all
 // count the same slots.
-func (c *Case) settleShard() error {
+func (c *Combination) completeShard() error {
 	switch sharded := c.given("shard"); {
 	case !sharded && !c.given("start"):
 		return nil

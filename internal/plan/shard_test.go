@@ -15,11 +15,11 @@ const shardsRedis = "redis: redis://127.0.0.1:1\n"
 
 func TestEachTrialOfAShardHasItsOwnSlot(t *testing.T) {
 	for _, start := range []string{"1700000000", "2023-11-14T22:13:20Z", "2023-11-15 06:13:20+08:00"} {
-		cases, skipped, err := read(shardsRedis + "shard: 2/3\nkeys: [2, 3]\nwarmup: 1s\ntimeout: 3s\nduration: [4s, 20s, 5s]\nstart: " + start)
+		combinations, skipped, err := read(shardsRedis + "shard: 2/3\nkeys: [2, 3]\nwarmup: 1s\ntimeout: 3s\nduration: [4s, 20s, 5s]\nstart: " + start)
 		require.NoError(t, err)
 		require.Contains(t, skipped[0].Reason, "3 shards need at least as many keys, not 2")
 		var trials []*bench.Trial
-		for _, c := range cases {
+		for _, c := range combinations {
 			trials = append(trials, new(c.Trial(1)))
 		}
 		require.NoError(t, plan.TakeSlots(trials))
@@ -28,8 +28,8 @@ func TestEachTrialOfAShardHasItsOwnSlot(t *testing.T) {
 			offsets = append(offsets, trial.Shard.Start.Sub(time.Unix(1700000000, 0)).Seconds())
 		}
 		require.Equal(t, []float64{0, 10, 36}, offsets)
-		require.NotContains(t, cases[0].Flags(1), "--start")
-		require.Contains(t, cases[0].Flags(1), "--instances 3")
+		require.NotContains(t, combinations[0].Flags(1), "--start")
+		require.Contains(t, combinations[0].Flags(1), "--instances 3")
 
 		trials[1].Shard.Index = 1
 		require.ErrorContains(t, plan.TakeSlots(trials), "the same for every trial")

@@ -184,8 +184,8 @@ func (t Threshold) Check(trial *result.Trial) result.Check {
 	return check
 }
 
-func addThreshold(field func(*Case) *[]Threshold) func(*Case, string) error {
-	return func(c *Case, text string) error {
+func addThreshold(field func(*Combination) *[]Threshold) func(*Combination, string) error {
+	return func(c *Combination, text string) error {
 		threshold, err := ParseThreshold(text)
 		*field(c) = append(*field(c), threshold)
 		return err

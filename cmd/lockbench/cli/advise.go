@@ -96,7 +96,7 @@ func openAdviceSession(p plan.Plan, command string) (*session, error) {
 func (a *app) measureInto(s *session) advise.Measure {
 	var mu sync.Mutex // of the runtimes and standard error
 	start := time.Now()
-	return func(ctx context.Context, c *plan.Case) (result.Trial, error) {
+	return func(ctx context.Context, c *plan.Combination) (result.Trial, error) {
 		mu.Lock()
 		_, _, err := plan.Matrix{c}.Place(func(host plan.Host) (containers.Runtime, plan.Host, error) { return a.runtime(ctx, host) })
 		mu.Unlock()

@@ -146,7 +146,7 @@ func (f folder) savePaired(c *compare.Comparison, run result.Results, rounds [2]
 }
 
 // unpaired says why a case cannot be run in slices, or is empty.
-func unpaired(c *plan.Case) string {
+func unpaired(c *plan.Combination) string {
 	switch trial := c.Trial(1); {
 	case trial.Script != nil || len(trial.Faults) > 0:
 		return "a fault or a probe needs servers of its own; compare stored results"

@@ -116,7 +116,7 @@ func (a *app) contests(ctx context.Context, d *duel) (contests []compare.Contest
 	return contests, skipped, nil
 }
 
-func (d *duel) startWorker(ctx context.Context, s side, c *plan.Case, servers *containers.Deployment) (compare.Worker, error) {
+func (d *duel) startWorker(ctx context.Context, s side, c *plan.Combination, servers *containers.Deployment) (compare.Worker, error) {
 	target, err := servers.Target(1)
 	if err != nil {
 		return nil, err

@@ -93,7 +93,7 @@ func (a *app) readPlan(s settings, args []string) (plan.Plan, error) {
 	}
 	p, err := s.apply(plan.Plan{})
 	if err != nil || a.ownLock || slices.ContainsFunc(plan.Settings, func(setting plan.Setting) bool {
-		return !setting.Circumstance && (p.Flags[setting.Name] != nil || p.Environment[setting.Name] != nil)
+		return !setting.KeepsDefaultPlan && (p.Flags[setting.Name] != nil || p.Environment[setting.Name] != nil)
 	}) {
 		return p, err
 	}

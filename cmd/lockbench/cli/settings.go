@@ -178,7 +178,7 @@ func (a *app) settle(ctx context.Context, p plan.Plan) (plan.Matrix, []result.Sk
 		}
 		c.Servers.Topology = topologies[urls]
 	}
-	matrix, skipped, err := matrix.Settle()
+	matrix, skipped, err := matrix.Complete()
 	return matrix, skipped, badInput(err)
 }
 

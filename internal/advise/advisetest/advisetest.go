@@ -54,7 +54,7 @@ func (s *Servers) Advise(t testing.TB, d advise.Demands) *advise.Advice {
 }
 
 // Measure is an advise.Measure.
-func (s *Servers) Measure(_ context.Context, c *plan.Case) (result.Trial, error) {
+func (s *Servers) Measure(_ context.Context, c *plan.Combination) (result.Trial, error) {
 	trial := c.Trial(1)
 	wait := 1 + result.MS(c.Servers.RTT)
 	if c.Servers.Fsync == containers.FsyncAlways {

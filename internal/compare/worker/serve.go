@@ -98,7 +98,7 @@ func (s *server) setUp(ctx context.Context, setup Setup) reply {
 	return reply{}
 }
 
-func (s *server) read(setup Setup) (*plan.Case, error) {
+func (s *server) read(setup Setup) (*plan.Combination, error) {
 	for name := range setup.Values {
 		if _, err := plan.Lookup(name); err != nil {
 			return nil, err
@@ -110,7 +110,7 @@ func (s *server) read(setup Setup) (*plan.Case, error) {
 	}
 	c := matrix[0]
 	c.Servers.Topology = setup.Servers.Topology
-	_, skipped, err := matrix[:1].Settle()
+	_, skipped, err := matrix[:1].Complete()
 	if len(skipped) > 0 {
 		err = errors.New(skipped[0].Reason)
 	}

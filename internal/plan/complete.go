@@ -13,10 +13,10 @@ import (
 	"github.com/lockbench/lockbench/workloads"
 )
 
-// settle fills in the defaults that depend on other settings, and reports what
+// complete fills in the defaults that depend on other settings, and reports what
 // is wrong. The error wraps lockimpl.ErrUnsupported if each setting is sound,
 // but the combination cannot exist.
-func (c *Case) settle() error {
+func (c *Combination) complete() error {
 	// A fault that strikes whole instances shows nothing unless another goes on.
 	for _, spec := range c.faultSpecs {
 		stopsProcess := isExec(c.lock.Name) && (spec.Kind == containers.Stall || spec.Kind == randomKind)
@@ -38,11 +38,11 @@ func (c *Case) settle() error {
 			c.Servers.Topology = lockimpl.Independent
 		}
 	}
-	c.settleNodeTimeout()
+	c.defaultNodeTimeout()
 	if c.SeekCapacity && len(c.SLO) == 0 {
 		return errors.New("rate max needs an objective; add slo, such as p99=5ms")
 	}
-	if err := c.settleShard(); err != nil {
+	if err := c.completeShard(); err != nil {
 		return err
 	}
 	if err := c.Load.Check(); err != nil {
@@ -54,13 +54,13 @@ func (c *Case) settle() error {
 	return c.checkServers()
 }
 
-func (c *Case) isRedLock() bool {
+func (c *Combination) isRedLock() bool {
 	return c.lock.Adapter == nil && c.builtin.Algorithm == lockimpl.RedLock
 }
 
-// settleNodeTimeout allows for the delays that the user has asked for, or every
+// defaultNodeTimeout allows for the delays that the user has asked for, or every
 // RedLock attempt would fail, and every waiter would miss its turn.
-func (c *Case) settleNodeTimeout() {
+func (c *Combination) defaultNodeTimeout() {
 	added := 2*c.Servers.RTT + 4*c.Servers.DiskLatency
 	timeout := lockimpl.DefaultNodeTimeout
 	switch {
@@ -82,18 +82,28 @@ func (c *Case) settleNodeTimeout() {
 	c.builtin.NodeTimeout = timeout + added
 }
 
-func (c *Case) checkLock() error {
+func (c *Combination) checkLock() error {
 	if c.lock.Adapter == nil {
 		return c.builtin.Check(c.Servers.Topology)
 	}
-	acks := cmp.Or(c.builtin.Ack, lockimpl.AckNone) != lockimpl.AckNone
-	if i := slices.Index([]bool{c.builtin.Renew, c.builtin.Fence, c.builtin.Queue, acks}, true); i >= 0 {
-		return unsupported("%s is for the built-in locks, not %s", []string{"renew", "fence", "waiting queue", "ack"}[i], c.lock.Name)
+	var feature string
+	switch {
+	case c.builtin.Renew:
+		feature = "renew"
+	case c.builtin.Fence:
+		feature = "fence"
+	case c.builtin.Queue:
+		feature = "waiting queue"
+	case cmp.Or(c.builtin.Ack, lockimpl.AckNone) != lockimpl.AckNone:
+		feature = "ack"
+	}
+	if feature != "" {
+		return unsupported("%s is for the built-in locks, not %s", feature, c.lock.Name)
 	}
 	return c.lock.Adapter.Check(c.Servers.Topology)
 }
 
-func (c *Case) checkServers() error {
+func (c *Combination) checkServers() error {
 	if c.probe != "" && (len(c.faultSpecs) > 0 || c.SeekCapacity) {
 		return errors.New("probe takes the place of a load; drop fault and rate, or drop probe")
 	}
@@ -119,10 +129,10 @@ func (c *Case) checkServers() error {
 	return c.Servers.Validate()
 }
 
-func (c *Case) checkExisting() error {
-	for _, setting := range []string{"topology", "replicas", "fsync", "rtt", "disk-latency", "probe"} {
-		if c.given(setting) {
-			return fmt.Errorf("%s: %s cannot go with redis: lockbench takes an existing deployment as it is", c.values[setting][0].Place, setting)
+func (c *Combination) checkExisting() error {
+	for _, setting := range Settings {
+		if setting.ownServers && c.given(setting.Name) {
+			return fmt.Errorf("%s: %s cannot go with redis: lockbench takes an existing deployment as it is", c.values[setting.Name][0].Place, setting.Name)
 		}
 	}
 	for _, spec := range c.faultSpecs {

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/lockbench/lockbench/bench"
@@ -26,8 +25,8 @@ const (
 // Host is the settings that choose a containers.Runtime.
 type Host struct{ Runtime, Image, Server string }
 
-// Case is one combination of settings.
-type Case struct {
+// Combination is one combination of settings.
+type Combination struct {
 	Load   workloads.Load
 	Repeat int
 	// SeekCapacity means that the rate is to be found, as the highest that
@@ -62,20 +61,20 @@ func unsupported(format string, args ...any) error {
 	return fmt.Errorf("%w: %s", lockimpl.ErrUnsupported, fmt.Sprintf(format, args...))
 }
 
-func (c *Case) given(setting string) bool { return len(c.values[setting]) > 0 }
+func (c *Combination) given(setting string) bool { return len(c.values[setting]) > 0 }
 
-// Values are the case's settings as they were given, passwords included.
-func (c *Case) Values() Values { return maps.Clone(c.values) }
+// Values are the combination's settings as they were given, passwords included.
+func (c *Combination) Values() Values { return maps.Clone(c.values) }
 
 // IsExisting reports whether the servers are the user's own.
-func (c *Case) IsExisting() bool { return len(c.Existing.URLs) > 0 }
+func (c *Combination) IsExisting() bool { return len(c.Existing.URLs) > 0 }
 
 // IsExec reports whether the lock runs in a process of its own.
-func (c *Case) IsExec() bool { return isExec(c.lock.Name) }
+func (c *Combination) IsExec() bool { return isExec(c.lock.Name) }
 
 // Trial makes one repetition, counted from 1, ready to run on Servers.Runtime.
-func (c *Case) Trial(repetition int) bench.Trial {
-	t := bench.Trial{Load: c.Load, Faults: c.faultsOf(repetition), Warnings: c.idleSettings(), Expect: c.expect, Repetition: repetition, Params: c.labels(), Shard: c.shard}
+func (c *Combination) Trial(repetition int) bench.Trial {
+	t := bench.Trial{Load: c.Load, Faults: c.faultsOf(repetition), Warnings: c.idleSettings(), Expect: c.expect, Repetition: repetition, Params: c.params(), Shard: c.shard}
 	if c.lock.Adapter != nil {
 		t.Open = c.lock.Adapter.Open
 	} else {
@@ -90,7 +89,8 @@ func (c *Case) Trial(repetition int) bench.Trial {
 		t.Params.Scenario, t.Params.Variant = result.ProbeScenario, string(c.probe)
 		t.Expect = cmp.Or(c.expect, result.Any)
 	}
-	if t.Deploy = servers.Start; c.IsExisting() {
+	t.Deploy = servers.Start
+	if c.IsExisting() {
 		t.Deploy = c.Existing.Attach
 	}
 	if c.shard.Count == 0 {
@@ -106,54 +106,21 @@ func (c *Case) Trial(repetition int) bench.Trial {
 
 // idleSettings names what was given and has no bearing on this combination. It
 // is no error, since the setting may be there for other combinations.
-func (c *Case) idleSettings() (warnings []string) {
-	idle := func(applies bool, what string, settings ...string) {
-		settings = slices.DeleteFunc(settings, func(name string) bool { return !c.given(name) })
-		if applies && len(settings) > 0 {
-			warnings = append(warnings, fmt.Sprintf("%s takes no notice of %s", what, strings.Join(settings, ", ")))
+func (c *Combination) idleSettings() (warnings []string) {
+	idle := func(applies bool, what string, affected func(Setting) bool) {
+		var names []string
+		for _, setting := range Settings {
+			if affected(setting) && c.given(setting.Name) {
+				names = append(names, setting.Name)
+			}
+		}
+		if applies && len(names) > 0 {
+			warnings = append(warnings, fmt.Sprintf("%s takes no notice of %s", what, strings.Join(names, ", ")))
 		}
 	}
-	idle(c.probe != "", "a probe", "ttl", "hold", "keys", "skew", "clients", "instances", "rate")
-	idle(c.lock.Adapter != nil, c.lock.Name, "transport", "node-timeout")
-	idle(c.Load.Rate == 0 && !c.SeekCapacity, "a closed loop", "arrivals")
-	idle(c.Load.Keys.Own, "keys own", "skew")
+	idle(c.probe != "", "a probe", func(s Setting) bool { return s.ofLoad })
+	idle(c.lock.Adapter != nil, c.lock.Name, func(s Setting) bool { return s.ofBuiltin })
+	idle(c.Load.Rate == 0 && !c.SeekCapacity, "a closed loop", func(s Setting) bool { return s.Name == "arrivals" })
+	idle(c.Load.Keys.Own, "keys own", func(s Setting) bool { return s.Name == "skew" })
 	return warnings
-}
-
-// labels are the Params that the runner cannot know.
-func (c *Case) labels() result.Params {
-	var p result.Params
-	if c.lock.Adapter == nil {
-		p = bench.LockParams(c.builtin)
-	}
-	p.Name, p.Lock, p.Options, p.Fault = c.name, c.lock.Name, c.options, strings.Join(c.faultLabels, "; ")
-	if c.builtin.Queue {
-		p.Waiting = string(workloads.Queue) // part of the lock, under a script too
-	}
-	p.Topology = string(c.Servers.Topology)
-	if c.Servers.Nodes != 0 && c.Servers.Nodes != 3 {
-		p.Topology += ":" + strconv.Itoa(c.Servers.Nodes)
-	}
-	if c.Servers.Replicas > 1 {
-		p.Replicas = c.Servers.Replicas
-	}
-	if c.SeekCapacity {
-		var objective []string
-		for _, threshold := range c.SLO {
-			objective = append(objective, threshold.String())
-		}
-		p.SLO = strings.Join(objective, ", ")
-	}
-	if c.IsExisting() {
-		p.Redis = c.Existing.String()
-		return p
-	}
-	p.Fsync, p.Runtime, p.Image, p.Server = string(c.Servers.Fsync), c.Host.Runtime, c.Host.Image, c.Host.Server
-	if c.Servers.RTT > 0 {
-		p.RTT = c.Servers.RTT.String()
-	}
-	if c.Servers.DiskLatency > 0 {
-		p.DiskLatency = c.Servers.DiskLatency.String()
-	}
-	return p
 }
