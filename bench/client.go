@@ -35,7 +35,7 @@ type client struct {
 	acquiring, releasing deadline
 
 	// The request in progress.
-	hold     check.Hold
+	checked  check.Request
 	key      int
 	lease    lockimpl.Lease
 	expiring lockimpl.Expiring // nil if the lease does not know its end
@@ -55,7 +55,7 @@ func newClient(r *run, index int, in *instance) *client {
 	return &client{
 		run: r, index: index, instance: in, ttl: r.Load.TTL,
 		work: r.Load.Source(2 * index), jitter: r.Load.Source(2*index + 1),
-		hold:    check.Hold{Client: index + 1, Instance: in.number},
+		checked: check.Request{Client: index + 1, Instance: in.number},
 		journal: journal{recorder: r.recorder, client: index},
 	}
 }
@@ -105,7 +105,7 @@ func (c *client) sleepUntil(t time.Duration, orUntil <-chan struct{}) bool {
 // request begins a request, which ends with giveUp, release or crash.
 func (c *client) request(key int, arrived, now, lag time.Duration) {
 	c.key, c.sample = key, sample{arrived: arrived, started: now, lag: lag}
-	c.run.checker.Want(&c.hold, key)
+	c.run.checker.Want(&c.checked, key)
 }
 
 // acquire makes attempts until one is granted, and else returns the last error.
@@ -151,11 +151,11 @@ func (c *client) attempt(ctx context.Context, now time.Duration) error {
 	if fenced, ok := lease.(lockimpl.Fenced); ok {
 		c.fence = fenced.Fence()
 	}
-	seen := r.checker.Grant(&c.hold, now, c, c.fence)
+	seen := r.checker.Grant(&c.checked, now, c, c.fence)
 	c.opened.Add(1)
 	c.sample.at, c.sample.granted, c.sample.violation, c.rivals = seen.At, true, seen.Violation, seen.Rivals
 	c.sale = r.stock.Begin(c.key, c.fence)
-	if !c.hold.Witness {
+	if !c.checked.Witness {
 		r.faults.noteGrant(c.key, seen.At)
 		r.noteAvailable(c.instance, c.key, seen.At)
 	}
@@ -180,10 +180,10 @@ func (c *client) End(asked, granted time.Duration) time.Duration {
 	end := max(asked, granted-c.ttl/10) + c.ttl
 	if c.expiring != nil {
 		end = c.expiring.Until().Sub(c.run.epoch)
-	} else if c.hold.Witness {
+	} else if c.checked.Witness {
 		end = asked + c.ttl
 	}
-	if c.hold.Witness {
+	if c.checked.Witness {
 		end -= c.ttl / 100
 	}
 	return end
@@ -239,7 +239,7 @@ func (c *client) countFailure(err error, asked time.Duration) {
 }
 
 func (c *client) giveUp() time.Duration {
-	c.run.checker.GiveUp(&c.hold)
+	c.run.checker.GiveUp(&c.checked)
 	c.sample.at = c.run.now()
 	if c.run.ctx.Err() == nil && c.sample.at >= 0 {
 		c.journal.attempts.GaveUp++
@@ -265,7 +265,7 @@ func (c *client) release(sell bool, lease lockimpl.Lease) (time.Duration, error)
 	ended := c.end()
 	err := lease.Release(c.run.releasing.at(ended+releaseTimeout, &c.releasing))
 	notHeld := err != nil && errors.Is(err, lockimpl.ErrNotHeld)
-	now := c.run.checker.Released(&c.hold, !notHeld)
+	now := c.run.checker.Released(&c.checked, !notHeld)
 	switch {
 	case err == nil || now < 0:
 	case notHeld:
@@ -282,7 +282,7 @@ func (c *client) release(sell bool, lease lockimpl.Lease) (time.Duration, error)
 }
 
 func (c *client) end() time.Duration {
-	ended, contended := c.run.checker.End(&c.hold)
+	ended, contended := c.run.checker.End(&c.checked)
 	c.closed.Add(1)
 	if contended {
 		c.journal.contended++
@@ -298,7 +298,7 @@ func (c *client) crash() {
 		c.instance.noteStopped(c.run.now() + overdue)
 		lease.Crash()
 	}
-	c.run.checker.Released(&c.hold, false)
+	c.run.checker.Released(&c.checked, false)
 	c.sample.release = -1
 	c.journal.add(&c.sample)
 }

@@ -78,7 +78,7 @@ type witness struct{ Actor }
 func (r *run) newWitness(number int, in *instance, key int, ttl time.Duration) *witness {
 	c := newClient(r, 0, in)
 	c.ttl, c.journal.recorder = ttl, r.witnesses.recorder
-	c.hold.Client, c.hold.Witness = number, true
+	c.checked.Client, c.checked.Witness = number, true
 	return &witness{Actor{client: c, key: key}}
 }
 

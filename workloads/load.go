@@ -27,7 +27,7 @@ type Load struct {
 	// which is one lock client with its own connections.
 	Clients, Instances int
 	Keys               Keys
-	Hold               Hold
+	Hold               HoldTime
 	TTL                time.Duration
 
 	// Rate is arrivals a second. 0 makes a closed loop, in which each client

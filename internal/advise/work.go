@@ -18,14 +18,14 @@ const leastRisk = 1e-12
 
 // work is how long the user's holders take, with a tail past what is known.
 type work struct {
-	hold    workloads.Hold
+	hold    workloads.HoldTime
 	samples []time.Duration // sorted; nil if hold was described
 	mean    time.Duration
 	// known is the share of holds up to which times were given or sampled.
 	known float64
 }
 
-func newWork(hold workloads.Hold, samples []time.Duration) work {
+func newWork(hold workloads.HoldTime, samples []time.Duration) work {
 	w := work{hold: hold, known: hold.Pinned()}
 	var mean float64
 	if n := float64(len(samples)); n > 0 {

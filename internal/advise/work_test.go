@@ -12,7 +12,7 @@ import (
 	"github.com/lockbench/lockbench/workloads"
 )
 
-func logNormal(t *testing.T) workloads.Hold {
+func logNormal(t *testing.T) workloads.HoldTime {
 	hold, err := workloads.ParseHold("p50=10ms p99=100ms")
 	require.NoError(t, err)
 	return hold
@@ -36,7 +36,7 @@ func TestSamplesAreCountedAsFarAsTheyGoAndExtrapolatedPastThat(t *testing.T) {
 		for i := range samples {
 			samples[i] = hold.Sample(source)
 		}
-		w := newWork(workloads.Hold{}, samples)
+		w := newWork(workloads.HoldTime{}, samples)
 		longest := w.samples[n-1]
 		require.False(t, w.beyond(longest-1).Extrapolated)
 		require.InEpsilon(t, 1/float64(n), w.beyond(longest-1).Share, 1e-6)
@@ -60,7 +60,7 @@ func TestATailExtrapolatedFromSamplesIsSeldomUnderHalfTheTruth(t *testing.T) {
 		for i := range samples {
 			samples[i] = hold.Sample(source)
 		}
-		ratios = append(ratios, float64(newWork(workloads.Hold{}, samples).Quantile(1-1e-6))/float64(hold.Quantile(1-1e-6)))
+		ratios = append(ratios, float64(newWork(workloads.HoldTime{}, samples).Quantile(1-1e-6))/float64(hold.Quantile(1-1e-6)))
 	}
 	slices.Sort(ratios)
 	t.Logf("least %.2f, p10 %.2f, median %.2f, p90 %.2f", ratios[0], ratios[20], ratios[100], ratios[180])
@@ -70,7 +70,7 @@ func TestATailExtrapolatedFromSamplesIsSeldomUnderHalfTheTruth(t *testing.T) {
 
 func TestSamplesOfNoTimeStillMakeAHoldSetting(t *testing.T) {
 	for _, samples := range [][]time.Duration{{0}, {0, 0, 0, time.Millisecond}} {
-		w := newWork(workloads.Hold{}, samples)
+		w := newWork(workloads.HoldTime{}, samples)
 		_, err := workloads.ParseHold(w.setting())
 		require.NoError(t, err)
 		require.GreaterOrEqual(t, w.Quantile(1-1e-6), samples[len(samples)-1])

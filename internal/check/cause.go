@@ -19,7 +19,7 @@ type staleRelease struct {
 // isStale reports whether h may have lost its key before its release ran: its
 // lease had ended, it was displaced, or another stale release had struck in its
 // time. The last is how one overrun cascades. onlyIf is as in staleRelease.
-func (h *Hold) isStale(now time.Duration) (stale bool, onlyIf *overlap) {
+func (h *Request) isStale(now time.Duration) (stale bool, onlyIf *overlap) {
 	before := h.key.stale
 	switch {
 	case h.leaseEnd <= now:
@@ -33,7 +33,7 @@ func (h *Hold) isStale(now time.Duration) (stale bool, onlyIf *overlap) {
 // lapsed reports whether h is a witness's hold that is over although End has not
 // been called. A witness stops at the very moment at which it could know that
 // its lease is over, so a slow goroutine never makes it overrun.
-func (h *Hold) lapsed(now time.Duration) bool {
+func (h *Request) lapsed(now time.Duration) bool {
 	if !h.Witness {
 		return false
 	}
@@ -44,7 +44,7 @@ func (h *Hold) lapsed(now time.Duration) bool {
 // blame is what the state of h's lease alone says about an overlap with h. good
 // means that the holder had every reason to trust its lease, so that a lost key
 // or a foreign release may be the cause.
-func (h *Hold) blame(now time.Duration) (cause result.Cause, good bool) {
+func (h *Request) blame(now time.Duration) (cause result.Cause, good bool) {
 	end, renewal := h.currentLeaseEnd(), h.lease.Renewal(h.granted)
 	switch {
 	case end > now:
@@ -60,7 +60,7 @@ func (h *Hold) blame(now time.Duration) (cause result.Cause, good bool) {
 // findViolation picks, of the holds that later overlaps, the one that the lock
 // has most to answer for: the newest with a good lease, and else any that did not
 // simply overrun. Its earlier is nil if later overlaps none.
-func findViolation(later *Hold, now time.Duration) violation {
+func findViolation(later *Request, now time.Duration) violation {
 	v := violation{later: later, at: now}
 	for h := later.key.open; h != nil && !v.goodLeases; h = h.next {
 		if h.lapsed(now) {

@@ -46,9 +46,9 @@ type Renewal struct {
 	Frozen bool
 }
 
-// Hold is one client's request for a key. A client can use the same Hold again
+// Request is one client's request for a key. A client can use the same Request again
 // and again: Want, then either GiveUp, or Grant, End and Released.
-type Hold struct {
+type Request struct {
 	Client, Instance int
 	// Witness marks a client that stops as soon as its lease is over.
 	Witness bool
@@ -64,7 +64,7 @@ type Hold struct {
 	overlap                         *overlap // set once a rival has got in despite a good lease
 
 	record     *result.Hold // set if the hold is evidence
-	prev, next *Hold
+	prev, next *Request
 }
 
 type key struct {
@@ -73,7 +73,7 @@ type key struct {
 	requests uint64 // ever
 
 	// Both lists have their newest hold first.
-	open, releasing *Hold
+	open, releasing *Request
 
 	stale   *staleRelease
 	fence   uint64        // the highest token granted
@@ -84,18 +84,18 @@ type key struct {
 type Checker struct {
 	config Config
 	keys   []key
-	ledger ledger
+	tally  tally
 }
 
 // New returns a Checker that has seen no holds.
 func New(config Config) *Checker {
 	c := &Checker{config: config, keys: make([]key, config.Keys)}
-	c.ledger.counts, c.ledger.samples = map[result.Cause]int64{}, map[result.Cause][]sample{}
+	c.tally.counts, c.tally.samples = map[result.Cause]int64{}, map[result.Cause][]sample{}
 	return c
 }
 
 // Want begins a request for a key, which counts from 0.
-func (c *Checker) Want(h *Hold, index int) {
+func (c *Checker) Want(h *Request, index int) {
 	k := &c.keys[index]
 	k.mu.Lock()
 	k.requests++
@@ -105,7 +105,7 @@ func (c *Checker) Want(h *Hold, index int) {
 }
 
 // GiveUp ends a request that was not granted.
-func (c *Checker) GiveUp(h *Hold) {
+func (c *Checker) GiveUp(h *Request) {
 	h.key.mu.Lock()
 	h.key.wanted--
 	h.key.mu.Unlock()
@@ -122,7 +122,7 @@ type Granted struct {
 
 // Grant opens the hold. asked is when the attempt that was granted began, and
 // fence is its fencing token, or 0.
-func (c *Checker) Grant(h *Hold, asked time.Duration, lease Lease, fence uint64) Granted {
+func (c *Checker) Grant(h *Request, asked time.Duration, lease Lease, fence uint64) Granted {
 	k := h.key
 	k.mu.Lock()
 	defer k.mu.Unlock()
@@ -132,7 +132,7 @@ func (c *Checker) Grant(h *Hold, asked time.Duration, lease Lease, fence uint64)
 	if k.open != nil {
 		if v := findViolation(h, now); v.earlier != nil {
 			seen.Violation = true
-			c.ledger.add(v)
+			c.tally.add(v)
 		}
 	}
 	// A lower token is in order if it may have been issued first, and only its
@@ -140,7 +140,7 @@ func (c *Checker) Grant(h *Hold, asked time.Duration, lease Lease, fence uint64)
 	if fence > k.fence {
 		k.fence, k.fenceAt = fence, now
 	} else if fence > 0 && (fence == k.fence || asked > k.fenceAt) {
-		c.ledger.regress()
+		c.tally.regress()
 	}
 	h.link(&k.open)
 	return seen
@@ -148,7 +148,7 @@ func (c *Checker) Grant(h *Hold, asked time.Duration, lease Lease, fence uint64)
 
 // End closes the hold, and reports whether anyone else wanted the key between
 // Want and now.
-func (c *Checker) End(h *Hold) (at time.Duration, contended bool) {
+func (c *Checker) End(h *Request) (at time.Duration, contended bool) {
 	k := h.key
 	k.mu.Lock()
 	defer k.mu.Unlock()
@@ -161,14 +161,14 @@ func (c *Checker) End(h *Hold) (at time.Duration, contended bool) {
 
 // Released notes the return of the release. mayHaveRemoved is false if the
 // lock said that it removed nothing, or if no release was sent.
-func (c *Checker) Released(h *Hold, mayHaveRemoved bool) (at time.Duration) {
+func (c *Checker) Released(h *Request, mayHaveRemoved bool) (at time.Duration) {
 	k := h.key
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	now := c.config.Now()
 	h.unlink(&k.releasing)
 	if h.record != nil {
-		c.ledger.complete(h, now)
+		c.tally.complete(h, now)
 	}
 	if stale, onlyIf := h.isStale(now); stale && mayHaveRemoved {
 		if k.stale == nil {
@@ -179,9 +179,9 @@ func (c *Checker) Released(h *Hold, mayHaveRemoved bool) (at time.Duration) {
 	return now
 }
 
-func (h *Hold) currentLeaseEnd() time.Duration { return h.lease.End(h.asked, h.granted) }
+func (h *Request) currentLeaseEnd() time.Duration { return h.lease.End(h.asked, h.granted) }
 
-func (h *Hold) link(list **Hold) {
+func (h *Request) link(list **Request) {
 	h.prev, h.next = nil, *list
 	if h.next != nil {
 		h.next.prev = h
@@ -189,7 +189,7 @@ func (h *Hold) link(list **Hold) {
 	*list = h
 }
 
-func (h *Hold) unlink(list **Hold) {
+func (h *Request) unlink(list **Request) {
 	if h.next != nil {
 		h.next.prev = h.prev
 	}
@@ -201,7 +201,7 @@ func (h *Hold) unlink(list **Hold) {
 }
 
 // describe takes what has not yet happened to be happening now.
-func (h *Hold) describe(now time.Duration) result.Hold {
+func (h *Request) describe(now time.Duration) result.Hold {
 	ended, leaseEnd := h.ended, h.leaseEnd
 	if h.lease != nil {
 		ended, leaseEnd = now, h.currentLeaseEnd()

@@ -28,7 +28,7 @@ func (l *lease) Renewal(time.Duration) check.Renewal    { return l.renewal }
 type history struct {
 	*check.Checker
 	now    time.Duration
-	holds  [8]check.Hold
+	holds  [8]check.Request
 	leases [8]lease
 }
 

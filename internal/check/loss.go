@@ -24,13 +24,13 @@ type Loss struct {
 
 // ExpectLosses makes the checker put off naming causes, since what a fault lost
 // is known only once it has healed. Call it before the first Grant.
-func (c *Checker) ExpectLosses() { c.ledger.expectsLosses = true }
+func (c *Checker) ExpectLosses() { c.tally.expectsLosses = true }
 
 // Lose records a loss.
 func (c *Checker) Lose(loss Loss) {
-	c.ledger.mu.Lock()
-	defer c.ledger.mu.Unlock()
-	c.ledger.losses = append(c.ledger.losses, loss)
+	c.tally.mu.Lock()
+	defer c.tally.mu.Unlock()
+	c.tally.losses = append(c.tally.losses, loss)
 }
 
 // claim is one side of an overlap, as far as a loss can bear on it.
@@ -40,7 +40,7 @@ type claim struct {
 	granted, leaseEnd     time.Duration
 }
 
-func (h *Hold) claim(now time.Duration) claim {
+func (h *Request) claim(now time.Duration) claim {
 	c := claim{firstWrite: h.asked, lastWrite: now, granted: h.granted, leaseEnd: h.currentLeaseEnd()}
 	if !h.lease.Renewal(h.granted).Renews {
 		// A lock that waits by itself writes the key long after it was asked for.

@@ -49,7 +49,7 @@ var Settings = []Setting{
 	parsed("skew", "Zipf exponent of the keys' popularity (default 0, uniform)", func(c *Combination) *float64 { return &c.Load.Keys.Skew },
 		func(text string) (float64, error) { return parseFloat(text, 0, workloads.MaxSkew) }).forLoad(),
 	parsed("hold", `0 (default), a duration, or a distribution such as "p50=2ms p99=40ms"`,
-		func(c *Combination) *workloads.Hold { return &c.Load.Hold }, workloads.ParseHold).splitBy(splitHolds).forLoad(),
+		func(c *Combination) *workloads.HoldTime { return &c.Load.Hold }, workloads.ParseHold).splitBy(splitHolds).forLoad(),
 	custom("rate", "arrivals a second, or max to find the highest that meets slo (default: a closed loop)",
 		setRate).forLoad(),
 	choice("arrivals", "constant (default) or poisson", func(c *Combination) *workloads.Arrivals { return &c.Load.Arrivals }, workloads.Constant, workloads.Poisson),

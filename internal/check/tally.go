@@ -21,14 +21,14 @@ const (
 // violation is a grant made while another hold was open, with its cause as far as
 // the holds can show it. It is valid only while the key's mutex is held.
 type violation struct {
-	earlier, later *Hold
+	earlier, later *Request
 	at             time.Duration
 	cause          result.Cause
 	// goodLeases means that a loss or a foreign release would be the better cause.
 	goodLeases bool
 	// The suspect of a foreign release, whose release is in flight or done, and
 	// the condition on it, as in staleRelease.
-	releasing *Hold
+	releasing *Request
 	released  *result.Hold
 	onlyIf    *overlap
 }
@@ -56,9 +56,9 @@ type sample struct {
 // displaced by one.
 var foreignRelease = &overlap{sample: sample{cause: result.ForeignRelease}, judged: true}
 
-// ledger counts the violations. Its mutex, which is taken after a key's, also
-// guards every overlap and every Hold's record.
-type ledger struct {
+// tally counts the violations. Its mutex, which is taken after a key's, also
+// guards every overlap and every Request's record.
+type tally struct {
 	expectsLosses bool
 
 	mu          sync.Mutex
@@ -69,7 +69,7 @@ type ledger struct {
 	regressions int64
 }
 
-func (l *ledger) add(v violation) {
+func (l *tally) add(v violation) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	switch known := v.earlier.overlap; {
@@ -89,14 +89,14 @@ func (l *ledger) add(v violation) {
 	}
 }
 
-func (l *ledger) count(v violation) {
+func (l *tally) count(v violation) {
 	l.counts[v.cause]++
 	if len(l.samples[v.cause]) < samplesPerCause {
 		l.samples[v.cause] = append(l.samples[v.cause], v.sample())
 	}
 }
 
-func (l *ledger) putOff(v violation) *overlap {
+func (l *tally) putOff(v violation) *overlap {
 	if len(l.pending) == maxPending {
 		l.judgeOldest()
 	}
@@ -106,7 +106,7 @@ func (l *ledger) putOff(v violation) *overlap {
 }
 
 // judgeOldest prefers a loss that was seen to a release that is only suspect.
-func (l *ledger) judgeOldest() {
+func (l *tally) judgeOldest() {
 	o := l.pending[0]
 	l.pending[0], l.pending = nil, l.pending[1:]
 	// A releaser that was displaced for no known reason explains nothing.
@@ -137,20 +137,20 @@ func (v violation) sample() sample {
 }
 
 // evidence returns the hold's record, which complete brings up to date.
-func (h *Hold) evidence(now time.Duration) *result.Hold {
+func (h *Request) evidence(now time.Duration) *result.Hold {
 	if h.record == nil {
 		h.record = new(h.describe(now))
 	}
 	return h.record
 }
 
-func (l *ledger) complete(h *Hold, now time.Duration) {
+func (l *tally) complete(h *Request, now time.Duration) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	*h.record = h.describe(now)
 }
 
-func (l *ledger) regress() {
+func (l *tally) regress() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.regressions++
@@ -168,7 +168,7 @@ type Report struct {
 
 // Report judges what has been seen so far. Call it after the last Lose.
 func (c *Checker) Report() Report {
-	l := &c.ledger
+	l := &c.tally
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for len(l.pending) > 0 {

@@ -12,8 +12,8 @@ import (
 	"time"
 )
 
-// Hold is how long a holder works. The zero value is no time at all.
-type Hold struct {
+// HoldTime is how long a holder works. The zero value is no time at all.
+type HoldTime struct {
 	fixed time.Duration
 	// points pin a distribution. Between and beyond them the logarithm of the
 	// time is linear in the normal score, so two points make a log-normal.
@@ -30,11 +30,11 @@ type point struct {
 }
 
 // FixedHold always lasts d.
-func FixedHold(d time.Duration) Hold { return Hold{fixed: d} }
+func FixedHold(d time.Duration) HoldTime { return HoldTime{fixed: d} }
 
 // SampledHold draws from measured times.
-func SampledHold(samples []time.Duration) Hold {
-	return Hold{samples: slices.Sorted(slices.Values(samples))}
+func SampledHold(samples []time.Duration) HoldTime {
+	return HoldTime{samples: slices.Sorted(slices.Values(samples))}
 }
 
 // ParseDuration is time.ParseDuration for users: it allows a space before the
@@ -59,25 +59,25 @@ func ParseDuration(text string) (time.Duration, error) {
 
 // ParseHold reads "0", a duration, or two or more percentiles with an optional
 // cap, such as "p50=2ms p99=40ms max=1s".
-func ParseHold(text string) (Hold, error) {
+func ParseHold(text string) (HoldTime, error) {
 	if !strings.Contains(text, "=") {
 		d, err := ParseDuration(text)
 		return FixedHold(d), err
 	}
-	var h Hold
+	var h HoldTime
 	for field := range strings.FieldsSeq(strings.ToLower(strings.ReplaceAll(text, ", ", " "))) {
 		name, value, _ := strings.Cut(field, "=")
 		percent, err := strconv.ParseFloat(strings.TrimPrefix(name, "p"), 64)
 		if name != "max" && (err != nil || name[0] != 'p' || !(percent >= 0.0001 && percent <= 99.9999)) {
-			return Hold{}, fmt.Errorf("%q is not a percentile; write it like p50=2ms p99=40ms max=1s", field)
+			return HoldTime{}, fmt.Errorf("%q is not a percentile; write it like p50=2ms p99=40ms max=1s", field)
 		}
 		d, err := ParseDuration(value)
 		if err != nil {
-			return Hold{}, fmt.Errorf("%s: %w", name, err)
+			return HoldTime{}, fmt.Errorf("%s: %w", name, err)
 		}
 		switch {
 		case d == 0:
-			return Hold{}, fmt.Errorf("%s must be more than 0", name)
+			return HoldTime{}, fmt.Errorf("%s must be more than 0", name)
 		case name == "max":
 			h.limit = d
 		default:
@@ -88,7 +88,7 @@ func ParseHold(text string) (Hold, error) {
 	return h, h.checkPoints()
 }
 
-func (h Hold) checkPoints() error {
+func (h HoldTime) checkPoints() error {
 	if len(h.points) < 2 {
 		return errors.New("a distribution needs two percentiles or more, as in p50=2ms p99=40ms")
 	}
@@ -108,7 +108,7 @@ func (h Hold) checkPoints() error {
 func normalScore(q float64) float64 { return math.Sqrt2 * math.Erfinv(2*q-1) }
 
 // String is what ParseHold reads, unless the hold is sampled.
-func (h Hold) String() string {
+func (h HoldTime) String() string {
 	switch {
 	case len(h.samples) > 0:
 		return fmt.Sprintf("%d samples, p50=%v p99=%v max=%v", len(h.samples), h.Quantile(0.5), h.Quantile(0.99), h.Quantile(1))
@@ -128,7 +128,7 @@ func (h Hold) String() string {
 }
 
 // Sample draws one hold time.
-func (h *Hold) Sample(source *rand.Rand) time.Duration {
+func (h *HoldTime) Sample(source *rand.Rand) time.Duration {
 	switch {
 	case len(h.samples) > 0:
 		return h.samples[source.IntN(len(h.samples))]
@@ -139,7 +139,7 @@ func (h *Hold) Sample(source *rand.Rand) time.Duration {
 }
 
 // Quantile is the time that a share q of the holds, from 0 to 1, do not exceed.
-func (h Hold) Quantile(q float64) time.Duration {
+func (h HoldTime) Quantile(q float64) time.Duration {
 	switch {
 	case len(h.samples) > 0:
 		return h.samples[max(0, int(math.Ceil(q*float64(len(h.samples))))-1)]
@@ -151,14 +151,14 @@ func (h Hold) Quantile(q float64) time.Duration {
 
 // Pinned is the share of the holds, from 0 to 1, up to which Quantile was given.
 // Past it, Quantile extrapolates.
-func (h Hold) Pinned() float64 {
+func (h HoldTime) Pinned() float64 {
 	if h.points == nil {
 		return 1
 	}
 	return h.points[len(h.points)-1].percent / 100
 }
 
-func (h *Hold) atScore(score float64) time.Duration {
+func (h *HoldTime) atScore(score float64) time.Duration {
 	i := 1
 	for i < len(h.points)-1 && h.points[i].score < score {
 		i++
