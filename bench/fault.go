@@ -20,10 +20,10 @@ type Fault struct {
 	// and for a node that dies, the delay before it restarts. Whatever is still
 	// in force at the end of the window is healed then.
 	At, For time.Duration
-	// InTurn makes the fault wait until those of its kind before it have healed, and strike
+	// Sequential makes the fault wait until those of its kind before it have healed, and strike
 	// whichever node of its shard they have left as the master. It is left out if
 	// it is then too late for it to run its course.
-	InTurn bool
+	Sequential bool
 }
 
 // String is the fault as the fault setting takes it.
@@ -57,23 +57,23 @@ func (r *run) strikeOnSchedule(window context.Context) {
 	}
 	var timed sync.WaitGroup
 	defer timed.Wait()
-	var inTurn []Fault
+	var sequential []Fault
 	for _, fault := range r.Faults {
-		if fault.InTurn {
-			inTurn = append(inTurn, fault)
+		if fault.Sequential {
+			sequential = append(sequential, fault)
 		} else {
 			timed.Go(func() { inflict(fault) })
 		}
 	}
 	struck := false
-	for _, fault := range inTurn {
+	for _, fault := range sequential {
 		if r.ctx.Err() == nil && max(fault.At, r.now())+fault.For+fault.Lag+time.Second <= r.Load.Duration {
 			struck = true
 			inflict(fault)
 		}
 	}
-	if len(inTurn) > 0 && !struck {
-		r.faults.add(inTurn[0], r.now()).miss("the trial was too short for it")
+	if len(sequential) > 0 && !struck {
+		r.faults.add(sequential[0], r.now()).miss("the trial was too short for it")
 	}
 }
 
@@ -87,7 +87,7 @@ func (r *run) inflict(window context.Context, fault Fault) error {
 		r.strikeNextHolder(window, fault)
 		return nil
 	}
-	if fault.InTurn {
+	if fault.Sequential {
 		fault.Node = r.servers.Master(r.ctx, fault.Node)
 	}
 	witnesses := r.witnessFault(fault)
@@ -107,7 +107,7 @@ func (r *run) inflict(window context.Context, fault Fault) error {
 // Strike is a fault in force in the servers.
 type Strike struct {
 	run          *run
-	outage       *containers.Outage
+	active       *containers.ActiveFault
 	entry        *faultEntry
 	closed       int64 // holds, before the strike
 	witnessHolds int64
@@ -122,7 +122,7 @@ func (r *run) strike(fault Fault) (*Strike, error) {
 	ctx, cancel := context.WithTimeout(r.ctx, choreTimeout+fault.Lag)
 	defer cancel()
 	var err error
-	if s.outage, err = r.servers.Strike(ctx, fault.Fault); err != nil {
+	if s.active, err = r.servers.Strike(ctx, fault.Fault); err != nil {
 		closedBy(time.Time{})
 		s.entry.miss(err.Error())
 		return nil, err
@@ -165,7 +165,7 @@ func (r *run) followClosedHolds() (stop func(moment time.Time) int64) {
 }
 
 // Effect is what the fault has been seen to do so far.
-func (s *Strike) Effect() containers.Effect { return s.outage.Effect() }
+func (s *Strike) Effect() containers.Effect { return s.active.Effect() }
 
 // Heal undoes the fault, once, and returns when the servers have recovered.
 func (s *Strike) Heal() error {
@@ -173,7 +173,7 @@ func (s *Strike) Heal() error {
 		opened, _ := s.run.holdCounts()
 		ctx, cancel := context.WithTimeout(s.run.ctx, 2*choreTimeout)
 		defer cancel()
-		s.healErr = s.outage.Heal(ctx)
+		s.healErr = s.active.Heal(ctx)
 		s.run.recordEffect(s.entry, s.Effect(), opened-s.closed+s.witnessHolds)
 	})
 	return s.healErr

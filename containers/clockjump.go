@@ -34,13 +34,13 @@ const keyWait = time.Second
 
 // jumpClock does to the keys what a jump of the node's clock would do. It has
 // nothing to undo: the clock stays where it jumped to.
-func (o *Outage) jumpClock(ctx context.Context, n *node, f Fault) error {
-	o.update(func(e *Effect) { e.Emulated = true })
-	n = o.d.masterOf(ctx, n)
+func (a *ActiveFault) jumpClock(ctx context.Context, n *node, f Fault) error {
+	a.update(func(e *Effect) { e.Emulated = true })
+	n = a.d.masterOf(ctx, n)
 	giveUp := time.Now().Add(keyWait)
 	return await(ctx, func(ctx context.Context) error {
 		if !n.up() {
-			o.missed("%s was already down", n.name)
+			a.missed("%s was already down", n.name)
 			return nil
 		}
 		sent := time.Now()
@@ -48,23 +48,23 @@ func (o *Outage) jumpClock(ctx context.Context, n *node, f Fault) error {
 		switch {
 		case err != nil:
 			// The script may have run, so it is not sent again.
-			o.missed("%s did not move its expiries: %v", n.name, err)
+			a.missed("%s did not move its expiries: %v", n.name, err)
 			return context.Cause(ctx)
 		case len(reply) == 1 && sent.Before(giveUp):
 			return errors.New("no lock is held")
 		case len(reply) == 1:
-			o.missed("%s held no lock key with an expiry for %v", n.name, keyWait)
+			a.missed("%s held no lock key with an expiry for %v", n.name, keyWait)
 			return nil
 		}
 		all, _ := strconv.ParseInt(reply[0], 10, 64) // The script wrote it.
 		locks := reply[1:]
-		lost := o.d.lostOn(n.shard, LossClockJump)
+		lost := a.d.lostOn(n.shard, LossClockJump)
 		lost.To, lost.Visible, lost.Early = time.Now(), sent, f.By
 		lost.Keys = map[string]time.Time{}
 		for _, key := range locks {
 			lost.Keys[key] = lost.To
 		}
-		o.update(func(e *Effect) {
+		a.update(func(e *Effect) {
 			e.Struck, e.Took = sent, true
 			direction := "later"
 			if f.By > 0 {

@@ -183,7 +183,7 @@ func (c cluster) elected(ctx context.Context, n *node) error {
 	if slices.ContainsFunc(owners[0], func(owner *node) bool { return owner != n }) {
 		return fmt.Errorf("not every node takes %s for a master", n.name)
 	}
-	return n.admin.Exists(ctx, n.shard.probeKey()).Err()
+	return n.admin.Exists(ctx, n.shard.canaryKey()).Err()
 }
 
 func (c cluster) settled(ctx context.Context) error {

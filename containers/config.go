@@ -49,11 +49,11 @@ type Config struct {
 	// Faults are the kinds that may be struck. They decide whether the
 	// deployment has a proxy, the fsync watcher and quick failure detection.
 	Faults []FaultKind
-	// Patient keeps Redis's own slow failure detection despite them, so that a
+	// SlowFailureDetection keeps Redis's own slow failure detection despite them, so that a
 	// node that restarts at once is never replaced, however slow the machine.
-	Patient bool
-	// HoldsSyncs runs the nodes under the fsync watcher, for HoldSync.
-	HoldsSyncs bool
+	SlowFailureDetection bool
+	// BlocksSyncs runs the nodes under the fsync watcher, for BlockSync.
+	BlocksSyncs bool
 }
 
 // shape counts the servers of a topology.
@@ -114,7 +114,7 @@ func (c Config) Validate() error {
 	if c.mayStrike(PowerLoss) {
 		return c.needLinux(string(PowerLoss))
 	}
-	if c.HoldsSyncs {
+	if c.BlocksSyncs {
 		return c.needLinux("a fault during a sync")
 	}
 	return nil
@@ -137,13 +137,13 @@ func (c Config) mayStrike(kinds ...FaultKind) bool {
 func (c Config) proxied() bool { return c.RTT > 0 || c.mayStrike(Partition, LostReply) }
 
 func (c Config) watched() bool {
-	return c.DiskLatency > 0 || c.HoldsSyncs || c.mayStrike(PowerLoss) && c.Fsync != FsyncOff
+	return c.DiskLatency > 0 || c.BlocksSyncs || c.mayStrike(PowerLoss) && c.Fsync != FsyncOff
 }
 
 func (c Config) restarts() bool { return c.mayStrike(Kill, PowerLoss, Failover) }
 
 func (c Config) losesNodes() bool {
-	return !c.Patient && (c.restarts() || c.mayStrike(Pause, Switchover))
+	return !c.SlowFailureDetection && (c.restarts() || c.mayStrike(Pause, Switchover))
 }
 
 // failureTimeout is how long a node may be silent before it is replaced, in a

@@ -72,12 +72,12 @@ type unseating struct {
 
 // noteElection records the first change of master since the fault struck, and
 // the writes that the successor can have lacked.
-func (o *Outage) noteElection(ctx context.Context) {
-	u := o.unseating
+func (a *ActiveFault) noteElection(ctx context.Context) {
+	u := a.unseating
 	if u == nil || u.successor != nil {
 		return
 	}
-	now := o.d.masterOf(ctx, u.master)
+	now := a.d.masterOf(ctx, u.master)
 	if now == u.master {
 		return
 	}
@@ -85,9 +85,9 @@ func (o *Outage) noteElection(ctx context.Context) {
 	if now.up() {
 		state, _ = now.info(ctx) // Without it the loss has no lower bound.
 	}
-	lost := o.d.lostOn(now.shard, LossFailover)
+	lost := a.d.lostOn(now.shard, LossFailover)
 	lost.From, lost.To, lost.Visible = now.shard.checkpoints.reached(state, u.stopped), u.stopped, u.began
-	o.update(func(e *Effect) {
+	a.update(func(e *Effect) {
 		u.successor = now
 		if u.returned.IsZero() {
 			// The old master's files no longer matter: it takes its data from the new one.
@@ -99,13 +99,13 @@ func (o *Outage) noteElection(ctx context.Context) {
 
 // noteTwoMasters records the time in which a master that was replaced ran beside
 // its successor. Each lacked the other's writes. It waits until that is over.
-func (o *Outage) noteTwoMasters(ctx context.Context) error {
-	u := o.unseating
+func (a *ActiveFault) noteTwoMasters(ctx context.Context) error {
+	u := a.unseating
 	if u == nil || u.successor == nil || u.returned.IsZero() {
 		return nil
 	}
 	err := await(ctx, func(ctx context.Context) error {
-		now := o.d.masterOf(ctx, u.master)
+		now := a.d.masterOf(ctx, u.master)
 		if now == u.master || !now.up() || !u.master.up() {
 			return nil
 		}
@@ -115,9 +115,9 @@ func (o *Outage) noteTwoMasters(ctx context.Context) error {
 		}
 		return err
 	})
-	lost := o.d.lostOn(u.master.shard, LossFailover)
+	lost := a.d.lostOn(u.master.shard, LossFailover)
 	lost.From, lost.To, lost.Visible = u.began, time.Now(), u.returned
-	o.update(func(e *Effect) { e.Lost = append(e.Lost, lost) })
+	a.update(func(e *Effect) { e.Lost = append(e.Lost, lost) })
 	return err
 }
 

@@ -30,10 +30,10 @@ const (
 	keyspaceChannel = "__keyspace@0__:"
 )
 
-// squeeze keeps one node at its memory limit.
-type squeeze struct {
+// memoryPressure keeps one node at its memory limit.
+type memoryPressure struct {
 	node *node
-	// before is evicted_keys when the squeeze began.
+	// before is evicted_keys when the pressure began.
 	before  float64
 	fillers int
 
@@ -44,28 +44,28 @@ type squeeze struct {
 	gone map[string]time.Time
 }
 
-func (o *Outage) evict(ctx context.Context, n *node, f Fault) error {
-	n = o.d.masterOf(ctx, n)
-	if !n.up() || !n.squeezed.CompareAndSwap(false, true) {
-		o.missed("%s was already down or short of memory", n.name)
+func (a *ActiveFault) evict(ctx context.Context, n *node, f Fault) error {
+	n = a.d.masterOf(ctx, n)
+	if !n.up() || !n.shortOfMemory.CompareAndSwap(false, true) {
+		a.missed("%s was already down or short of memory", n.name)
 		return nil
 	}
-	o.undo = append(o.undo, func(ctx context.Context) error {
-		defer n.squeezed.Store(false)
-		return o.d.removeFillers(ctx, n)
+	a.undo = append(a.undo, func(ctx context.Context) error {
+		defer n.shortOfMemory.Store(false)
+		return a.d.removeFillers(ctx, n)
 	})
 	state, err := n.info(ctx)
 	if err != nil {
 		return err
 	}
-	s := &squeeze{node: n, before: state.number("evicted_keys"), gone: map[string]time.Time{}}
-	stopListening, err := s.listen(ctx, o.d.life, f.pattern())
+	p := &memoryPressure{node: n, before: state.number("evicted_keys"), gone: map[string]time.Time{}}
+	stopListening, err := p.listen(ctx, a.d.life, f.pattern())
 	if err != nil {
 		return err
 	}
 	var filling sync.WaitGroup
-	inForce, stopFilling := context.WithCancel(o.d.life)
-	o.undo = append(o.undo, func(ctx context.Context) error {
+	inForce, stopFilling := context.WithCancel(a.d.life)
+	a.undo = append(a.undo, func(ctx context.Context) error {
 		stopFilling()
 		filling.Wait()
 		defer stopListening(ctx)
@@ -73,25 +73,25 @@ func (o *Outage) evict(ctx context.Context, n *node, f Fault) error {
 	})
 	policy := cmp.Or(f.Policy, "volatile-ttl")
 	limit := int64(state.number("used_memory")-state.number("mem_not_counted_for_evict")) + headroom
-	o.update(func(e *Effect) { e.Struck = time.Now() })
+	a.update(func(e *Effect) { e.Struck = time.Now() })
 	err = n.override(ctx, settings{"maxmemory": strconv.FormatInt(limit, 10), "maxmemory-policy": policy, "notify-keyspace-events": "Ke"})
 	if err != nil {
 		return err
 	}
-	o.live = func(e *Effect) {
-		locks := s.locksEvicted.Load()
-		e.Took = s.full()
+	a.live = func(e *Effect) {
+		locks := p.locksEvicted.Load()
+		e.Took = p.full()
 		e.Evidence = fmt.Sprintf("at its memory limit under %s, %s evicted %s, with %s among them, and refused %s",
-			policy, n.name, counted(max(s.evicted.Load(), locks), "key"), counted(locks, "lock"), counted(s.refused.Load(), "filler write"))
+			policy, n.name, counted(max(p.evicted.Load(), locks), "key"), counted(locks, "lock"), counted(p.refused.Load(), "filler write"))
 		if locks > 0 {
-			lost := o.d.lostOn(n.shard, LossEviction)
-			lost.Keys, lost.Visible = s.evictedLocks(), e.Struck
+			lost := a.d.lostOn(n.shard, LossEviction)
+			lost.Keys, lost.Visible = p.evictedLocks(), e.Struck
 			lost.To = slices.MaxFunc(slices.Collect(maps.Values(lost.Keys)), time.Time.Compare)
 			e.Loss, e.Lost = LossEviction, []LostKeys{lost}
 		}
 	}
 	full := make(chan struct{})
-	filling.Go(func() { s.fill(inForce, sync.OnceFunc(func() { close(full) })) })
+	filling.Go(func() { p.fill(inForce, sync.OnceFunc(func() { close(full) })) })
 	select {
 	case <-full:
 	case <-time.After(replyTimeout): // The evidence says whether it took later.
@@ -101,47 +101,47 @@ func (o *Outage) evict(ctx context.Context, n *node, f Fault) error {
 	return nil
 }
 
-func (s *squeeze) noteEviction(key string) {
+func (p *memoryPressure) noteEviction(key string) {
 	if strings.HasPrefix(key, fillerPrefix) {
 		return
 	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.gone[key] = time.Now()
-	s.locksEvicted.Add(1)
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.gone[key] = time.Now()
+	p.locksEvicted.Add(1)
 }
 
-func (s *squeeze) evictedLocks() map[string]time.Time {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return maps.Clone(s.gone)
+func (p *memoryPressure) evictedLocks() map[string]time.Time {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return maps.Clone(p.gone)
 }
 
-func (s *squeeze) full() bool { return s.evicted.Load() > 0 || s.refused.Load() > 0 }
+func (p *memoryPressure) full() bool { return p.evicted.Load() > 0 || p.refused.Load() > 0 }
 
 // fill writes fillers until ctx ends: flat out until the node is full, and
 // then enough to keep it so.
-func (s *squeeze) fill(ctx context.Context, whenFull func()) {
+func (p *memoryPressure) fill(ctx context.Context, whenFull func()) {
 	for ctx.Err() == nil {
 		err := errors.New("the node is down")
-		if s.node.up() {
+		if p.node.up() {
 			// A batch is never abandoned, or it could land after the clean-up.
-			err = s.writeBatch(context.WithoutCancel(ctx))
+			err = p.writeBatch(context.WithoutCancel(ctx))
 		}
-		if s.full() {
+		if p.full() {
 			whenFull()
 		}
-		if s.full() || err != nil {
+		if p.full() || err != nil {
 			_ = sleep(ctx, fillerPeriod)
 		}
 	}
 }
 
-func (s *squeeze) writeBatch(ctx context.Context) error {
-	pipe := s.node.admin.Pipeline()
+func (p *memoryPressure) writeBatch(ctx context.Context) error {
+	pipe := p.node.admin.Pipeline()
 	for range fillerBatch {
-		s.fillers++
-		key := fillerPrefix + s.node.shard.tag + strconv.Itoa(s.fillers)
+		p.fillers++
+		key := fillerPrefix + p.node.shard.tag + strconv.Itoa(p.fillers)
 		// SETRANGE takes much memory for few bytes of network, AOF and replication.
 		pipe.Eval(ctx, `redis.call('SETRANGE', KEYS[1], ARGV[1], 'x') return redis.call('PEXPIRE', KEYS[1], ARGV[2])`,
 			[]string{key}, fillerSize, fillerTTL.Milliseconds())
@@ -150,18 +150,18 @@ func (s *squeeze) writeBatch(ctx context.Context) error {
 	commands, err := pipe.Exec(ctx)
 	for _, command := range commands {
 		if err := command.Err(); err != nil && strings.Contains(err.Error(), "OOM ") {
-			s.refused.Add(1)
+			p.refused.Add(1)
 		}
 	}
 	// The counter starts again if the node restarts.
-	s.evicted.Store(max(s.evicted.Load(), int64(parseInfo(stats.Val()).number("evicted_keys")-s.before)))
+	p.evicted.Store(max(p.evicted.Load(), int64(parseInfo(stats.Val()).number("evicted_keys")-p.before)))
 	return err
 }
 
 // listen notes the evictions of keys that match pattern, until life ends or
 // stop is called. stop first takes in all that the server has announced.
-func (s *squeeze) listen(ctx, life context.Context, pattern string) (stop func(context.Context), err error) {
-	events := s.node.admin.PSubscribe(ctx, keyspaceChannel+pattern)
+func (p *memoryPressure) listen(ctx, life context.Context, pattern string) (stop func(context.Context), err error) {
+	events := p.node.admin.PSubscribe(ctx, keyspaceChannel+pattern)
 	if _, err := events.ReceiveTimeout(ctx, replyTimeout); err != nil {
 		return nil, errors.Join(err, events.Close())
 	}
@@ -176,17 +176,17 @@ func (s *squeeze) listen(ctx, life context.Context, pattern string) (stop func(c
 			case *redis.Pong:
 				return
 			case *redis.Message:
-				s.noteEviction(strings.TrimPrefix(event.Channel, keyspaceChannel))
+				p.noteEviction(strings.TrimPrefix(event.Channel, keyspaceChannel))
 			}
 			// The next Receive subscribes again, once the node is back.
-			for err != nil && sleep(life, fillerPeriod) == nil && !s.node.up() {
+			for err != nil && sleep(life, fillerPeriod) == nil && !p.node.up() {
 				continue
 			}
 		}
 	}()
 	return func(ctx context.Context) {
 		defer end()
-		if s.node.up() && events.Ping(ctx) == nil {
+		if p.node.up() && events.Ping(ctx) == nil {
 			select {
 			case <-drained:
 			case <-time.After(replyTimeout):

@@ -87,9 +87,9 @@ func TestAWatchSeesARestart(t *testing.T) {
 			t.Parallel()
 			theirs := containerstest.Start(t, containers.Config{Fsync: fsync, Faults: []containers.FaultKind{containers.Kill}})
 			_, watch := watchExisting(t, asStranger(t, theirs, 1))
-			outage, err := theirs.Strike(t.Context(), containers.Fault{Kind: containers.Kill, Node: 1})
+			active, err := theirs.Strike(t.Context(), containers.Fault{Kind: containers.Kill, Node: 1})
 			require.NoError(t, err)
-			require.NoError(t, outage.Heal(t.Context()))
+			require.NoError(t, active.Heal(t.Context()))
 			require.Equal(t, loss, onlyChange(t, watch, containers.ChangeRestart).Loss)
 		})
 	}

@@ -76,9 +76,9 @@ func TestPowerLossAgreesWithARealDisk(t *testing.T) {
 			}
 			write(unwatched)
 			disk.losePower()
-			outage := unwatched.strike(killNode1)
+			active := unwatched.strike(killNode1)
 			disk.remount()
-			unwatched.heal(outage)
+			unwatched.heal(active)
 
 			write(watched)
 			watched.heal(watched.strike(powerNode1))

@@ -10,20 +10,20 @@ import (
 )
 
 // cutReplication stops replication within master's shard until restore is
-// called or the outage is healed. It does nothing, and restore is nil, unless
+// called or the fault is healed. It does nothing, and restore is nil, unless
 // the master and a replica are up.
 //
 // All nodes get a wrong password for their master, so the cut outlasts a
 // change of roles.
-func (o *Outage) cutReplication(ctx context.Context, master *node) (restore func(context.Context) error, err error) {
+func (a *ActiveFault) cutReplication(ctx context.Context, master *node) (restore func(context.Context) error, err error) {
 	s := master.shard
-	o.unsettles = true
+	a.unsettles = true
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if !o.hasReplica(master) {
+	if !a.hasReplica(master) {
 		return nil, nil //nolint:nilnil // No cut is a result.
 	}
-	o.d.checkpoint(ctx, master)
+	a.d.checkpoint(ctx, master)
 	s.cuts.Add(1)
 	restored := false
 	restore = func(ctx context.Context) error {
@@ -36,9 +36,9 @@ func (o *Outage) cutReplication(ctx context.Context, master *node) (restore func
 		if s.cuts.Add(-1) > 0 {
 			return nil
 		}
-		return s.setMasterAuth(ctx, o.d.target.Password)
+		return s.setMasterAuth(ctx, a.d.target.Password)
 	}
-	o.undo = append(o.undo, restore)
+	a.undo = append(a.undo, restore)
 	if err := s.setMasterAuth(ctx, "replication is cut"); err != nil {
 		return nil, err
 	}
@@ -48,18 +48,18 @@ func (o *Outage) cutReplication(ctx context.Context, master *node) (restore func
 	if err != nil {
 		return nil, err
 	}
-	o.update(func(e *Effect) { e.Struck = time.Now() })
+	a.update(func(e *Effect) { e.Struck = time.Now() })
 	return restore, nil
 }
 
 // hasReplica reports whether master and one of its replicas are up. If not, the
 // fault has missed.
-func (o *Outage) hasReplica(master *node) bool {
+func (a *ActiveFault) hasReplica(master *node) bool {
 	switch {
 	case !master.up():
-		o.missed("%s was already down", master.name)
+		a.missed("%s was already down", master.name)
 	case len(upOnly(replicasOf(master))) == 0:
-		o.missed("%s had no replica that was up", master.name)
+		a.missed("%s had no replica that was up", master.name)
 	default:
 		return true
 	}
@@ -93,16 +93,16 @@ func behind(master, replica info) int64 {
 	return int64(max(0, master.number("master_repl_offset")-replica.number("master_repl_offset")))
 }
 
-func (o *Outage) cutReplica(ctx context.Context, n *node) error {
-	master := o.d.masterOf(ctx, n)
-	if restore, err := o.cutReplication(ctx, master); restore == nil {
+func (a *ActiveFault) cutReplica(ctx context.Context, n *node) error {
+	master := a.d.masterOf(ctx, n)
+	if restore, err := a.cutReplication(ctx, master); restore == nil {
 		return err
 	}
 	replicas := upOnly(replicasOf(master))
-	o.update(func(e *Effect) {
+	a.update(func(e *Effect) {
 		e.Took, e.Evidence = true, fmt.Sprintf("%s reported the link to %s down", names(replicas), master.name)
 	})
-	o.undo = append(o.undo, func(ctx context.Context) error {
+	a.undo = append(a.undo, func(ctx context.Context) error {
 		if !master.up() {
 			return nil
 		}
@@ -112,7 +112,7 @@ func (o *Outage) cutReplica(ctx context.Context, n *node) error {
 		for _, replica := range upOnly(replicasOf(master)) {
 			state, _ := replica.info(ctx)
 			if state.linked() {
-				o.missed("%s replicated in spite of the cut", replica.name)
+				a.missed("%s replicated in spite of the cut", replica.name)
 				return nil
 			}
 			if ahead.master() && state["role"] == "slave" {
@@ -120,7 +120,7 @@ func (o *Outage) cutReplica(ctx context.Context, n *node) error {
 			}
 		}
 		if len(gaps) > 0 {
-			o.update(func(e *Effect) { e.Evidence += fmt.Sprintf(", and fell %d bytes behind", slices.Min(gaps)) })
+			a.update(func(e *Effect) { e.Evidence += fmt.Sprintf(", and fell %d bytes behind", slices.Min(gaps)) })
 		}
 		return nil
 	})
@@ -135,9 +135,9 @@ func names(nodes []*node) string {
 	return strings.Join(all, " and ")
 }
 
-func (o *Outage) failover(ctx context.Context, n *node, f Fault) error {
-	master := o.d.masterOf(ctx, n)
-	restore, err := o.cutReplication(ctx, master)
+func (a *ActiveFault) failover(ctx context.Context, n *node, f Fault) error {
+	master := a.d.masterOf(ctx, n)
+	restore, err := a.cutReplication(ctx, master)
 	if restore == nil {
 		return err
 	}
@@ -148,47 +148,47 @@ func (o *Outage) failover(ctx context.Context, n *node, f Fault) error {
 	if err := sleep(ctx, time.Until(due)); err != nil {
 		return err
 	}
-	done, err := o.d.takeElectionTurn(ctx)
+	done, err := a.d.takeElectionTurn(ctx)
 	if err != nil {
 		return err
 	}
 	defer done()
-	if !o.hasReplica(master) {
+	if !a.hasReplica(master) {
 		return nil
 	}
 	candidates := map[*node]info{}
 	for _, replica := range upOnly(replicasOf(master)) {
-		if err := o.d.topology.nominate(ctx, replica); err != nil {
+		if err := a.d.topology.nominate(ctx, replica); err != nil {
 			return err
 		}
 		if candidates[replica], err = replica.info(ctx); err != nil {
 			return err
 		}
 	}
-	death, err := o.bringDown(ctx, master, o.d.signals().kill)
+	death, err := a.bringDown(ctx, master, a.d.signals().kill)
 	if err != nil {
 		return err
 	}
 	if death == nil {
-		o.missed("%s was already down", master.name)
+		a.missed("%s was already down", master.name)
 		return nil
 	}
-	o.unseat(master, death)
-	o.update(func(e *Effect) { e.ForFrom = death.at })
+	a.unseat(master, death)
+	a.update(func(e *Effect) { e.ForFrom = death.at })
 	// The other replicas must be able to follow the one that is elected.
 	if err := restore(ctx); err != nil {
 		return err
 	}
-	successor, err := o.d.awaitSuccessor(ctx, master)
+	successor, err := a.d.awaitSuccessor(ctx, master)
 	if successor == nil {
-		o.missed("%s was killed, but no replica was elected within %v", master.name, electionTimeout)
+		a.missed("%s was killed, but no replica was elected within %v", master.name, electionTimeout)
 		return err
 	}
-	o.update(func(e *Effect) {
+	a.update(func(e *Effect) {
 		e.Took = true
 		e.Evidence = fmt.Sprintf("%s was killed %d bytes ahead of %s, and the election took %v",
 			master.name, behind(death.last, candidates[successor]), successor.name, time.Since(death.at).Round(time.Millisecond))
 	})
-	o.noteElection(ctx)
+	a.noteElection(ctx)
 	return nil
 }

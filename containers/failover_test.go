@@ -33,7 +33,7 @@ func TestFailoverForgetsWhatWasNotReplicated(t *testing.T) {
 				require.NoError(e, err)
 				require.Equal(e, []any{"held", nil}, found)
 
-				order := []*containers.Outage{cut, failover}
+				order := []*containers.ActiveFault{cut, failover}
 				require.True(e, r.heal(order[round]).Took)
 				require.True(e, r.heal(order[1-round]).Took)
 				require.True(e, r.infoHas(old, "master_link_status:up"))
@@ -56,9 +56,9 @@ func TestFaultThatUnseatsAMasterIsAFailover(t *testing.T) {
 			r := e.start(containers.Config{Topology: topology, Faults: faults(containers.Pause, containers.Kill)})
 			for _, kind := range faults(containers.Pause, containers.Kill) {
 				old := r.master(tag)
-				outage := r.strike(containers.Fault{Kind: kind, Node: old})
+				active := r.strike(containers.Fault{Kind: kind, Node: old})
 				e.until("the replica is elected", func() bool { return r.master(tag) != old })
-				require.Equal(e, containers.LossFailover, r.heal(outage).Loss)
+				require.Equal(e, containers.LossFailover, r.heal(active).Loss)
 				require.True(e, r.infoHas(old, "master_link_status:up"))
 			}
 			replica := 1 + r.Facts().Masters
@@ -73,14 +73,14 @@ func TestOverlappingFaultsHealInAnyOrder(t *testing.T) {
 	kinds := faults(containers.Kill, containers.PowerLoss, containers.Pause, containers.Evict, containers.Partition)
 	each(env{t, "process", runtimeNamed(t, "process")}, replicated, func(e env, topology lockimpl.Topology) {
 		r := e.start(containers.Config{Topology: topology, Fsync: containers.FsyncEverySec, Faults: kinds})
-		var outages []*containers.Outage
+		var actives []*containers.ActiveFault
 		for i := range kinds {
 			node := 1 + i%2*r.Facts().Masters
-			outages = append(outages, r.strike(containers.Fault{Kind: kinds[len(kinds)-1-i], Node: node, Cut: containers.CutReplica}))
+			actives = append(actives, r.strike(containers.Fault{Kind: kinds[len(kinds)-1-i], Node: node, Cut: containers.CutReplica}))
 		}
 		var healed []<-chan error
-		for _, outage := range outages {
-			healed = append(healed, background(func() error { return outage.Heal(e.Context()) }))
+		for _, active := range actives {
+			healed = append(healed, background(func() error { return active.Heal(e.Context()) }))
 		}
 		var errs []error
 		for _, done := range healed {
@@ -97,14 +97,14 @@ func TestOverlappingFaultsHealInAnyOrder(t *testing.T) {
 func TestFailoversOfTwoShardsAtOnceBothElect(t *testing.T) {
 	t.Parallel()
 	r := env{t, "process", runtimeNamed(t, "process")}.start(containers.Config{Topology: lockimpl.Cluster, Faults: faults(containers.Failover)})
-	var other *containers.Outage
+	var other *containers.ActiveFault
 	struck := background(func() (err error) {
 		other, err = r.Strike(t.Context(), containers.Fault{Kind: containers.Failover, Node: 2})
 		return err
 	})
-	outage := r.strike(containers.Fault{Kind: containers.Failover, Node: 1})
+	active := r.strike(containers.Fault{Kind: containers.Failover, Node: 1})
 	require.NoError(t, <-struck)
-	require.True(t, r.heal(outage).Took)
+	require.True(t, r.heal(active).Took)
 	require.True(t, r.heal(other).Took)
 }
 
@@ -114,13 +114,13 @@ func TestSwitchoverLosesKeysOnlyUnderSentinel(t *testing.T) {
 		for round := range 2 {
 			old := r.master(tag)
 			kept := r.replicatedWrite(fmt.Sprint(tag, "kept", round))
-			outage := r.strike(containers.Fault{Kind: containers.Switchover, Node: 1})
+			active := r.strike(containers.Fault{Kind: containers.Switchover, Node: 1})
 			require.NotEqual(e, old, r.master(tag))
 			late := write{key: fmt.Sprint(tag, "late", round), shard: 1, asked: time.Now()}
 			err := r.Node(old).Set(e.Context(), late.key, 1, 0).Err()
 			late.replied = time.Now()
 
-			effect := r.heal(outage)
+			effect := r.heal(active)
 			require.True(e, effect.Took)
 			require.Contains(e, effect.Evidence, fmt.Sprintf("replaced node %d as master", old))
 			r.requireKept(effect, kept)

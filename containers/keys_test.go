@@ -39,16 +39,16 @@ func TestMemoryPressureEvictsALockUnlessThePolicyForbids(t *testing.T) {
 		r := e.start(containers.Config{Faults: faults(containers.Evict)})
 		r.set(1, "lock:1")
 		fault := containers.Fault{Kind: containers.Evict, Node: 1, Pattern: "lock:*", Policy: "noeviction"}
-		outage := r.strike(fault)
-		r.untilTook(outage)
+		active := r.strike(fault)
+		r.untilTook(active)
 		e.until("a write is refused", func() bool { return r.Node(1).Set(e.Context(), "other", 1, time.Hour).Err() != nil })
-		require.Empty(e, r.heal(outage).Loss)
+		require.Empty(e, r.heal(active).Loss)
 		require.True(e, r.has(1, "lock:1"))
 
 		fault.Policy = ""
-		outage = r.strike(fault)
+		active = r.strike(fault)
 		e.until("the lock is evicted", func() bool { return !r.has(1, "lock:1") })
-		require.Equal(e, containers.LossEviction, r.heal(outage).Loss)
+		require.Equal(e, containers.LossEviction, r.heal(active).Loss)
 
 		effect := r.heal(r.strike(fault))
 		require.Empty(e, effect.Loss, "only fillers were left to evict")

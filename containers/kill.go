@@ -28,52 +28,52 @@ type death struct {
 }
 
 // kill does Kill and PowerLoss.
-func (o *Outage) kill(ctx context.Context, n *node, f Fault) error {
-	o.unsettles = true
-	master := o.d.masterOf(ctx, n)
-	signal := o.d.signals().kill
+func (a *ActiveFault) kill(ctx context.Context, n *node, f Fault) error {
+	a.unsettles = true
+	master := a.d.masterOf(ctx, n)
+	signal := a.d.signals().kill
 	if f.Kind == PowerLoss {
-		signal = o.d.signals().powerLoss
+		signal = a.d.signals().powerLoss
 	}
-	death, err := o.bringDown(ctx, n, signal)
+	death, err := a.bringDown(ctx, n, signal)
 	if err != nil {
 		return err
 	}
 	if death == nil {
-		o.missed("%s was already down", n.name)
+		a.missed("%s was already down", n.name)
 		return nil
 	}
-	evidence, lost := death.losses(o.d.config.Fsync, f.Kind)
-	o.update(func(e *Effect) {
+	evidence, lost := death.losses(a.d.config.Fsync, f.Kind)
+	a.update(func(e *Effect) {
 		e.Struck, e.Took, e.LossWindow = death.at, true, death.report.age
 		e.Evidence = fmt.Sprintf("%s %s", n.name, evidence)
 	})
 	if f.Kind == PowerLoss && death.watched && death.report.files == 0 {
-		o.missed("%s was killed, but the fsync watcher found no append-only file to cut", n.name)
+		a.missed("%s was killed, but the fsync watcher found no append-only file to cut", n.name)
 	}
 	if n != master {
 		return nil // A replica gets its data back from its master.
 	}
 	if lost {
-		keys := o.d.lostOn(n.shard, LossWrite)
-		keys.From, keys.To, keys.Visible = death.oldestLost(o.d.config.Fsync), death.at, death.ordered
-		o.update(func(e *Effect) { e.Loss, e.Lost = LossWrite, []LostKeys{keys} })
+		keys := a.d.lostOn(n.shard, LossWrite)
+		keys.From, keys.To, keys.Visible = death.oldestLost(a.d.config.Fsync), death.at, death.ordered
+		a.update(func(e *Effect) { e.Loss, e.Lost = LossWrite, []LostKeys{keys} })
 	}
-	o.unseat(master, death)
+	a.unseat(master, death)
 	return nil
 }
 
 // unseat follows up the death of a master, which bringDown has caused.
-func (o *Outage) unseat(master *node, death *death) {
+func (a *ActiveFault) unseat(master *node, death *death) {
 	u := &unseating{master: master, began: death.ordered, stopped: death.at}
-	o.unseating = u
+	a.unseating = u
 	// This runs just before the restart.
-	o.undo = append(o.undo, func(context.Context) error {
+	a.undo = append(a.undo, func(context.Context) error {
 		if u.successor != nil {
 			return nil // It comes back as a replica.
 		}
 		u.returned = time.Now()
-		o.update(func(e *Effect) {
+		a.update(func(e *Effect) {
 			for i := range e.Lost {
 				e.Lost[i].Visible = u.returned
 			}
@@ -119,32 +119,32 @@ func (d *death) oldestLost(fsync Fsync) time.Time {
 	return unsynced.Add(-maxPostponement)
 }
 
-// bringDown ends n's server until the outage is healed. It returns nil if
-// another outage has done so already.
-func (o *Outage) bringDown(ctx context.Context, n *node, signal string) (*death, error) {
+// bringDown ends n's server until the fault is healed. It returns nil if
+// another fault has done so already.
+func (a *ActiveFault) bringDown(ctx context.Context, n *node, signal string) (*death, error) {
 	// From here on a replica's commands may be those of a master.
-	_, _ = o.d.Usage(ctx)
+	_, _ = a.d.Usage(ctx)
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	if n.kills > 0 {
-		o.keepDown(n)
+		a.keepDown(n)
 		return nil, nil //nolint:nilnil // No death is a result.
 	}
 	dropped := connectionDrop(ctx, n)
-	d := &death{last: o.d.checkpoint(ctx, n), watched: o.d.watcher != ""}
+	d := &death{last: a.d.checkpoint(ctx, n), watched: a.d.watcher != ""}
 	d.ordered = time.Now()
 	s := n.server
 	s.expected.Store(true)
 	n.down.Store(true)
 	// Once the signal may have been sent, only its result tells what to undo.
-	ctx, cancel := o.d.bound(context.WithoutCancel(ctx), 0)
+	ctx, cancel := a.d.bound(context.WithoutCancel(ctx), 0)
 	defer cancel()
 	if err := n.host.Signal(ctx, signal); err != nil {
 		s.expected.Store(false)
 		n.down.Store(false)
 		return nil, err
 	}
-	o.keepDown(n)
+	a.keepDown(n)
 	select {
 	case <-s.ended:
 	case <-ctx.Done():
@@ -178,17 +178,17 @@ func connectionDrop(ctx context.Context, n *node) <-chan time.Time {
 	return dropped
 }
 
-// keepDown needs n.mu held. The last outage to be healed restarts the node.
-func (o *Outage) keepDown(n *node) {
+// keepDown needs n.mu held. The last fault to be healed restarts the node.
+func (a *ActiveFault) keepDown(n *node) {
 	n.kills++
-	o.ownsNode = true
-	o.undo = append(o.undo, func(ctx context.Context) error {
+	a.ownsNode = true
+	a.undo = append(a.undo, func(ctx context.Context) error {
 		n.mu.Lock()
 		defer n.mu.Unlock()
 		if n.kills--; n.kills > 0 {
 			return nil
 		}
-		if err := o.d.bootDataNode(ctx, n); err != nil {
+		if err := a.d.bootDataNode(ctx, n); err != nil {
 			return fmt.Errorf("restart %s: %w", n.name, err)
 		}
 		n.down.Store(false)

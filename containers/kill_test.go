@@ -110,9 +110,9 @@ func TestPowerLossUnderAlwaysKeepsEveryAcknowledgedWrite(t *testing.T) {
 			}
 		})
 		e.until("some writes are done", func() bool { n, _ := r.Node(1).Get(e.Context(), "count").Int(); return n > 20 })
-		outage := r.strike(powerNode1)
+		active := r.strike(powerNode1)
 		require.Error(e, <-writer)
-		require.Empty(e, r.heal(outage).Loss)
+		require.Empty(e, r.heal(active).Loss)
 		kept, err := r.Node(1).Get(e.Context(), "count").Int64()
 		require.NoError(e, err)
 		require.GreaterOrEqual(e, kept, acknowledged)

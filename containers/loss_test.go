@@ -68,11 +68,11 @@ func (r rig) requireKept(effect containers.Effect, w write) {
 }
 
 func TestRestartWithoutAnAOFLosesOnlyEarlierKeysOfItsShard(t *testing.T) {
-	r := onProcesses(t).start(containers.Config{Topology: lockimpl.Cluster, Patient: true, Faults: faults(containers.Kill)})
+	r := onProcesses(t).start(containers.Config{Topology: lockimpl.Cluster, SlowFailureDetection: true, Faults: faults(containers.Kill)})
 	lost, elsewhere := r.write(1, tag), r.write(2, "{c}")
-	outage := r.strike(killNode1)
+	active := r.strike(killNode1)
 	down := time.Now()
-	effect := r.heal(outage)
+	effect := r.heal(active)
 	r.requireLost(effect, lost)
 	r.requireKept(effect, elsewhere)
 	r.requireKept(effect, r.write(1, tag+"later"))
@@ -138,7 +138,7 @@ func TestFailoverLosesOnlyWhatWasWrittenWhileItLagged(t *testing.T) {
 			kept := r.replicatedWrite(tag + "kept")
 			var lost write
 			const lag = 50 * time.Millisecond
-			outage := r.strike(containers.Fault{Kind: containers.Failover, Node: 1, Lag: lag, Lagging: func() { lost = r.write(1, tag+"lost") }})
+			active := r.strike(containers.Fault{Kind: containers.Failover, Node: 1, Lag: lag, Lagging: func() { lost = r.write(1, tag+"lost") }})
 
 			conn := r.Node(r.master(tag)).Conn()
 			defer func() { _ = conn.Close() }()
@@ -146,7 +146,7 @@ func TestFailoverLosesOnlyWhatWasWrittenWhileItLagged(t *testing.T) {
 			require.EqualValues(e, replicas-1, conn.Wait(e.Context(), replicas-1, time.Minute).Val(), "the others follow the new master")
 			later := r.write(r.master(tag), tag+"later")
 
-			effect := r.heal(outage)
+			effect := r.heal(active)
 			r.requireLost(effect, lost)
 			r.requireKept(effect, kept)
 			r.requireKept(effect, later)
@@ -176,15 +176,15 @@ func TestAThawedMasterTakesWritesThatAreLost(t *testing.T) {
 	kept := r.replicatedWrite("kept")
 	client := r.plain(lockimpl.Target{Addrs: []string{r.Node(1).Options().Addr}, Password: r.Node(1).Options().Password}, nil)
 	require.NoError(t, client.Ping(t.Context()).Err())
-	outage := r.strike(containers.Fault{Kind: containers.Pause, Node: 1})
+	active := r.strike(containers.Fault{Kind: containers.Pause, Node: 1})
 	r.until("the replica is elected", func() bool { return r.master(tag) != 1 })
 	lost := write{key: "lost", shard: 1, asked: time.Now()}
 	done := r.setInBackground(client, lost.key)
-	healed := background(func() error { return outage.Heal(t.Context()) })
+	healed := background(func() error { return active.Heal(t.Context()) })
 	require.NoError(t, <-done)
 	lost.replied = time.Now()
 	require.NoError(t, <-healed)
-	effect := r.heal(outage)
+	effect := r.heal(active)
 	r.requireLost(effect, lost)
 	r.requireKept(effect, kept)
 	r.requireKept(effect, r.write(2, "later"))
@@ -202,9 +202,9 @@ func TestClockJumpAndEvictionNameTheirKeys(t *testing.T) {
 	require.Equal(t, 2*time.Hour, effect.Lost[0].Early)
 
 	evicted := r.write(1, "lock:evicted")
-	outage := r.strike(containers.Fault{Kind: containers.Evict, Node: 1, Pattern: "lock:*"})
+	active := r.strike(containers.Fault{Kind: containers.Evict, Node: 1, Pattern: "lock:*"})
 	r.until("the lock is evicted", func() bool { return !r.has(1, evicted.key) })
-	effect = r.heal(outage)
+	effect = r.heal(active)
 	r.requireLost(effect, evicted)
 	r.requireKept(effect, forever)
 	r.requireKept(effect, r.write(1, evicted.key))

@@ -28,12 +28,12 @@ type node struct {
 
 	host  Host
 	shard *shard // nil for a Sentinel
-	// These say what faults have done to it. squeezed is memory pressure.
-	down, frozen, squeezed atomic.Bool
+	// These say what faults have done to it.
+	down, frozen, shortOfMemory atomic.Bool
 
 	mu        sync.Mutex // held while the server is started, signalled or reconfigured
 	server    *server
-	kills     int      // outages that keep it down
+	kills     int      // faults that keep it down
 	overrides settings // what faults have set, and have set back
 }
 

@@ -15,9 +15,9 @@ func (r rig) setInBackground(client *redis.Client, key string) <-chan error {
 	return background(func() error { return client.Set(r.Context(), key, 1, 0).Err() })
 }
 
-func (r rig) untilTook(outage *containers.Outage) {
+func (r rig) untilTook(active *containers.ActiveFault) {
 	r.Helper()
-	r.until("the fault takes", func() bool { return outage.Effect().Took })
+	r.until("the fault takes", func() bool { return active.Effect().Took })
 }
 
 func TestPartitionHoldsOnlyItsInstancesUntilHealed(t *testing.T) {
@@ -25,15 +25,15 @@ func TestPartitionHoldsOnlyItsInstancesUntilHealed(t *testing.T) {
 		r := e.start(containers.Config{Faults: faults(containers.Partition, containers.Kill)})
 		warm, other := r.plain(r.Target(1)), r.plain(r.Target(2))
 		require.NoError(e, warm.Ping(e.Context()).Err())
-		outage := r.strike(containers.Fault{Kind: containers.Partition, Node: 1, Instances: []int{1}})
+		active := r.strike(containers.Fault{Kind: containers.Partition, Node: 1, Instances: []int{1}})
 
 		require.NoError(e, <-r.setInBackground(other, "other"))
-		require.False(e, outage.Effect().Took, "nothing has been held")
+		require.False(e, active.Effect().Took, "nothing has been held")
 		held := []<-chan error{r.setInBackground(warm, "warm"), r.setInBackground(r.plain(r.Target(1)), "new")}
-		r.untilTook(outage)
+		r.untilTook(active)
 		require.False(e, r.has(1, "warm") || r.has(1, "new"))
 
-		require.Empty(e, r.heal(outage).Loss)
+		require.Empty(e, r.heal(active).Loss)
 		for _, done := range held {
 			require.NoError(e, <-done)
 		}
@@ -49,12 +49,12 @@ func TestPartitionOfRepliesLetsCommandsRun(t *testing.T) {
 		r := e.start(containers.Config{Faults: faults(containers.Partition)})
 		client := r.plain(r.Target(1))
 		require.NoError(e, client.Ping(e.Context()).Err())
-		outage := r.strike(containers.Fault{Kind: containers.Partition, Node: 1, Cut: containers.CutReplies})
+		active := r.strike(containers.Fault{Kind: containers.Partition, Node: 1, Cut: containers.CutReplies})
 		done := r.setInBackground(client, "lock")
-		r.untilTook(outage)
+		r.untilTook(active)
 		require.True(e, r.has(1, "lock"))
 		require.Empty(e, done)
-		r.heal(outage)
+		r.heal(active)
 		require.NoError(e, <-done)
 	})
 }
@@ -62,16 +62,16 @@ func TestPartitionOfRepliesLetsCommandsRun(t *testing.T) {
 func TestLostReplyRunsTheCommandAndNeverAnswers(t *testing.T) {
 	inRuntimes(t, func(e env) {
 		r := e.start(containers.Config{Faults: faults(containers.LostReply)})
-		outage := r.strike(containers.Fault{Kind: containers.LostReply, Node: 1})
+		active := r.strike(containers.Fault{Kind: containers.LostReply, Node: 1})
 		client := r.plain(r.Target(1))
 		require.NoError(e, client.Ping(e.Context()).Err(), "a handshake passes")
-		require.False(e, outage.Effect().Took)
+		require.False(e, active.Effect().Took)
 		script := redis.NewScript("return redis.call('SET', KEYS[1], 1)")
 		done := background(func() error { return script.Run(e.Context(), client, []string{"lock"}).Err() })
-		r.untilTook(outage)
+		r.untilTook(active)
 		require.True(e, r.has(1, "lock"), "NOSCRIPT passes, so the lost reply is that of a command that ran")
 		require.Empty(e, done)
-		r.heal(outage)
+		r.heal(active)
 		require.Error(e, <-done)
 		require.NoError(e, <-r.setInBackground(client, "lock"))
 	})

@@ -13,34 +13,34 @@ import (
 // silence is how long a PING must go unanswered before a node counts as frozen.
 const silence = 20 * time.Millisecond
 
-func (o *Outage) pause(ctx context.Context, n *node, _ Fault) error {
-	o.unsettles = true
-	master := o.d.masterOf(ctx, n)
+func (a *ActiveFault) pause(ctx context.Context, n *node, _ Fault) error {
+	a.unsettles = true
+	master := a.d.masterOf(ctx, n)
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	if n.down.Load() {
-		o.missed("%s was already down", n.name)
+		a.missed("%s was already down", n.name)
 		return nil
 	}
 	conn, err := n.dial(ctx, replyTimeout)
 	if err != nil {
 		return err
 	}
-	hangUp := context.AfterFunc(o.d.life, func() { _ = conn.Close() })
-	o.d.checkpoint(ctx, n)
+	hangUp := context.AfterFunc(a.d.life, func() { _ = conn.Close() })
+	a.d.checkpoint(ctx, n)
 	u := &unseating{master: n, began: time.Now()}
 	s := n.server
 	s.pauses++
-	o.ownsNode = true
+	a.ownsNode = true
 	n.frozen.Store(true)
-	o.undo = append(o.undo, func(ctx context.Context) error {
+	a.undo = append(a.undo, func(ctx context.Context) error {
 		hangUp()
 		_ = conn.Close()
-		o.closeEvidence()
+		a.closeEvidence()
 		u.returned = time.Now()
-		return o.d.thaw(ctx, n, s)
+		return a.d.thaw(ctx, n, s)
 	})
-	if err := n.host.Signal(ctx, o.d.signals().freeze); err != nil {
+	if err := n.host.Signal(ctx, a.d.signals().freeze); err != nil {
 		return err
 	}
 	var sent atomic.Pointer[time.Time]
@@ -56,9 +56,9 @@ func (o *Outage) pause(ctx context.Context, n *node, _ Fault) error {
 	}
 	u.stopped = time.Now()
 	if n == master {
-		o.unseating = u
+		a.unseating = u
 	}
-	o.live = func(e *Effect) {
+	a.live = func(e *Effect) {
 		e.Struck = *sent.Load()
 		waited := time.Since(e.Struck)
 		e.Took = waited >= silence
@@ -80,7 +80,7 @@ func keepPinging(conn net.Conn, sent *atomic.Pointer[time.Time]) {
 	}
 }
 
-// thaw lets s run again, unless another outage keeps it frozen or has ended it.
+// thaw lets s run again, unless another fault keeps it frozen or has ended it.
 func (d *Deployment) thaw(ctx context.Context, n *node, s *server) error {
 	n.mu.Lock()
 	defer n.mu.Unlock()

@@ -19,14 +19,14 @@ const reshardSlots = 128
 
 // reshard moves slots to the next shard. Half arrive at once, so that clients
 // meet MOVED. The others give up their keys but stay in migration until the
-// outage is healed, so that clients meet ASK. Healing moves them all back.
-func (o *Outage) reshard(ctx context.Context, n *node, f Fault) error {
-	c := cluster{o.d}
-	from, to := n.shard, o.d.shards[(n.shard.index+1)%len(o.d.shards)]
+// fault is healed, so that clients meet ASK. Healing moves them all back.
+func (a *ActiveFault) reshard(ctx context.Context, n *node, f Fault) error {
+	c := cluster{a.d}
+	from, to := n.shard, a.d.shards[(n.shard.index+1)%len(a.d.shards)]
 	out := &migration{cluster: c, from: from, to: to}
 	source, target, err := out.ends(ctx)
 	if err != nil {
-		o.missed("%v", err)
+		a.missed("%v", err)
 		return nil
 	}
 	chosen, err := c.chooseSlots(ctx, source, f.pattern())
@@ -37,23 +37,23 @@ func (o *Outage) reshard(ctx context.Context, n *node, f Fault) error {
 	if err != nil {
 		return err
 	}
-	record := o.d.reshards.begin(from, to, chosen)
+	record := a.d.reshards.begin(from, to, chosen)
 	if record == nil {
-		o.missed("another reshard was under way")
+		a.missed("another reshard was under way")
 		return nil
 	}
-	o.unsettles = true
+	a.unsettles = true
 	var handedOver []int
 	for i := 1; i < len(chosen); i += 2 {
 		handedOver = append(handedOver, chosen[i])
 	}
-	o.undo = append(o.undo, func(ctx context.Context) error {
+	a.undo = append(a.undo, func(ctx context.Context) error {
 		// A migration cannot be turned round until it is complete.
 		if err := out.run(ctx, chosen, chosen); err != nil {
 			return err
 		}
 		asks, moves := redirectionsSince(ctx, source, before)
-		o.update(func(e *Effect) {
+		a.update(func(e *Effect) {
 			e.Took = out.keys+asks+moves > 0
 			e.Evidence += fmt.Sprintf("; %s answered ASK %s and MOVED %s", source.name, counted(asks, "time"), counted(moves, "time"))
 		})
@@ -61,13 +61,13 @@ func (o *Outage) reshard(ctx context.Context, n *node, f Fault) error {
 		if err := back.run(ctx, chosen, chosen); err != nil {
 			return err
 		}
-		o.d.reshards.end(record)
+		a.d.reshards.end(record)
 		return nil
 	})
 	if err := out.run(ctx, chosen, handedOver); err != nil {
 		return err
 	}
-	o.update(func(e *Effect) {
+	a.update(func(e *Effect) {
 		e.Struck, e.ForFrom, e.Took = record.began, time.Now(), out.keys > 0
 		e.Evidence = fmt.Sprintf("%d slots with %s moved from %s to %s", len(chosen), counted(out.keys, "key"), source.name, target.name)
 	})
@@ -75,7 +75,7 @@ func (o *Outage) reshard(ctx context.Context, n *node, f Fault) error {
 }
 
 // chooseSlots puts first the slots that hold lock keys, and waits up to keyWait
-// for one. It spares the two slots by which the shard is found and probed.
+// for one. It spares the first slot, by which the master is found, and the canary's.
 func (c cluster) chooseSlots(ctx context.Context, master *node, pattern string) ([]int, error) {
 	var keys []string
 	giveUp := time.Now().Add(keyWait)
@@ -90,7 +90,7 @@ func (c cluster) chooseSlots(ctx context.Context, master *node, pattern string) 
 		return nil, err
 	}
 	pipe := master.admin.Pipeline()
-	probed := pipe.ClusterKeySlot(ctx, master.shard.probeKey())
+	canary := pipe.ClusterKeySlot(ctx, master.shard.canaryKey())
 	var locks []*redis.IntCmd
 	for _, key := range keys[:min(len(keys), reshardSlots)] {
 		locks = append(locks, pipe.ClusterKeySlot(ctx, key))
@@ -101,7 +101,7 @@ func (c cluster) chooseSlots(ctx context.Context, master *node, pattern string) 
 	home := c.home(master.shard)
 	var chosen []int
 	choose := func(slot int) {
-		if home.First < slot && slot <= home.Last && slot != int(probed.Val()) && !slices.Contains(chosen, slot) {
+		if home.First < slot && slot <= home.Last && slot != int(canary.Val()) && !slices.Contains(chosen, slot) {
 			chosen = append(chosen, slot)
 		}
 	}

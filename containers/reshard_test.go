@@ -24,7 +24,7 @@ func TestReshardRedirectsClientsAndBringsTheKeysBack(t *testing.T) {
 
 		r.set(1, lockA)
 		r.set(1, lockB)
-		outage := r.strike(reshardNode1)
+		active := r.strike(reshardNode1)
 		require.False(e, r.heal(r.strike(reshardNode1)).Took, "one is under way")
 		replies := fmt.Sprint(r.Node(1).Get(e.Context(), lockA).Err(), r.Node(1).Get(e.Context(), lockB).Err())
 		require.Contains(e, replies, "ASK")
@@ -36,7 +36,7 @@ func TestReshardRedirectsClientsAndBringsTheKeysBack(t *testing.T) {
 		require.NoError(e, err)
 		require.NotEqual(e, home, during)
 
-		effect := r.heal(outage)
+		effect := r.heal(active)
 		require.True(e, effect.Took)
 		require.Empty(e, effect.Lost)
 		require.Contains(e, effect.Evidence, "2 keys moved from node 1 to node 2")

@@ -13,7 +13,7 @@ type server struct {
 	expected atomic.Bool
 	ended    chan struct{}
 	exit     Exit // valid once ended is closed
-	pauses   int  // outages that keep it frozen; guarded by the node's mu
+	pauses   int  // faults that keep it frozen; guarded by the node's mu
 }
 
 // boot starts the node's server and waits until it serves. The caller holds n.mu.

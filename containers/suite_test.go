@@ -116,17 +116,17 @@ func (e env) start(config containers.Config) rig {
 
 func faults(kinds ...containers.FaultKind) []containers.FaultKind { return kinds }
 
-func (r rig) strike(fault containers.Fault) *containers.Outage {
+func (r rig) strike(fault containers.Fault) *containers.ActiveFault {
 	r.Helper()
-	outage, err := r.Strike(r.Context(), fault)
+	active, err := r.Strike(r.Context(), fault)
 	require.NoError(r, err)
-	return outage
+	return active
 }
 
-func (r rig) heal(outage *containers.Outage) containers.Effect {
+func (r rig) heal(active *containers.ActiveFault) containers.Effect {
 	r.Helper()
-	require.NoError(r, outage.Heal(r.Context()))
-	effect := outage.Effect()
+	require.NoError(r, active.Heal(r.Context()))
+	effect := active.Effect()
 	r.Logf("%v %s", effect.Undone.Sub(effect.Struck).Round(time.Millisecond), effect.Evidence)
 	require.False(r, effect.Undone.Before(effect.Struck), "undone before it struck")
 	require.Equal(r, effect.Loss == "", len(effect.Lost) == 0, "a loss comes with its keys")

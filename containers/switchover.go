@@ -9,26 +9,26 @@ import (
 
 // switchOver has a replica take over from a master that stays up. It has nothing
 // to undo: the roles stay as they are.
-func (o *Outage) switchOver(ctx context.Context, n *node, _ Fault) error {
-	done, err := o.d.takeElectionTurn(ctx)
+func (a *ActiveFault) switchOver(ctx context.Context, n *node, _ Fault) error {
+	done, err := a.d.takeElectionTurn(ctx)
 	if err != nil {
 		return err
 	}
 	defer done()
-	master := o.d.masterOf(ctx, n)
-	if !o.hasReplica(master) {
+	master := a.d.masterOf(ctx, n)
+	if !a.hasReplica(master) {
 		return nil
 	}
-	underSentinel := len(o.d.sentinels) > 0
+	underSentinel := len(a.d.sentinels) > 0
 	if !underSentinel && master.shard.cuts.Load() > 0 {
-		o.missed("replication was cut, so no replica could catch up with %s", master.name)
+		a.missed("replication was cut, so no replica could catch up with %s", master.name)
 		return nil
 	}
-	o.unsettles = true
-	o.d.checkpoint(ctx, master)
+	a.unsettles = true
+	a.d.checkpoint(ctx, master)
 	command, asked := []any{"CLUSTER", "FAILOVER"}, replicasOf(master)
 	if underSentinel {
-		command, asked = []any{"SENTINEL", "FAILOVER", primaryName}, o.d.sentinels
+		command, asked = []any{"SENTINEL", "FAILOVER", primaryName}, a.d.sentinels
 	}
 	// Either is refused for a moment after an earlier change of roles.
 	accepting, cancel := context.WithTimeout(ctx, replyTimeout)
@@ -43,26 +43,26 @@ func (o *Outage) switchOver(ctx context.Context, n *node, _ Fault) error {
 		return up[0].admin.Do(ctx, command...).Err()
 	})
 	if err != nil {
-		o.missed("%s %s was refused: %v", command[0], command[1], err)
+		a.missed("%s %s was refused: %v", command[0], command[1], err)
 		return context.Cause(ctx)
 	}
 	// A cluster's master holds writes back until its replica has them all.
 	// Sentinel tells the master nothing until the replica has replaced it.
 	if underSentinel {
-		o.unseating = &unseating{master: master, began: ordered, stopped: ordered, returned: ordered}
+		a.unseating = &unseating{master: master, began: ordered, stopped: ordered, returned: ordered}
 	}
-	successor, err := o.d.awaitSuccessor(ctx, master)
+	successor, err := a.d.awaitSuccessor(ctx, master)
 	if successor == nil {
-		o.missed("no replica took over from %s within %v", master.name, electionTimeout)
+		a.missed("no replica took over from %s within %v", master.name, electionTimeout)
 		return err
 	}
-	o.update(func(e *Effect) {
+	a.update(func(e *Effect) {
 		e.Struck, e.Took = ordered, true
 		e.Evidence = fmt.Sprintf("%s %s took %v", command[0], command[1], time.Since(ordered).Round(time.Millisecond))
 		if !underSentinel {
 			e.Evidence += replaced(master, successor)
 		}
 	})
-	o.noteElection(ctx)
+	a.noteElection(ctx)
 	return nil
 }

@@ -9,26 +9,26 @@ import (
 // The methods in this file let a script choose when a fault strikes: during a
 // sync, and before or after an election.
 
-// The signals that make the watcher hold the syncs of the append-only file,
+// The signals that make the watcher block the syncs of the append-only file,
 // and let them finish.
 const (
-	holdSyncsSignal    = "SIGTTIN"
+	blockSyncsSignal   = "SIGTTIN"
 	releaseSyncsSignal = "SIGTTOU"
 )
 
-// HoldSync returns once a background sync of a master has begun that does not
+// BlockSync returns once a background sync of a master has begun that does not
 // end until release is called or the server dies. The deployment needs
-// Config.HoldsSyncs and FsyncEverySec.
-func (d *Deployment) HoldSync(ctx context.Context, master int) (release func() error, err error) {
-	if !d.config.HoldsSyncs || d.config.Fsync != FsyncEverySec {
-		return nil, errors.New("a sync can be held only with Config.HoldsSyncs, under fsync everysec")
+// Config.BlocksSyncs and FsyncEverySec.
+func (d *Deployment) BlockSync(ctx context.Context, master int) (release func() error, err error) {
+	if !d.config.BlocksSyncs || d.config.Fsync != FsyncEverySec {
+		return nil, errors.New("a sync can be blocked only with Config.BlocksSyncs, under fsync everysec")
 	}
 	n := d.nodes[master-1]
 	release = func() error { return d.signalWatcher(d.life, n, releaseSyncsSignal) }
 	ctx, cancel := d.bound(ctx, 0)
 	defer cancel()
-	if err := d.signalWatcher(ctx, n, holdSyncsSignal); err != nil {
-		return nil, fmt.Errorf("hold a sync of %s: %w", n.name, err)
+	if err := d.signalWatcher(ctx, n, blockSyncsSignal); err != nil {
+		return nil, fmt.Errorf("block a sync of %s: %w", n.name, err)
 	}
 	err = await(ctx, func(ctx context.Context) error {
 		state, err := n.info(ctx)
@@ -37,14 +37,14 @@ func (d *Deployment) HoldSync(ctx context.Context, master int) (release func() e
 		}
 		// A server syncs only if it has written something.
 		pipe := n.admin.Pipeline()
-		n.shard.probe(ctx, pipe)
+		n.shard.writeCanary(ctx, pipe)
 		if _, err := pipe.Exec(ctx); err != nil {
 			return err
 		}
 		return errors.New("no sync has begun")
 	})
 	if err != nil {
-		return nil, errors.Join(fmt.Errorf("hold a sync of %s: %w", n.name, err), release())
+		return nil, errors.Join(fmt.Errorf("block a sync of %s: %w", n.name, err), release())
 	}
 	return release, nil
 }
@@ -84,7 +84,7 @@ func (d *Deployment) DeferElections(ctx context.Context) error {
 }
 
 // Elect ends DeferElections, and returns once a replica has replaced a master
-// that a fault keeps down. The deployment must not be Patient.
+// that a fault keeps down. The deployment must not have SlowFailureDetection.
 func (d *Deployment) Elect(ctx context.Context, master int) error {
 	dead := d.nodes[master-1]
 	detector, ok := d.topology.(failureDetector)

@@ -47,17 +47,17 @@ type shard struct {
 	tag string
 
 	mu   sync.Mutex   // held while replication is cut or restored
-	cuts atomic.Int32 // outages that keep replication cut
+	cuts atomic.Int32 // faults that keep replication cut
 
 	checkpoints checkpoints
 }
 
-func (s *shard) probeKey() string { return "lockbench-probe:" + s.tag }
+func (s *shard) canaryKey() string { return "lockbench-canary:" + s.tag }
 
-// probe adds a write to the shard that leaves no key.
-func (s *shard) probe(ctx context.Context, pipe redis.Pipeliner) {
-	pipe.Set(ctx, s.probeKey(), "", replyTimeout)
-	pipe.Del(ctx, s.probeKey())
+// writeCanary adds a write to the shard that leaves no key.
+func (s *shard) writeCanary(ctx context.Context, pipe redis.Pipeliner) {
+	pipe.Set(ctx, s.canaryKey(), "", replyTimeout)
+	pipe.Del(ctx, s.canaryKey())
 }
 
 // ready returns nil if the roles are settled and a write to each master has
@@ -83,7 +83,7 @@ func replicates(ctx context.Context, master *node) error {
 	conn := master.admin.Conn() // WAIT speaks only for its own connection.
 	defer func() { _ = conn.Close() }()
 	pipe := conn.Pipeline()
-	master.shard.probe(ctx, pipe)
+	master.shard.writeCanary(ctx, pipe)
 	replicas := len(master.shard.nodes) - 1
 	wait := pipe.Do(ctx, "WAIT", replicas, 50)
 	if _, err := pipe.Exec(ctx); err != nil {

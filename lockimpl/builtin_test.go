@@ -71,7 +71,7 @@ func (f fixture) await(what string, met func() bool) {
 	}
 }
 
-func (f fixture) strike(fault containers.Fault) *containers.Outage {
+func (f fixture) strike(fault containers.Fault) *containers.ActiveFault {
 	f.Helper()
 	outage, err := f.servers.Strike(f.Context(), fault)
 	f.must(err)

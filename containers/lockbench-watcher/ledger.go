@@ -40,8 +40,8 @@ type file struct {
 // ledger has the mark of every file that the server has synced or may append to.
 type ledger struct {
 	latency time.Duration
-	// held keeps the syncs of the append-only file from ending.
-	held atomic.Bool
+	// blocked keeps the syncs of the append-only file from ending.
+	blocked atomic.Bool
 
 	mu             sync.Mutex
 	files          map[uint64]*file
@@ -98,7 +98,7 @@ func (l *ledger) find(path string) (*file, int64, error) {
 	return f, info.Size(), nil
 }
 
-// sync does the server's call. Only what the file held when the call began
+// sync does the server's call. Only what the file blocked when the call began
 // counts as synced, and only once the call is complete.
 func (l *ledger) sync(path string, dataOnly bool) error {
 	l.mu.Lock()
@@ -114,7 +114,7 @@ func (l *ledger) sync(path string, dataOnly bool) error {
 	l.syncing++
 	l.mu.Unlock()
 	err = l.flush(f, dataOnly)
-	for l.held.Load() && isAOF(path) {
+	for l.blocked.Load() && isAOF(path) {
 		time.Sleep(time.Millisecond)
 	}
 	l.mu.Lock()

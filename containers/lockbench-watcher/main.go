@@ -10,7 +10,7 @@
 //	SIGUSR1, SIGTERM  kill the server; unsynced data stays unsynced for the next run
 //	SIGUSR2           kill the server, and cut each file back to its synced length
 //	SIGTSTP, SIGCONT  freeze and thaw the server
-//	SIGTTIN, SIGTTOU  hold the syncs of the append-only file, and let them finish
+//	SIGTTIN, SIGTTOU  block the syncs of the append-only file, and let them finish
 //
 // Its last line of output reports what it saw. It uses only the standard
 // library of Go 1.22, because lockbench builds it from embedded source.
@@ -92,7 +92,7 @@ func supervise(server *exec.Cmd, files *ledger, orders <-chan os.Signal) error {
 			case syscall.SIGCONT:
 				send(syscall.SIGCONT)
 			case syscall.SIGTTIN, syscall.SIGTTOU:
-				files.held.Store(order == syscall.SIGTTIN)
+				files.blocked.Store(order == syscall.SIGTTIN)
 			default:
 				syncs, syncing, slowest := files.stop()
 				send(syscall.SIGKILL)

@@ -193,7 +193,7 @@ func (c *Combination) faultsOf(repetition int) []bench.Fault {
 	for _, s := range c.streams {
 		for at := s.start; at < c.Load.Duration; at += s.every {
 			f := defaultFault(s.kinds[source.IntN(len(s.kinds))], c.Load)
-			f.At, f.InTurn = at, true
+			f.At, f.Sequential = at, true
 			if !f.InHolder() {
 				f.Node = 1 + source.IntN(masters)
 			}

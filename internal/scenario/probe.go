@@ -36,9 +36,9 @@ func Probe(kind containers.FaultKind) Play {
 
 // equipForRestarts asks for what the timings of a restart need.
 func equipForRestarts(servers *containers.Config) {
-	servers.HoldsSyncs = servers.Fsync == containers.FsyncEverySec
+	servers.BlocksSyncs = servers.Fsync == containers.FsyncEverySec
 	if servers.Topology == lockimpl.Cluster || servers.Topology == lockimpl.Sentinel {
-		servers.Faults, servers.Patient = append(slices.Clone(servers.Faults), containers.Partition), false
+		servers.Faults, servers.SlowFailureDetection = append(slices.Clone(servers.Faults), containers.Partition), false
 	}
 }
 
@@ -213,7 +213,7 @@ func (r restarts) duringSync() error {
 }
 
 func (r restarts) tryDuringSync() (missed bool, err error) {
-	finishSync, err := r.Servers.HoldSync(r.ctx, r.target())
+	finishSync, err := r.Servers.BlockSync(r.ctx, r.target())
 	if err != nil {
 		return false, err
 	}

@@ -50,7 +50,7 @@ func (p Play) Prepare(trial *bench.Trial, servers *containers.Config) {
 		Clients: clients + p.crowd, Instances: clients, Keys: workloads.Keys{Count: 1}, TTL: p.TTL,
 		Timeout: 15 * time.Second, Waiting: workloads.Poll, RetryDelay: retryPeriod,
 	}
-	servers.Faults, servers.Patient = p.Faults, !slices.Contains(p.Faults, containers.Failover)
+	servers.Faults, servers.SlowFailureDetection = p.Faults, !slices.Contains(p.Faults, containers.Failover)
 	if p.equip != nil {
 		p.equip(servers)
 	}

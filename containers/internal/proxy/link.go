@@ -29,7 +29,7 @@ func (n *Network) serve(client net.Conn, route Route) {
 	l := &link{network: n, route: route}
 	l.life, l.end = context.WithCancel(n.life)
 	defer l.end()
-	commands := l.receive(client, HoldAll)
+	commands := l.receive(client, BlockAll)
 	// A connection that is given up during a partition never reaches the server.
 	if !l.open(commands, commands.ended) {
 		return
@@ -38,7 +38,7 @@ func (n *Network) serve(client net.Conn, route Route) {
 	if err != nil {
 		return
 	}
-	replies := l.receive(server, HoldAll, HoldReplies)
+	replies := l.receive(server, BlockAll, BlockReplies)
 	n.busy.Go(func() { l.deliver(replies, client, l.keepReply) })
 	l.deliver(commands, server, l.keepCommand)
 }
@@ -60,17 +60,17 @@ type chunk struct {
 // stream is one direction of a link. Reading never waits for delivery, so a
 // delay does not limit throughput.
 type stream struct {
-	heldBy []Mode
-	ended  chan struct{} // closed when the sender has gone
-	more   chan struct{}
+	blockedBy []Mode
+	ended     chan struct{} // closed when the sender has gone
+	more      chan struct{}
 
 	mu     sync.Mutex
 	chunks []chunk
 }
 
 // receive reads from conn until the link ends, and then closes it.
-func (l *link) receive(conn net.Conn, heldBy ...Mode) *stream {
-	s := &stream{heldBy: heldBy, ended: make(chan struct{}), more: make(chan struct{}, 1)}
+func (l *link) receive(conn net.Conn, blockedBy ...Mode) *stream {
+	s := &stream{blockedBy: blockedBy, ended: make(chan struct{}), more: make(chan struct{}, 1)}
 	context.AfterFunc(l.life, func() { _ = conn.Close() })
 	l.network.busy.Go(func() {
 		defer close(s.ended)
@@ -78,7 +78,7 @@ func (l *link) receive(conn net.Conn, heldBy ...Mode) *stream {
 		for {
 			size, _ := conn.Read(buffer) // A TCP read has either data or an error.
 			c := chunk{data: bytes.Clone(buffer[:size]), due: time.Now().Add(l.network.oneWay)}
-			c.counted = l.count(l.network.rulesFor(l.route, heldBy...), c.data)
+			c.counted = l.count(l.network.rulesFor(l.route, blockedBy...), c.data)
 			s.mu.Lock()
 			s.chunks = append(s.chunks, c)
 			s.mu.Unlock()
@@ -104,11 +104,11 @@ func (l *link) count(rules []*Rule, data []byte) bool {
 	return len(rules) > 0
 }
 
-// open waits until no rule holds the stream. It reports false if the link ends
+// open waits until no rule blocks the stream. It reports false if the link ends
 // or giveUp is closed first.
 func (l *link) open(s *stream, giveUp <-chan struct{}) bool {
 	for l.life.Err() == nil {
-		rules := l.network.rulesFor(l.route, s.heldBy...)
+		rules := l.network.rulesFor(l.route, s.blockedBy...)
 		if len(rules) == 0 {
 			return true
 		}
@@ -143,7 +143,7 @@ func (l *link) deliver(s *stream, conn net.Conn, keep func([]byte) bool) {
 				return
 			}
 			if !c.counted {
-				l.count(l.network.rulesFor(l.route, s.heldBy...), c.data)
+				l.count(l.network.rulesFor(l.route, s.blockedBy...), c.data)
 			}
 			if !l.open(s, nil) || len(c.data) == 0 {
 				return

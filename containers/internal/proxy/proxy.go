@@ -1,4 +1,4 @@
-// Package proxy stands between clients and servers, to delay, hold or swallow
+// Package proxy stands between clients and servers, to delay, block or swallow
 // their traffic.
 package proxy
 
@@ -92,10 +92,10 @@ type Mode int
 
 // The modes.
 const (
-	// HoldAll delivers nothing either way, not even a close, until the rule is lifted.
-	HoldAll Mode = iota
-	// HoldReplies does the same to replies only.
-	HoldReplies
+	// BlockAll delivers nothing either way, not even a close, until the rule is lifted.
+	BlockAll Mode = iota
+	// BlockReplies does the same to replies only.
+	BlockReplies
 	// DropReplies swallows all replies on a connection from its first command
 	// that is not part of a handshake. Lifting the rule closes that connection.
 	DropReplies
@@ -135,7 +135,7 @@ func (n *Network) change(edit func([]*Rule) []*Rule) {
 // Lift ends the rule.
 func (r *Rule) Lift() { r.lift() }
 
-// Bytes is how much the rule has held or swallowed.
+// Bytes is how much the rule has blocked or swallowed.
 func (r *Rule) Bytes() int64 { return r.bytes.Load() }
 
 // rulesFor returns the rules in force on a route that have one of the modes.

@@ -47,14 +47,14 @@ func dial(t *testing.T, addr string) *net.TCPConn {
 
 func neverDown(int) bool { return false }
 
-func TestBytesKeepTheirOrderThroughDelaysAndHolds(t *testing.T) {
+func TestBytesKeepTheirOrderThroughDelaysAndBlocks(t *testing.T) {
 	network := New(2*time.Millisecond, neverDown)
 	addr, _ := echoBehind(t, network)
 	conn := dial(t, addr)
 	random := rand.New(rand.NewPCG(1, 2))
 	var sent []byte
 	for i := range 200 {
-		rule := network.Impose([]Mode{HoldAll, HoldReplies}[i%2], 1, nil)
+		rule := network.Impose([]Mode{BlockAll, BlockReplies}[i%2], 1, nil)
 		data := []byte(strings.Repeat(fmt.Sprint(i, ","), 1+random.IntN(5000)))
 		_, err := conn.Write(data)
 		require.NoError(t, err)
@@ -70,7 +70,7 @@ func TestBytesKeepTheirOrderThroughDelaysAndHolds(t *testing.T) {
 func TestConnectionGivenUpDuringAPartitionNeverArrives(t *testing.T) {
 	network := New(0, neverDown)
 	addr, accepted := echoBehind(t, network)
-	rule := network.Impose(HoldAll, 1, []int{1})
+	rule := network.Impose(BlockAll, 1, []int{1})
 	conn := dial(t, addr)
 	_, err := conn.Write([]byte("hello"))
 	require.NoError(t, err)

@@ -46,8 +46,8 @@ type Effect struct {
 	LossWindow time.Duration
 }
 
-// Outage is a fault that has been struck. It is safe for concurrent use.
-type Outage struct {
+// ActiveFault is a fault that has been struck. It is safe for concurrent use.
+type ActiveFault struct {
 	d *Deployment
 	// undo is run last to first.
 	undo []func(context.Context) error
@@ -68,24 +68,24 @@ type Outage struct {
 	effect Effect // its Evidence is clauses, which Effect makes a sentence of
 }
 
-// strikes is how each fault is done. A strike adds to o.undo as it goes.
-var strikes = map[FaultKind]func(o *Outage, ctx context.Context, n *node, f Fault) error{
-	Kill:       (*Outage).kill,
-	PowerLoss:  (*Outage).kill,
-	Pause:      (*Outage).pause,
-	Partition:  (*Outage).partition,
-	Failover:   (*Outage).failover,
-	ClockJump:  (*Outage).jumpClock,
-	LostReply:  (*Outage).loseReplies,
-	Evict:      (*Outage).evict,
-	Switchover: (*Outage).switchOver,
-	Reshard:    (*Outage).reshard,
+// strikes is how each fault is done. A strike adds to a.undo as it goes.
+var strikes = map[FaultKind]func(a *ActiveFault, ctx context.Context, n *node, f Fault) error{
+	Kill:       (*ActiveFault).kill,
+	PowerLoss:  (*ActiveFault).kill,
+	Pause:      (*ActiveFault).pause,
+	Partition:  (*ActiveFault).partition,
+	Failover:   (*ActiveFault).failover,
+	ClockJump:  (*ActiveFault).jumpClock,
+	LostReply:  (*ActiveFault).loseReplies,
+	Evict:      (*ActiveFault).evict,
+	Switchover: (*ActiveFault).switchOver,
+	Reshard:    (*ActiveFault).reshard,
 }
 
 // Strike returns once f is in force, which for a failover is when a replica
 // has been elected. The fault lasts until Heal. Several can be in force at
 // once; one that finds its node already down does not take.
-func (d *Deployment) Strike(ctx context.Context, f Fault) (*Outage, error) {
+func (d *Deployment) Strike(ctx context.Context, f Fault) (*ActiveFault, error) {
 	if d.facts.Runtime == existingRuntime {
 		return nil, fmt.Errorf("%s is %w on an existing deployment: lockbench never breaks a server that it did not start", f.Kind, lockimpl.ErrUnsupported)
 	}
@@ -103,68 +103,68 @@ func (d *Deployment) Strike(ctx context.Context, f Fault) (*Outage, error) {
 	}
 	ctx, cancel := d.bound(ctx, f.Lag)
 	defer cancel()
-	o := &Outage{d: d, effect: Effect{Struck: time.Now(), Evidence: "nothing was seen"}}
+	a := &ActiveFault{d: d, effect: Effect{Struck: time.Now(), Evidence: "nothing was seen"}}
 	n := d.nodes[f.Node-1]
-	err := strikes[f.Kind](o, ctx, n, f)
-	if err != nil && ctx.Err() == nil && !o.ownsNode && len(upOnly(n.shard.nodes)) < len(n.shard.nodes) {
-		o.missed("another fault took a node of the shard down first")
-		return o, nil
+	err := strikes[f.Kind](a, ctx, n, f)
+	if err != nil && ctx.Err() == nil && !a.ownsNode && len(upOnly(n.shard.nodes)) < len(n.shard.nodes) {
+		a.missed("another fault took a node of the shard down first")
+		return a, nil
 	}
 	if err != nil {
-		// The caller gets no outage to heal, so what was done is undone here.
+		// The caller gets nothing to heal, so what was done is undone here.
 		ctx, cancel := context.WithTimeout(d.life, replyTimeout)
 		defer cancel()
-		_ = o.undoAll(ctx)
+		_ = a.undoAll(ctx)
 		return nil, fmt.Errorf("%s of node %d: %w", f.Kind, f.Node, err)
 	}
-	return o, nil
+	return a, nil
 }
 
 // Heal undoes the fault. It returns when the node serves again, the roles have
-// settled and the replicas are in sync, as far as other outages allow. Further
+// settled and the replicas are in sync, as far as other faults allow. Further
 // calls do nothing.
-func (o *Outage) Heal(ctx context.Context) error {
-	o.healing.Lock()
-	defer o.healing.Unlock()
-	if o.healed {
+func (a *ActiveFault) Heal(ctx context.Context) error {
+	a.healing.Lock()
+	defer a.healing.Unlock()
+	if a.healed {
 		return nil
 	}
-	ctx, cancel := o.d.bound(ctx, 0)
+	ctx, cancel := a.d.bound(ctx, 0)
 	defer cancel()
-	o.noteElection(ctx)
-	if err := o.undoAll(ctx); err != nil {
-		o.failed = fmt.Errorf("heal: %w", err)
+	a.noteElection(ctx)
+	if err := a.undoAll(ctx); err != nil {
+		a.failed = fmt.Errorf("heal: %w", err)
 	}
-	if o.failed != nil {
-		return o.failed
+	if a.failed != nil {
+		return a.failed
 	}
-	o.update(func(e *Effect) {
+	a.update(func(e *Effect) {
 		if e.Undone.IsZero() {
 			e.Undone = time.Now()
 		}
 	})
-	if o.unsettles {
-		err := await(ctx, o.d.recovered)
-		o.noteElection(ctx)
-		if err := errors.Join(err, o.noteTwoMasters(ctx)); err != nil {
+	if a.unsettles {
+		err := await(ctx, a.d.recovered)
+		a.noteElection(ctx)
+		if err := errors.Join(err, a.noteTwoMasters(ctx)); err != nil {
 			return fmt.Errorf("heal: %w", err)
 		}
 	}
-	o.closeEvidence()
-	o.healed = true
+	a.closeEvidence()
+	a.healed = true
 	return nil
 }
 
-func (o *Outage) undoAll(ctx context.Context) error {
+func (a *ActiveFault) undoAll(ctx context.Context) error {
 	var errs []error
-	for _, undo := range slices.Backward(o.undo) {
+	for _, undo := range slices.Backward(a.undo) {
 		errs = append(errs, undo(ctx))
 	}
-	o.undo = nil
+	a.undo = nil
 	return errors.Join(errs...)
 }
 
-// recovered leaves the wait for readiness to the last outage that has a node down.
+// recovered leaves the wait for readiness to the last fault that has a node down.
 func (d *Deployment) recovered(ctx context.Context) error {
 	if len(upOnly(d.nodes)) < len(d.nodes) {
 		return nil
@@ -183,18 +183,18 @@ func (d *Deployment) masterOf(ctx context.Context, n *node) *node {
 }
 
 // Effect returns what has been seen so far. It is final after Heal.
-func (o *Outage) Effect() Effect {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	effect := o.effect
-	if o.live != nil {
-		o.live(&effect)
+func (a *ActiveFault) Effect() Effect {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	effect := a.effect
+	if a.live != nil {
+		a.live(&effect)
 	}
-	effect.Lost = o.d.reshards.widen(effect.Lost)
+	effect.Lost = a.d.reshards.widen(effect.Lost)
 	if effect.ForFrom.IsZero() {
 		effect.ForFrom = effect.Struck
 	}
-	if u := o.unseating; u != nil && u.successor != nil {
+	if u := a.unseating; u != nil && u.successor != nil {
 		effect.Evidence += replaced(u.master, u.successor)
 	}
 	effect.Evidence = strings.ToUpper(effect.Evidence[:1]) + effect.Evidence[1:] + "."
@@ -205,23 +205,23 @@ func replaced(master, successor *node) string {
 	return fmt.Sprintf("; %s replaced %s as master", successor.name, master.name)
 }
 
-func (o *Outage) update(edit func(*Effect)) {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	edit(&o.effect)
+func (a *ActiveFault) update(edit func(*Effect)) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	edit(&a.effect)
 }
 
 // missed records that the fault found nothing to act on.
-func (o *Outage) missed(format string, args ...any) {
-	o.update(func(e *Effect) { e.Took, e.Evidence = false, fmt.Sprintf(format, args...) })
+func (a *ActiveFault) missed(format string, args ...any) {
+	a.update(func(e *Effect) { e.Took, e.Evidence = false, fmt.Sprintf(format, args...) })
 }
 
 // closeEvidence takes the live evidence for the last time.
-func (o *Outage) closeEvidence() {
-	o.update(func(e *Effect) {
-		if o.live != nil {
-			o.live(e)
-			o.live = nil
+func (a *ActiveFault) closeEvidence() {
+	a.update(func(e *Effect) {
+		if a.live != nil {
+			a.live(e)
+			a.live = nil
 		}
 	})
 }
