@@ -22,7 +22,7 @@ var ErrServerFull = errors.New("stopped, since the server is out of memory")
 // expiring makes the lock's keys expire on servers that lockbench did not start,
 // even if it is killed.
 func (r *run) expiring(open lockimpl.Opener) lockimpl.Opener {
-	if !r.servers.Shared() {
+	if !r.servers.External() {
 		return open
 	}
 	length := r.Load.Warmup + r.Load.Duration + 2*r.Load.Timeout
@@ -39,23 +39,23 @@ func (r *run) expiring(open lockimpl.Opener) lockimpl.Opener {
 // others do to them. It is called before the first key is written. stop takes a
 // last look, and may be called more than once.
 func (r *run) guardExisting() (stop func(), err error) {
-	if !r.servers.Shared() {
+	if !r.servers.External() {
 		return func() {}, nil
 	}
-	watch, err := r.servers.Watch(r.ctx, r.stopFull)
+	poller, err := r.servers.Poll(r.ctx, r.stopFull)
 	if err != nil {
 		return nil, err
 	}
 	stop = sync.OnceFunc(func() {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(r.ctx), releaseTimeout)
 		defer cancel()
-		for _, change := range watch.Stop(ctx) {
+		for _, change := range poller.Stop(ctx) {
 			if !r.epoch.IsZero() {
 				r.notice(string(change.Kind), change.Node, change.Effect)
 			}
 		}
 	})
-	for _, memory := range watch.Memory {
+	for _, memory := range poller.Memory {
 		if err := r.memoryNeed(memory).check(memory); err != nil {
 			stop()
 			return nil, err
@@ -67,7 +67,7 @@ func (r *run) guardExisting() (stop func(), err error) {
 // stopIfFull ends the trial if err, from a lock, is an existing server's OOM. It
 // goes by the text, which is all that an adapter passes on.
 func (r *run) stopIfFull(err error) {
-	if err == nil || !r.servers.Shared() || errors.Is(err, lockimpl.ErrBusy) {
+	if err == nil || !r.servers.External() || errors.Is(err, lockimpl.ErrBusy) {
 		return
 	}
 	if strings.Contains(err.Error(), "command not allowed when used memory") {

@@ -21,7 +21,7 @@ type Fault struct {
 	// in force at the end of the window is healed then.
 	At, For time.Duration
 	// Sequential makes the fault wait until those of its kind before it have healed, and strike
-	// whichever node of its shard they have left as the master. It is left out if
+	// whichever node of its replica set they have left as the master. It is left out if
 	// it is then too late for it to run its course.
 	Sequential bool
 }

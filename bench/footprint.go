@@ -13,12 +13,12 @@ import (
 type footprint struct {
 	// forms are the names on the servers, each split at the given key.
 	forms [][]string
-	// seenOn are the shards, from 1, that had any. In a cluster the slots decide.
+	// seenOn are the replica sets, from 1, that had any. In a cluster the slots decide.
 	seenOn []int
-	slots  [][]containers.SlotRange // of each shard of a cluster
+	slots  [][]containers.SlotRange // of each replica set of a cluster
 }
 
-// newFootprint takes the keys that each shard had while key was held.
+// newFootprint takes the keys that each replica set had while key was held.
 func newFootprint(key string, found [][]string, slots [][]containers.SlotRange) footprint {
 	f := footprint{slots: slots}
 	var names []string
@@ -38,12 +38,12 @@ func newFootprint(key string, found [][]string, slots [][]containers.SlotRange) 
 
 func (f footprint) empty() bool { return len(f.forms) == 0 }
 
-// isOn reports whether the lock keeps any of key on a shard.
-func (f footprint) isOn(key string, shard int) bool {
+// isOn reports whether the lock keeps any of key on a replica set.
+func (f footprint) isOn(key string, replicaSet int) bool {
 	if f.slots == nil {
-		return slices.Contains(f.seenOn, shard)
+		return slices.Contains(f.seenOn, replicaSet)
 	}
-	return f.isIn(key, f.slots[shard-1])
+	return f.isIn(key, f.slots[replicaSet-1])
 }
 
 // isIn reports whether the lock keeps any of key in some slots of a cluster.
@@ -52,7 +52,7 @@ func (f footprint) isIn(key string, slots []containers.SlotRange) bool {
 }
 
 // home tells keys apart by the masters that they depend on. In a cluster it is the
-// shard, from 0, of the key's first form. Elsewhere all keys are alike, and it is 0.
+// replica set, from 0, of the key's first form. Elsewhere all keys are alike, and it is 0.
 func (f footprint) home(key string) int {
 	if f.slots == nil || f.empty() {
 		return 0

@@ -17,7 +17,7 @@ type instance struct {
 	number int
 	// ownProcess means that stall and crash stop all of its clients.
 	ownProcess bool
-	// monitors follow its availability, by shard; nil if nothing does.
+	// monitors follow its availability, by replica set; nil if nothing does.
 	monitors []*monitor
 	// stoppedUntil is the run's time up to which lockbench itself has kept its
 	// process from working.

@@ -10,9 +10,9 @@ import (
 const (
 	// hangTime is about how long the servers may be silent before the trial ends.
 	hangTime = 10 * time.Second
-	// sharedHangTime is that for a user's servers, which may be failing over. By
+	// externalHangTime is that for a user's servers, which may be failing over. By
 	// default Sentinels wait 30 s before they begin.
-	sharedHangTime = 90 * time.Second
+	externalHangTime = 90 * time.Second
 )
 
 // guardServers ends the run if a server dies, or hangs, with no fault to blame.
@@ -20,8 +20,8 @@ func (r *run) guardServers() {
 	tick := time.NewTicker(hangTime / 5)
 	defer tick.Stop()
 	progress, hung, limit := int64(-1), 0, 3
-	if r.servers.Shared() {
-		limit = int(sharedHangTime / (hangTime / 5))
+	if r.servers.External() {
+		limit = int(externalHangTime / (hangTime / 5))
 	}
 	for {
 		select {

@@ -34,7 +34,7 @@ func (r *run) lossOf(lost containers.LostKeys, fault int) check.Loss {
 	case lost.Slots != nil:
 		loss.Reaches = func(key int, _ time.Duration) bool { return r.profile.isIn(r.keys.names[key], lost.Slots) }
 	default:
-		loss.Reaches = func(key int, _ time.Duration) bool { return r.profile.isOn(r.keys.names[key], lost.Shard) }
+		loss.Reaches = func(key int, _ time.Duration) bool { return r.profile.isOn(r.keys.names[key], lost.ReplicaSet) }
 	}
 	return loss
 }

@@ -34,7 +34,7 @@ type profile struct {
 	works bool
 	// local means that it left no key on any server, and sent no command.
 	local bool
-	// bypassed is a shard, from 1, that it reached without the proxy; or 0.
+	// bypassed is a replica set, from 1, that it reached without the proxy; or 0.
 	bypassed int
 }
 
@@ -74,9 +74,9 @@ func (r *run) takeProfile() {
 		if err != nil {
 			return
 		}
-		for shard := 1; shard <= r.servers.Facts().Masters; shard++ {
-			if p.isOn(key, shard) && bypassed(shard) {
-				p.bypassed = shard
+		for replicaSet := 1; replicaSet <= r.servers.Facts().Masters; replicaSet++ {
+			if p.isOn(key, replicaSet) && bypassed(replicaSet) {
+				p.bypassed = replicaSet
 			}
 		}
 	}
@@ -108,7 +108,7 @@ func (r *run) findFootprint() error {
 		time.Sleep(min(firstCycle, minPatience)) // a lock may take its last votes after it has returned
 		ctx, cancel := context.WithTimeout(r.ctx, scanTime)
 		defer cancel()
-		found, scanErr := r.servers.KeysByShard(ctx, "*"+key+"*")
+		found, scanErr := r.servers.Keys(ctx, "*"+key+"*")
 		slots, slotsErr := r.servers.Slots(ctx)
 		if err := errors.Join(scanErr, slotsErr); err != nil {
 			r.warn(fmt.Sprintf("the lock's keys could not be found, so no violation can be put down to a lost key: %v", err))
@@ -118,7 +118,7 @@ func (r *run) findFootprint() error {
 	})
 	if p.slots != nil {
 		p.homes = nil
-		for range 64 * len(p.slots) { // enough keys to hit every shard
+		for range 64 * len(p.slots) { // enough keys to hit every replica set
 			p.homes = append(p.homes, p.home(r.keys.newFresh(anyName)))
 		}
 		slices.Sort(p.homes)

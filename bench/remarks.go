@@ -42,9 +42,9 @@ func (r *run) reportRemarks(out *result.Trial) {
 	if voter, ok := r.instances[0].Locker.(interface{ Votes() int }); ok && voter.Votes() == 1 {
 		r.doubt("redlock had one master to vote, which makes it a single-node lock; give it three or more")
 	}
-	if shard := r.profile.bypassed; shard > 0 && (r.servers.RTT() > 0 || r.faults.struckNetwork()) {
+	if replicaSet := r.profile.bypassed; replicaSet > 0 && (r.servers.RTT() > 0 || r.faults.struckNetwork()) {
 		r.doubt(fmt.Sprintf("the lock reached master %d without the proxy, so it escaped rtt and the network faults; "+
-			"dial through the target (Target.Dial in Go, routes in the exec protocol)", shard))
+			"dial through the target (Target.Dial in Go, routes in the exec protocol)", replicaSet))
 	}
 	r.remarks.mu.Lock()
 	defer r.remarks.mu.Unlock()

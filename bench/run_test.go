@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"math"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -89,8 +90,8 @@ func TestSoundLocksAreNeverAccused(t *testing.T) {
 		if got.Verdict != result.Held || got.Exposure.Contended == 0 || got.LeakedKeys != 0 || got.Hold.Count != got.Exposure.Grants {
 			t.Errorf("%+v: %s %v, exposure %+v, %d leaked, %d holds timed", test.lock, got.Verdict, got.Doubts, got.Exposure, got.LeakedKeys, got.Hold.Count)
 		}
-		if err := test.on.Keys(t.Context(), "lb:*", func(key string) { t.Errorf("%s was left behind", key) }); err != nil {
-			t.Error(err)
+		if left, err := test.on.Keys(t.Context(), "lb:*"); err != nil || len(slices.Concat(left...)) > 0 {
+			t.Errorf("keys were left behind: %v, %v", left, err)
 		}
 	}
 }

@@ -18,7 +18,7 @@ const (
 )
 
 // faultWitnesses make one server fault strike a hold. A holder takes a key on the
-// struck shard just before, with the load's TTL, and keeps it for as long as its
+// struck replica set just before, with the load's TTL, and keeps it for as long as its
 // lease is good. A rival keeps trying for it until the fault has healed.
 type faultWitnesses struct {
 	run    *run
@@ -50,11 +50,11 @@ func (f *faultWitnesses) takeUnreplicatedKeys() {
 
 func (f *faultWitnesses) takeKeys(limit time.Duration) error {
 	r := f.run
-	shard := (f.fault.Node-1)%r.servers.Facts().Masters + 1
+	replicaSet := (f.fault.Node-1)%r.servers.Facts().Masters + 1
 	errs := make([]error, len(r.witnesses.holders))
 	var taking sync.WaitGroup
 	for i, in := range r.witnesses.holders {
-		key := r.keys.newSpare(func(name string) bool { return r.profile.empty() || r.profile.isOn(name, shard) })
+		key := r.keys.newSpare(func(name string) bool { return r.profile.empty() || r.profile.isOn(name, replicaSet) })
 		holder, rival := r.newWitness(1, in, key, r.Load.TTL), r.newWitness(2, r.witnesses.rival, key, r.Load.TTL)
 		taking.Add(1)
 		r.witnesses.working.Go(func() {

@@ -168,9 +168,9 @@ func TestALocksOwnBugIsNeverPutDownToAFault(t *testing.T) {
 		assert.Positive(t, got.Violations)
 		assert.Equal(t, got.Violations, got.Causes[result.Unexplained], "%v", got.Causes)
 	})
-	t.Run("a failover of another shard", func(t *testing.T) {
+	t.Run("a failover of another replica set", func(t *testing.T) {
 		t.Parallel()
-		// All of this lock's keys are on the first shard.
+		// All of this lock's keys are on the first replica set.
 		open := func(ctx context.Context, target lockimpl.Target) (lockimpl.Locker, error) {
 			locker, err := onRedis{take: setAnyway}.Open(ctx, target)
 			return tagged{locker, "{b}"}, err

@@ -106,8 +106,8 @@ func (d *Deployment) Strike(ctx context.Context, f Fault) (*ActiveFault, error) 
 	a := &ActiveFault{d: d, effect: Effect{Struck: time.Now(), Evidence: "nothing was seen"}}
 	n := d.nodes[f.Node-1]
 	err := strikes[f.Kind](a, ctx, n, f)
-	if err != nil && ctx.Err() == nil && !a.ownsNode && len(upOnly(n.shard.nodes)) < len(n.shard.nodes) {
-		a.missed("another fault took a node of the shard down first")
+	if err != nil && ctx.Err() == nil && !a.ownsNode && len(upOnly(n.replicaSet.nodes)) < len(n.replicaSet.nodes) {
+		a.missed("another fault took a node of the replica set down first")
 		return a, nil
 	}
 	if err != nil {
@@ -172,14 +172,14 @@ func (d *Deployment) recovered(ctx context.Context) error {
 	return d.ready(ctx)
 }
 
-// masterOf returns the master of n's shard. If no server can tell, as when all
+// masterOf returns the master of n's replica set. If no server can tell, as when all
 // are down, it returns n.
 func (d *Deployment) masterOf(ctx context.Context, n *node) *node {
 	masters, err := d.topology.masters(ctx)
 	if err != nil {
 		return n
 	}
-	return masters[n.shard.index]
+	return masters[n.replicaSet.index]
 }
 
 // Effect returns what has been seen so far. It is final after Heal.

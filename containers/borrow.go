@@ -7,10 +7,10 @@ import (
 	"github.com/lockbench/lockbench/lockimpl"
 )
 
-// Borrow attaches to the servers behind the Target of another process's
-// deployment, and treats them as existing ones, but not as Shared. It
+// AttachTarget attaches to the servers behind the Target of another process's
+// deployment, and treats them as existing ones, but not as External. It
 // keeps to the target's routes.
-func Borrow(ctx context.Context, target lockimpl.Target) (*Deployment, error) {
+func AttachTarget(ctx context.Context, target lockimpl.Target) (*Deployment, error) {
 	// A survey dials a node where its route leads.
 	routes := maps.Clone(target.Routes)
 	for _, direct := range target.Routes {

@@ -58,7 +58,7 @@ func (a *ActiveFault) jumpClock(ctx context.Context, n *node, f Fault) error {
 		}
 		all, _ := strconv.ParseInt(reply[0], 10, 64) // The script wrote it.
 		locks := reply[1:]
-		lost := a.d.lostOn(n.shard, LossClockJump)
+		lost := a.d.lostOn(n.replicaSet, LossClockJump)
 		lost.To, lost.Visible, lost.Early = time.Now(), sent, f.By
 		lost.Keys = map[string]time.Time{}
 		for _, key := range locks {

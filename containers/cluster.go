@@ -16,10 +16,10 @@ const (
 	defaultNodeTimeout = 15 * time.Second
 )
 
-// shardTags hash to slots 3300, 7365 and 15495: one in each third.
-var shardTags = [...]string{"{b}", "{c}", "{a}"}
+// thirdTags hash to slots 3300, 7365 and 15495: one in each third.
+var thirdTags = [...]string{"{b}", "{c}", "{a}"}
 
-// cluster is a Redis Cluster whose shards each own one range of slots.
+// cluster is a Redis Cluster whose replica sets each own one range of slots.
 type cluster struct{ d *Deployment }
 
 func (c cluster) settings() settings {
@@ -67,17 +67,17 @@ func (c cluster) setTimeout(ctx context.Context, timeout, noFailover string) err
 // claim gives n an epoch of its own, which spares the nodes from resolving
 // collisions, and its slots if it is a master.
 func (c cluster) claim(ctx context.Context, n *node) error {
-	if err := n.admin.Do(ctx, "CLUSTER", "SET-CONFIG-EPOCH", n.number).Err(); err != nil || n != n.shard.nodes[0] {
+	if err := n.admin.Do(ctx, "CLUSTER", "SET-CONFIG-EPOCH", n.number).Err(); err != nil || n != n.replicaSet.nodes[0] {
 		return err
 	}
-	home := c.home(n.shard)
+	home := c.home(n.replicaSet)
 	return n.admin.Do(ctx, "CLUSTER", "ADDSLOTSRANGE", home.First, home.Last).Err()
 }
 
-// home returns the slots that a shard starts with.
-func (c cluster) home(s *shard) SlotRange {
-	shards := len(c.d.shards)
-	return SlotRange{s.index * slots / shards, (s.index+1)*slots/shards - 1}
+// home returns the slots that a replica set starts with.
+func (c cluster) home(s *replicaSet) SlotRange {
+	replicaSets := len(c.d.replicaSets)
+	return SlotRange{s.index * slots / replicaSets, (s.index+1)*slots/replicaSets - 1}
 }
 
 func (c cluster) meet(ctx context.Context, n *node) error {
@@ -90,7 +90,7 @@ func (c cluster) meet(ctx context.Context, n *node) error {
 }
 
 func (c cluster) follow(ctx context.Context, n *node) error {
-	master := n.shard.nodes[0]
+	master := n.replicaSet.nodes[0]
 	if n == master {
 		return nil
 	}
@@ -150,7 +150,7 @@ func (c cluster) mastersOf(ctx context.Context, slots ...int) ([]*node, error) {
 
 func (c cluster) masters(ctx context.Context) ([]*node, error) {
 	var firsts []int
-	for _, s := range c.d.shards {
+	for _, s := range c.d.replicaSets {
 		firsts = append(firsts, c.home(s).First)
 	}
 	return c.mastersOf(ctx, firsts...)
@@ -176,14 +176,14 @@ func (c cluster) masterOf(ctx context.Context, key string) (*node, error) {
 func (cluster) nominate(context.Context, *node) error { return nil }
 
 func (c cluster) elected(ctx context.Context, n *node) error {
-	owners, err := c.owners(ctx, c.home(n.shard).First)
+	owners, err := c.owners(ctx, c.home(n.replicaSet).First)
 	if err != nil {
 		return err
 	}
 	if slices.ContainsFunc(owners[0], func(owner *node) bool { return owner != n }) {
 		return fmt.Errorf("not every node takes %s for a master", n.name)
 	}
-	return n.admin.Exists(ctx, n.shard.canaryKey()).Err()
+	return n.admin.Exists(ctx, n.replicaSet.canaryKey()).Err()
 }
 
 func (c cluster) settled(ctx context.Context) error {
@@ -206,7 +206,7 @@ func (c cluster) settled(ctx context.Context) error {
 		for _, r := range ranges {
 			master := c.d.nodeAt(r.Nodes[0].Addr)
 			// A replica is listed only while it is healthy and has data.
-			if !slices.Contains(masters, master) || len(r.Nodes) != len(master.shard.nodes) && master.shard.cuts.Load() == 0 {
+			if !slices.Contains(masters, master) || len(r.Nodes) != len(master.replicaSet.nodes) && master.replicaSet.cuts.Load() == 0 {
 				return errors.New("it does not see every master with its replicas")
 			}
 		}

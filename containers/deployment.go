@@ -26,11 +26,11 @@ type Deployment struct {
 	roster    *roster // nil for servers that the deployment started
 
 	// These are set only for servers that the deployment started.
-	config  Config
-	site    *Site
-	shards  []*shard
-	network *proxy.Network // nil if clients reach the servers directly
-	watcher string         // path of the fsync watcher, if the nodes run under it
+	config      Config
+	site        *Site
+	replicaSets []*replicaSet
+	network     *proxy.Network // nil if clients reach the servers directly
+	watcher     string         // path of the fsync watcher, if the nodes run under it
 
 	// election has room for one failover: a cluster without two masters elects nobody.
 	election chan struct{}
@@ -79,7 +79,7 @@ func (d *Deployment) Target(instance int) (lockimpl.Target, error) {
 	}
 	for _, n := range slices.Concat(d.nodes, d.sentinels) {
 		route := proxy.Route{Instance: instance, Backend: n.addr}
-		if n.shard != nil {
+		if n.replicaSet != nil {
 			route.Node = n.number
 		}
 		addr, err := d.network.Addr(route)
@@ -111,7 +111,7 @@ func (d *Deployment) nodeAt(addr string) *node {
 	return nil
 }
 
-// Master returns the number of the node that is now the master of node n's shard.
+// Master returns the number of the node that is now the master of node n's replica set.
 func (d *Deployment) Master(ctx context.Context, n int) int {
 	return d.masterOf(ctx, d.nodes[n-1]).number
 }

@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -60,9 +61,9 @@ func TestEveryTopologyIsReadyAsAsked(t *testing.T) {
 			require.NoError(e, err)
 			require.GreaterOrEqual(e, after.Commands-before.Commands, int64(len(written)))
 			require.Positive(e, after.CPU)
-			var found []string
-			require.NoError(e, r.Keys(e.Context(), "*", func(key string) { found = append(found, key) }))
-			require.ElementsMatch(e, written, found)
+			found, err := r.Keys(e.Context(), "*")
+			require.NoError(e, err)
+			require.ElementsMatch(e, written, slices.Concat(found...))
 
 			if want.topology == lockimpl.Cluster {
 				require.Equal(e, []int{1, 2, 3}, []int{r.master("{b}"), r.master("{c}"), r.master("{a}")})

@@ -17,7 +17,7 @@ type checkpoint struct {
 	offset float64
 }
 
-// checkpoints are those of one shard. They are safe for concurrent use.
+// checkpoints are those of one replica set. They are safe for concurrent use.
 type checkpoints struct {
 	mu  sync.Mutex
 	all []checkpoint
@@ -54,7 +54,7 @@ func (d *Deployment) checkpoint(ctx context.Context, n *node) info {
 	asked := time.Now()
 	state, _ := d.sample(ctx, n)
 	if state.master() {
-		n.shard.checkpoints.add(asked, state)
+		n.replicaSet.checkpoints.add(asked, state)
 	}
 	return state
 }
@@ -85,8 +85,8 @@ func (a *ActiveFault) noteElection(ctx context.Context) {
 	if now.up() {
 		state, _ = now.info(ctx) // Without it the loss has no lower bound.
 	}
-	lost := a.d.lostOn(now.shard, LossFailover)
-	lost.From, lost.To, lost.Visible = now.shard.checkpoints.reached(state, u.stopped), u.stopped, u.began
+	lost := a.d.lostOn(now.replicaSet, LossFailover)
+	lost.From, lost.To, lost.Visible = now.replicaSet.checkpoints.reached(state, u.stopped), u.stopped, u.began
 	a.update(func(e *Effect) {
 		u.successor = now
 		if u.returned.IsZero() {
@@ -115,7 +115,7 @@ func (a *ActiveFault) noteTwoMasters(ctx context.Context) error {
 		}
 		return err
 	})
-	lost := a.d.lostOn(u.master.shard, LossFailover)
+	lost := a.d.lostOn(u.master.replicaSet, LossFailover)
 	lost.From, lost.To, lost.Visible = u.began, time.Now(), u.returned
 	a.update(func(e *Effect) { e.Lost = append(e.Lost, lost) })
 	return err
@@ -152,7 +152,7 @@ func (d *Deployment) takeElectionTurn(ctx context.Context) (done func(), err err
 	}
 }
 
-// replicasOf returns the other nodes of master's shard.
+// replicasOf returns the other nodes of master's replica set.
 func replicasOf(master *node) []*node {
-	return slices.DeleteFunc(slices.Clone(master.shard.nodes), func(n *node) bool { return n == master })
+	return slices.DeleteFunc(slices.Clone(master.replicaSet.nodes), func(n *node) bool { return n == master })
 }

@@ -84,7 +84,7 @@ func (a *ActiveFault) evict(ctx context.Context, n *node, f Fault) error {
 		e.Evidence = fmt.Sprintf("at its memory limit under %s, %s evicted %s, with %s among them, and refused %s",
 			policy, n.name, counted(max(p.evicted.Load(), locks), "key"), counted(locks, "lock"), counted(p.refused.Load(), "filler write"))
 		if locks > 0 {
-			lost := a.d.lostOn(n.shard, LossEviction)
+			lost := a.d.lostOn(n.replicaSet, LossEviction)
 			lost.Keys, lost.Visible = p.evictedLocks(), e.Struck
 			lost.To = slices.MaxFunc(slices.Collect(maps.Values(lost.Keys)), time.Time.Compare)
 			e.Loss, e.Lost = LossEviction, []LostKeys{lost}
@@ -141,7 +141,7 @@ func (p *memoryPressure) writeBatch(ctx context.Context) error {
 	pipe := p.node.admin.Pipeline()
 	for range fillerBatch {
 		p.fillers++
-		key := fillerPrefix + p.node.shard.tag + strconv.Itoa(p.fillers)
+		key := fillerPrefix + p.node.replicaSet.tag + strconv.Itoa(p.fillers)
 		// SETRANGE takes much memory for few bytes of network, AOF and replication.
 		pipe.Eval(ctx, `redis.call('SETRANGE', KEYS[1], ARGV[1], 'x') return redis.call('PEXPIRE', KEYS[1], ARGV[2])`,
 			[]string{key}, fillerSize, fillerTTL.Milliseconds())
@@ -195,7 +195,7 @@ func (p *memoryPressure) listen(ctx, life context.Context, pattern string) (stop
 	}, nil
 }
 
-// removeFillers leaves them to expire if the shard has no master that is up.
+// removeFillers leaves them to expire if the replica set has no master that is up.
 func (d *Deployment) removeFillers(ctx context.Context, n *node) error {
 	return await(ctx, func(ctx context.Context) error {
 		master := d.masterOf(ctx, n)

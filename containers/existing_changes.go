@@ -9,7 +9,7 @@ import (
 // ChangeKind is a thing that others do to existing servers.
 type ChangeKind string
 
-// The changes that a Watch notices.
+// The changes that a Poller notices.
 const (
 	ChangeFailover ChangeKind = "failover"
 	ChangeRestart  ChangeKind = "restart"
@@ -23,7 +23,7 @@ const (
 	keptSamples = 4096
 )
 
-// Change is something that a Watch saw done. It happened between Struck and Undone.
+// Change is something that a Poller saw done. It happened between Struck and Undone.
 type Change struct {
 	Kind ChangeKind
 	// Node is the master that it was done to, from 1.
@@ -90,13 +90,13 @@ func (l *nodeLog) record(asked time.Time, state info) {
 
 // lostOn bounds the keys of a master by their place alone.
 func (s seating) lostOn(master *node, loss Loss) LostKeys {
-	return LostKeys{Loss: loss, Shard: slices.Index(s.masters, master) + 1, Slots: s.slotsOf(master)}
+	return LostKeys{Loss: loss, ReplicaSet: slices.Index(s.masters, master) + 1, Slots: s.slotsOf(master)}
 }
 
 // replaced is the change when another process answers at a master's address.
-func (w *Watch) replaced(n *node, log *nodeLog, state info) Change {
+func (p *Poller) replaced(n *node, log *nodeLog, state info) Change {
 	c, loss := newChange(ChangeRestart, n, log.lastAt, n.name+" was restarted, and may have lost keys."), LossWrite
-	settings := w.d.facts.Settings
+	settings := p.d.facts.Settings
 	switch {
 	case state.number("uptime_in_seconds") > time.Since(log.lastAt).Seconds()+2:
 		c.Kind, loss = ChangeFailover, LossFailover
@@ -105,7 +105,7 @@ func (w *Watch) replaced(n *node, log *nodeLog, state info) Change {
 		c.Evidence = n.name + " was restarted, and had synced every write."
 		return c
 	}
-	lost := w.seating.lostOn(n, loss)
+	lost := p.seating.lostOn(n, loss)
 	lost.To, lost.Visible = c.Undone, c.Struck
 	c.Loss, c.Lost = loss, []LostKeys{lost}
 	return c
@@ -121,11 +121,11 @@ type handover struct {
 	samples []sample
 }
 
-// noteMoves records how the masters differ between two seatings. w.mu is held.
-func (w *Watch) noteMoves(before, now seating) {
+// noteMoves records how the masters differ between two seatings. p.mu is held.
+func (p *Poller) noteMoves(before, now seating) {
 	if before.ranges == nil {
 		if from, to := before.masters[0], now.masters[0]; from != to {
-			w.noteFailover(before, from, to)
+			p.noteFailover(before, from, to)
 		}
 		return
 	}
@@ -145,35 +145,35 @@ func (w *Watch) noteMoves(before, now seating) {
 	}
 	for _, m := range moves {
 		if slices.Contains(now.masters, m.from) || slices.Contains(before.masters, m.to) {
-			w.noteReshard(before.at, m.from, m.to, moved[m])
+			p.noteReshard(before.at, m.from, m.to, moved[m])
 		} else {
-			w.noteFailover(before, m.from, m.to)
+			p.noteFailover(before, m.from, m.to)
 		}
 	}
 }
 
-func (w *Watch) noteReshard(since time.Time, from, to *node, moved int) {
-	i := slices.IndexFunc(w.changes, func(c Change) bool {
+func (p *Poller) noteReshard(since time.Time, from, to *node, moved int) {
+	i := slices.IndexFunc(p.changes, func(c Change) bool {
 		return c.Node == from.number && c.to == to && since.Sub(c.Undone) < reshardGap
 	})
 	if i < 0 {
-		i = len(w.changes)
-		w.changes = append(w.changes, newChange(ChangeReshard, from, since, ""))
+		i = len(p.changes)
+		p.changes = append(p.changes, newChange(ChangeReshard, from, since, ""))
 	}
-	c := &w.changes[i]
+	c := &p.changes[i]
 	c.to, c.moved, c.Undone = to, c.moved+moved, time.Now()
 	c.Evidence = fmt.Sprintf("%s gave %d of its slots to %s.", from.name, c.moved, to.name)
 }
 
-func (w *Watch) noteFailover(before seating, from, to *node) {
+func (p *Poller) noteFailover(before seating, from, to *node) {
 	h := handover{Change: newChange(ChangeFailover, from, before.at, ""), from: from, to: to, lost: before.lostOn(from, LossFailover)}
 	// The server that was asked may have heard late of the promotion.
-	h.lost.Visible = w.logs[to].replicaAt
+	h.lost.Visible = p.logs[to].replicaAt
 	if h.lost.Visible.IsZero() {
 		h.lost.Visible = before.at.Add(-glance)
 	}
-	h.samples = slices.Clone(w.logs[from].samples)
-	w.handover = append(w.handover, h)
+	h.samples = slices.Clone(p.logs[from].samples)
+	p.handover = append(p.handover, h)
 }
 
 // change compares how far the two servers had got in the old master's stream.

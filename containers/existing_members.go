@@ -70,12 +70,12 @@ func (s *Survey) exploreSentinels(ctx context.Context) error {
 	s.Topology = lockimpl.Sentinel
 	first := s.guides[0]
 	if s.target.Primary == "" {
-		names, err := watchedBy(ctx, first)
+		names, err := primariesOf(ctx, first)
 		if err != nil {
 			return fmt.Errorf("ask Sentinel %s for its primaries (or add ?master=NAME to the URL): %w", first.Addr, err)
 		}
 		if len(names) != 1 {
-			return fmt.Errorf("the Sentinel at %s watches %d primaries %q: add ?master=NAME to the URL", first.Addr, len(names), names)
+			return fmt.Errorf("the Sentinel at %s monitors %d primaries %q: add ?master=NAME to the URL", first.Addr, len(names), names)
 		}
 		s.target.Primary = names[0]
 	}
@@ -111,13 +111,13 @@ func (s *Survey) primaryAt(ctx context.Context, sentinel *Server) (string, error
 		return "", fmt.Errorf("ask Sentinel %s for the primary: %w", sentinel.Addr, err)
 	}
 	if len(addr) != 2 {
-		names, _ := watchedBy(ctx, sentinel) // They only improve the message.
+		names, _ := primariesOf(ctx, sentinel) // They only improve the message.
 		return "", fmt.Errorf("the Sentinel at %s knows no primary %q: set ?master= to one of %q", sentinel.Addr, s.target.Primary, names)
 	}
 	return net.JoinHostPort(addr[0], addr[1]), nil
 }
 
-func watchedBy(ctx context.Context, sentinel *Server) ([]string, error) {
+func primariesOf(ctx context.Context, sentinel *Server) ([]string, error) {
 	primaries := redis.NewMapStringStringSliceCmd(ctx, "SENTINEL", "MASTERS")
 	err := sentinel.Client.Process(ctx, primaries)
 	var names []string

@@ -57,9 +57,9 @@ func (s seating) slotsOf(master *node) (owned []SlotRange) {
 	return owned
 }
 
-// Shared reports whether the servers are someone else's, and so may have an
+// External reports whether the servers are someone else's, and so may have an
 // application's keys.
-func (d *Deployment) Shared() bool { return d.roster != nil && !d.roster.borrowed }
+func (d *Deployment) External() bool { return d.roster != nil && !d.roster.borrowed }
 
 func (r *roster) dataNodes() []*node {
 	r.mu.Lock()

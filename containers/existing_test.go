@@ -3,6 +3,7 @@ package containers_test
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -88,10 +89,12 @@ func TestAttachFindsEachTopologyAndRemovesOnlyARunsKeys(t *testing.T) {
 			}
 
 			require.NoError(t, d.Close())
-			require.NoError(t, theirs.Keys(ctx, "*", func(key string) {
+			kept, err := theirs.Keys(ctx, "*")
+			require.NoError(t, err)
+			for _, key := range slices.Concat(kept...) {
 				left++
 				require.Contains(t, key, "lb:other:")
-			}))
+			}
 			require.Equal(t, []int{30 * len(clients), 30 * len(clients)}, []int{removed, left})
 		})
 	}

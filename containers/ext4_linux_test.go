@@ -83,9 +83,9 @@ func TestPowerLossAgreesWithARealDisk(t *testing.T) {
 			write(watched)
 			watched.heal(watched.strike(powerNode1))
 			for _, r := range []rig{unwatched, watched} {
-				var kept []string
-				require.NoError(t, r.Keys(t.Context(), "[^{]*", func(key string) { kept = append(kept, key) }))
-				require.ElementsMatch(t, want, kept)
+				kept, err := r.Keys(t.Context(), "[^{]*")
+				require.NoError(t, err)
+				require.ElementsMatch(t, want, kept[0])
 			}
 		})
 	}

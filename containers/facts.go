@@ -90,7 +90,7 @@ func fastestWrite(ctx context.Context, n *node, mode Fsync, budget time.Duration
 	var times []time.Duration
 	for began := time.Now(); len(times) < 2 || len(times) < 20 && time.Since(began) < budget; {
 		pipe := n.admin.Pipeline()
-		n.shard.writeCanary(ctx, pipe)
+		n.replicaSet.writeCanary(ctx, pipe)
 		sent := time.Now()
 		if _, err := pipe.Exec(ctx); err != nil {
 			return 0, err

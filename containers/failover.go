@@ -9,14 +9,14 @@ import (
 	"time"
 )
 
-// cutReplication stops replication within master's shard until restore is
+// cutReplication stops replication within master's replica set until restore is
 // called or the fault is healed. It does nothing, and restore is nil, unless
 // the master and a replica are up.
 //
 // All nodes get a wrong password for their master, so the cut outlasts a
 // change of roles.
 func (a *ActiveFault) cutReplication(ctx context.Context, master *node) (restore func(context.Context) error, err error) {
-	s := master.shard
+	s := master.replicaSet
 	a.unsettles = true
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -66,7 +66,7 @@ func (a *ActiveFault) hasReplica(master *node) bool {
 	return false
 }
 
-func (s *shard) setMasterAuth(ctx context.Context, password string) error {
+func (s *replicaSet) setMasterAuth(ctx context.Context, password string) error {
 	return onEach(s.nodes, func(_ int, n *node) error { return n.override(ctx, settings{"masterauth": password}) })
 }
 

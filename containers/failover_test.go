@@ -12,7 +12,7 @@ import (
 	"github.com/lockbench/lockbench/lockimpl"
 )
 
-// Keys with this tag are on node 1's shard.
+// Keys with this tag are on node 1's replica set.
 const tag = "{b}"
 
 func TestFailoverForgetsWhatWasNotReplicated(t *testing.T) {
@@ -94,7 +94,7 @@ func TestOverlappingFaultsHealInAnyOrder(t *testing.T) {
 	})
 }
 
-func TestFailoversOfTwoShardsAtOnceBothElect(t *testing.T) {
+func TestFailoversOfTwoReplicaSetsAtOnceBothElect(t *testing.T) {
 	t.Parallel()
 	r := env{t, "process", runtimeNamed(t, "process")}.start(containers.Config{Topology: lockimpl.Cluster, Faults: faults(containers.Failover)})
 	var other *containers.ActiveFault
@@ -116,7 +116,7 @@ func TestSwitchoverLosesKeysOnlyUnderSentinel(t *testing.T) {
 			kept := r.replicatedWrite(fmt.Sprint(tag, "kept", round))
 			active := r.strike(containers.Fault{Kind: containers.Switchover, Node: 1})
 			require.NotEqual(e, old, r.master(tag))
-			late := write{key: fmt.Sprint(tag, "late", round), shard: 1, asked: time.Now()}
+			late := write{key: fmt.Sprint(tag, "late", round), replicaSet: 1, asked: time.Now()}
 			err := r.Node(old).Set(e.Context(), late.key, 1, 0).Err()
 			late.replied = time.Now()
 

@@ -49,7 +49,7 @@ const (
 	CutClients Cut = "clients"
 	// CutReplies lets commands arrive and holds their replies.
 	CutReplies Cut = "replies"
-	// CutReplica stops replication to all replicas of the node's shard.
+	// CutReplica stops replication to all replicas of the node's replica set.
 	CutReplica Cut = "replica"
 )
 
@@ -57,7 +57,7 @@ const (
 type Fault struct {
 	Kind FaultKind
 	// Node counts from 1. Failover, Switchover, Reshard, ClockJump, Evict and
-	// CutReplica act on whichever node of its shard is the master at the time.
+	// CutReplica act on whichever node of its replica set is the master at the time.
 	Node int
 	// Instances are the client instances that a Partition or LostReply hits,
 	// counted from 1. Empty means all.

@@ -2,23 +2,24 @@ package containers
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"regexp"
 	"slices"
-	"time"
+	"sync"
+
+	"github.com/redis/go-redis/v9"
 )
 
-// Keys calls each for the keys that match a glob, once for every master that has them.
-func (d *Deployment) Keys(ctx context.Context, pattern string, each func(key string)) error {
-	found, err := d.KeysByShard(ctx, pattern)
-	for _, key := range slices.Concat(found...) {
-		each(key)
-	}
-	return err
-}
+// scanBatch keeps each SCAN under about a millisecond of the server's time.
+const scanBatch = 1000
 
-// KeysByShard returns the keys that match a glob on the current master of each shard, in
-// the order of the shards.
-func (d *Deployment) KeysByShard(ctx context.Context, pattern string) ([][]string, error) {
+// ofOneRun matches a glob that only the keys of one run can match.
+var ofOneRun = regexp.MustCompile(`^\*?lb:\w+:`)
+
+// Keys returns the keys that match a glob on the current master of each replica
+// set, in the order of the sets.
+func (d *Deployment) Keys(ctx context.Context, pattern string) ([][]string, error) {
 	masters, err := d.topology.masters(ctx)
 	if err != nil {
 		return nil, err
@@ -26,43 +27,89 @@ func (d *Deployment) KeysByShard(ctx context.Context, pattern string) ([][]strin
 	found := make([][]string, len(masters))
 	return found, onEach(masters, func(i int, n *node) error {
 		if !n.up() {
-			return fmt.Errorf("scan %s: a fault has it down", n.name)
+			return errors.New("a fault has it down")
 		}
-		seen := map[string]bool{} // SCAN may repeat a key.
-		for cursor := uint64(0); ; {
-			keys, next, err := n.admin.Scan(ctx, cursor, pattern, scanBatch).Result()
-			for _, key := range keys {
-				if !seen[key] {
-					seen[key] = true
-					found[i] = append(found[i], key)
-				}
-			}
-			if err != nil || next == 0 {
-				return err
-			}
-			cursor = next
-		}
+		err := n.scan(ctx, pattern, func(keys []string) error {
+			found[i] = append(found[i], keys...)
+			return nil
+		})
+		slices.Sort(found[i])
+		found[i] = slices.Compact(found[i])
+		return err
 	})
 }
 
-// RTT is what the proxy adds to each round trip of a client.
-func (d *Deployment) RTT() time.Duration { return d.config.RTT }
-
-// Trace tells whether clients go through the proxy, which rtt and the network
-// faults need. Until stop is called it looks for text in their commands. bypassed
-// reports whether the proxy has carried none with it to a shard, counted from 1.
-// It is always false in a deployment without a proxy.
-func (d *Deployment) Trace(text string) (bypassed func(shard int) bool, stop func()) {
-	if d.network == nil {
-		return func(int) bool { return false }, func() {}
+// RemoveKeys deletes the keys that match a glob from the current masters, and
+// calls each, never concurrently, for every key that it removed. It scans all
+// masters at once, again if keys move meanwhile, and as far as it gets before ctx
+// ends. On existing servers the glob must start with the prefix of a run,
+// "lb:ID:", or with * and that.
+func (d *Deployment) RemoveKeys(ctx context.Context, pattern string, each func(key string)) error {
+	if d.facts.Runtime == existingRuntime && !ofOneRun.MatchString(pattern) {
+		return fmt.Errorf("%q could match keys that are not lockbench's: start it with lb:ID: on an existing deployment", pattern)
 	}
-	sent, stop := d.network.Trace(text)
-	return func(shard int) bool {
-		for _, n := range d.shards[shard-1].nodes {
-			if sent(n.number) {
-				return false
-			}
+	var reporting sync.Mutex
+	report := func(key string) {
+		reporting.Lock()
+		defer reporting.Unlock()
+		each(key)
+	}
+	for {
+		masters, err := d.topology.masters(ctx)
+		if err != nil {
+			return err
 		}
-		return true
-	}, stop
+		err = onEach(masters, func(_ int, n *node) error {
+			return n.scan(ctx, pattern, func(keys []string) error { return n.remove(ctx, keys, report) })
+		})
+		if !keyHasMoved(err) || sleep(ctx, pollEvery) != nil {
+			return err
+		}
+	}
+}
+
+// keyHasMoved reports whether a failover or a resharding got in the way.
+func keyHasMoved(err error) bool {
+	if err == nil {
+		return false
+	}
+	_, moved := redis.IsMovedError(err)
+	_, moving := redis.IsAskError(err)
+	return moved || moving || redis.IsReadOnlyError(err)
+}
+
+// scan calls each with one batch after another of the keys that match a glob. A
+// key may come more than once.
+func (n *node) scan(ctx context.Context, pattern string, each func(keys []string) error) error {
+	var cursor uint64
+	for scanned := 0; ; scanned += scanBatch {
+		keys, next, err := n.admin.Scan(ctx, cursor, pattern, scanBatch).Result()
+		if err != nil {
+			return fmt.Errorf("the scan stopped after about %d keys: %w", scanned, err)
+		}
+		if err := each(keys); err != nil || next == 0 {
+			return err
+		}
+		cursor = next
+	}
+}
+
+// remove deletes keys, and calls each for those that were still there.
+func (n *node) remove(ctx context.Context, keys []string, each func(key string)) error {
+	// One command a key, since a cluster refuses keys of different slots.
+	pipe := n.admin.Pipeline()
+	removed := make([]*redis.IntCmd, len(keys))
+	for i, key := range keys {
+		removed[i] = pipe.Del(ctx, key)
+	}
+	_, err := pipe.Exec(ctx)
+	for i, key := range keys {
+		if removed[i].Val() > 0 {
+			each(key)
+		}
+	}
+	if err != nil {
+		return fmt.Errorf("delete: %w", err)
+	}
+	return nil
 }

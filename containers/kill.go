@@ -55,7 +55,7 @@ func (a *ActiveFault) kill(ctx context.Context, n *node, f Fault) error {
 		return nil // A replica gets its data back from its master.
 	}
 	if lost {
-		keys := a.d.lostOn(n.shard, LossWrite)
+		keys := a.d.lostOn(n.replicaSet, LossWrite)
 		keys.From, keys.To, keys.Visible = death.oldestLost(a.d.config.Fsync), death.at, death.ordered
 		a.update(func(e *Effect) { e.Loss, e.Lost = LossWrite, []LostKeys{keys} })
 	}

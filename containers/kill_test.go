@@ -28,7 +28,8 @@ func TestKillLosesWritesOnlyWithoutAnAOF(t *testing.T) {
 			during, err := r.Usage(e.Context())
 			require.NoError(e, err)
 			require.False(e, r.heal(second).Took)
-			require.ErrorContains(e, r.Keys(e.Context(), "*", func(string) {}), "a fault has it down")
+			_, scanErr := r.Keys(e.Context(), "*")
+			require.ErrorContains(e, scanErr, "a fault has it down")
 			effect := r.heal(first)
 
 			require.True(e, effect.Took)

@@ -13,10 +13,10 @@ import (
 // if it passes every test that the fields describe.
 type LostKeys struct {
 	Loss Loss
-	// Shard is where the keys were: the place of its master among the masters,
+	// ReplicaSet is where the keys were: the place of its master among the masters,
 	// from 1. A cluster goes by Slots instead.
-	Shard int
-	// Slots are those that the shard served at the time. Only a cluster has any.
+	ReplicaSet int
+	// Slots are those that the replica set served at the time. Only a cluster has any.
 	Slots []SlotRange
 	// Keys, if not nil, are the only keys that were lost, by their names on the
 	// server. Each has the last time at which it was seen to go.
@@ -34,7 +34,7 @@ type LostKeys struct {
 type SlotRange struct{ First, Last int }
 
 // Slots returns the slots of each master of a cluster, in the order of the
-// shards. It is nil for any other topology.
+// replica sets. It is nil for any other topology.
 func (d *Deployment) Slots(ctx context.Context) ([][]SlotRange, error) {
 	if d.config.Topology != lockimpl.Cluster {
 		return nil, nil
@@ -73,9 +73,9 @@ func slotsOf(ctx context.Context, master *node, asked []*node) ([]SlotRange, err
 	return nil, errors.Join(errs...)
 }
 
-// lostOn returns a loss that is bounded only by its shard.
-func (d *Deployment) lostOn(s *shard, loss Loss) LostKeys {
-	lost := LostKeys{Loss: loss, Shard: s.index + 1}
+// lostOn returns a loss that is bounded only by its replica set.
+func (d *Deployment) lostOn(s *replicaSet, loss Loss) LostKeys {
+	lost := LostKeys{Loss: loss, ReplicaSet: s.index + 1}
 	if c, ok := d.topology.(cluster); ok {
 		lost.Slots = []SlotRange{c.home(s)}
 	}

@@ -22,14 +22,14 @@ func onProcesses(t *testing.T) env {
 
 // write is a key, and when it was set.
 type write struct {
-	key            string
-	shard, slot    int
-	asked, replied time.Time
+	key              string
+	replicaSet, slot int
+	asked, replied   time.Time
 }
 
 func (r rig) write(node int, key string) write {
 	r.Helper()
-	w := write{key: key, shard: (node-1)%r.Facts().Masters + 1, slot: int(r.Node(node).ClusterKeySlot(r.Context(), key).Val())}
+	w := write{key: key, replicaSet: (node-1)%r.Facts().Masters + 1, slot: int(r.Node(node).ClusterKeySlot(r.Context(), key).Val())}
 	w.asked = time.Now()
 	r.set(node, key)
 	w.replied = time.Now()
@@ -45,7 +45,7 @@ func (r rig) replicatedWrite(key string) write {
 }
 
 func (w write) in(lost containers.LostKeys) bool {
-	placed := lost.Shard == w.shard
+	placed := lost.ReplicaSet == w.replicaSet
 	if lost.Slots != nil {
 		placed = slices.ContainsFunc(lost.Slots, func(r containers.SlotRange) bool { return r.First <= w.slot && w.slot <= r.Last })
 	}
@@ -67,7 +67,7 @@ func (r rig) requireKept(effect containers.Effect, w write) {
 	require.False(r, slices.ContainsFunc(effect.Lost, w.in), "%+v is in %+v", w, effect.Lost)
 }
 
-func TestRestartWithoutAnAOFLosesOnlyEarlierKeysOfItsShard(t *testing.T) {
+func TestRestartWithoutAnAOFLosesOnlyEarlierKeysOfItsReplicaSet(t *testing.T) {
 	r := onProcesses(t).start(containers.Config{Topology: lockimpl.Cluster, SlowFailureDetection: true, Faults: faults(containers.Kill)})
 	lost, elsewhere := r.write(1, tag), r.write(2, "{c}")
 	active := r.strike(killNode1)
@@ -81,7 +81,7 @@ func TestRestartWithoutAnAOFLosesOnlyEarlierKeysOfItsShard(t *testing.T) {
 	want := [][]containers.SlotRange{{{First: 0, Last: 5460}}, {{First: 5461, Last: 10921}}, {{First: 10922, Last: 16383}}}
 	target, err := r.Target(1)
 	require.NoError(t, err)
-	existing, err := containers.Borrow(t.Context(), target)
+	existing, err := containers.AttachTarget(t.Context(), target)
 	require.NoError(t, err)
 	defer func() { require.NoError(t, existing.Close()) }()
 	for _, d := range []*containers.Deployment{r.Deployment, existing} {
@@ -178,7 +178,7 @@ func TestAThawedMasterTakesWritesThatAreLost(t *testing.T) {
 	require.NoError(t, client.Ping(t.Context()).Err())
 	active := r.strike(containers.Fault{Kind: containers.Pause, Node: 1})
 	r.until("the replica is elected", func() bool { return r.master(tag) != 1 })
-	lost := write{key: "lost", shard: 1, asked: time.Now()}
+	lost := write{key: "lost", replicaSet: 1, asked: time.Now()}
 	done := r.setInBackground(client, lost.key)
 	healed := background(func() error { return active.Heal(t.Context()) })
 	require.NoError(t, <-done)

@@ -12,16 +12,16 @@ import (
 // migrationBatch is how many keys one MIGRATE moves.
 const migrationBatch = 100
 
-// migration moves slots between two shards of a cluster, by the protocol of
+// migration moves slots between two replica sets of a cluster, by the protocol of
 // redis-cli --cluster reshard.
 type migration struct {
 	cluster
-	from, to *shard
+	from, to *replicaSet
 	// keys counts those that it has moved.
 	keys int64
 }
 
-// ends returns the masters of the two shards, if both are up.
+// ends returns the masters of the two replica sets, if both are up.
 func (m *migration) ends(ctx context.Context) (source, target *node, err error) {
 	masters, err := m.masters(ctx)
 	if err != nil {

@@ -26,8 +26,8 @@ type node struct {
 	announced, addr string
 	admin           *redis.Client
 
-	host  Host
-	shard *shard // nil for a Sentinel
+	host       Host
+	replicaSet *replicaSet // nil for a Sentinel
 	// These say what faults have done to it.
 	down, frozen, shortOfMemory atomic.Bool
 

@@ -17,12 +17,12 @@ import (
 // announced to every node, so more would make healing take seconds.
 const reshardSlots = 128
 
-// reshard moves slots to the next shard. Half arrive at once, so that clients
+// reshard moves slots to the next replica set. Half arrive at once, so that clients
 // meet MOVED. The others give up their keys but stay in migration until the
 // fault is healed, so that clients meet ASK. Healing moves them all back.
 func (a *ActiveFault) reshard(ctx context.Context, n *node, f Fault) error {
 	c := cluster{a.d}
-	from, to := n.shard, a.d.shards[(n.shard.index+1)%len(a.d.shards)]
+	from, to := n.replicaSet, a.d.replicaSets[(n.replicaSet.index+1)%len(a.d.replicaSets)]
 	out := &migration{cluster: c, from: from, to: to}
 	source, target, err := out.ends(ctx)
 	if err != nil {
@@ -90,7 +90,7 @@ func (c cluster) chooseSlots(ctx context.Context, master *node, pattern string) 
 		return nil, err
 	}
 	pipe := master.admin.Pipeline()
-	canary := pipe.ClusterKeySlot(ctx, master.shard.canaryKey())
+	canary := pipe.ClusterKeySlot(ctx, master.replicaSet.canaryKey())
 	var locks []*redis.IntCmd
 	for _, key := range keys[:min(len(keys), reshardSlots)] {
 		locks = append(locks, pipe.ClusterKeySlot(ctx, key))
@@ -98,7 +98,7 @@ func (c cluster) chooseSlots(ctx context.Context, master *node, pattern string) 
 	if _, err := pipe.Exec(ctx); err != nil {
 		return nil, err
 	}
-	home := c.home(master.shard)
+	home := c.home(master.replicaSet)
 	var chosen []int
 	choose := func(slot int) {
 		if home.First < slot && slot <= home.Last && slot != int(canary.Val()) && !slices.Contains(chosen, slot) {
@@ -127,9 +127,9 @@ func redirectionsSince(ctx context.Context, n *node, before info) (asks, moves i
 	return max(0, count(now, "ASK")-count(before, "ASK")), max(0, count(now, "MOVED")-count(before, "MOVED"))
 }
 
-// resharding is a time in which some slots of one shard were with another.
+// resharding is a time in which some slots of one replica set were with another.
 type resharding struct {
-	from, to *shard
+	from, to *replicaSet
 	slots    []SlotRange
 	// ended is zero until the slots are back.
 	began, ended time.Time
@@ -142,7 +142,7 @@ type reshardings struct {
 }
 
 // begin returns nil if the last one has not ended.
-func (r *reshardings) begin(from, to *shard, slots []int) *resharding {
+func (r *reshardings) begin(from, to *replicaSet, slots []int) *resharding {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if len(r.all) > 0 && r.all[len(r.all)-1].ended.IsZero() {
@@ -163,7 +163,7 @@ func (r *reshardings) end(record *resharding) {
 }
 
 // widen returns the losses, and for each the slots that were being moved to or
-// from its shard. A migration writes a key anew, so its age no longer protects it.
+// from its replica set. A migration writes a key anew, so its age no longer protects it.
 func (r *reshardings) widen(losses []LostKeys) []LostKeys {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -173,8 +173,8 @@ func (r *reshardings) widen(losses []LostKeys) []LostKeys {
 			inForceSince := func(t time.Time) bool {
 				return record.began.Before(lost.To) && (record.ended.IsZero() || record.ended.After(t))
 			}
-			hitSource := lost.Shard == record.from.index+1 && inForceSince(lost.From)
-			hitTarget := lost.Shard == record.to.index+1 && inForceSince(lost.Visible)
+			hitSource := lost.ReplicaSet == record.from.index+1 && inForceSince(lost.From)
+			hitTarget := lost.ReplicaSet == record.to.index+1 && inForceSince(lost.Visible)
 			if hitSource || hitTarget {
 				moved := lost
 				moved.Slots, moved.From = record.slots, time.Time{}

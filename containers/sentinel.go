@@ -135,7 +135,7 @@ func (s sentinels) nominate(ctx context.Context, replica *node) error {
 		return err
 	}
 	// The replica now has a stream of its own, which starts with all that it had.
-	replica.shard.checkpoints.add(replica.shard.checkpoints.reached(state, time.Now()), state)
+	replica.replicaSet.checkpoints.add(replica.replicaSet.checkpoints.reached(state, time.Now()), state)
 	return await(ctx, func(ctx context.Context) error {
 		return onEach(s.d.sentinels, func(_ int, n *node) error {
 			seen, err := s.asSeenBy(ctx, n, replica)

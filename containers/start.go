@@ -88,7 +88,7 @@ func (d *Deployment) form(ctx context.Context) error {
 func (d *Deployment) place(shape shape) {
 	d.topology = shape.topology(d)
 	for i := range shape.masters {
-		d.shards = append(d.shards, &shard{index: i, tag: shardTags[i%len(shardTags)]})
+		d.replicaSets = append(d.replicaSets, &replicaSet{index: i, tag: thirdTags[i%len(thirdTags)]})
 	}
 	routes := map[string]string{}
 	for i, host := range d.site.Hosts {
@@ -97,8 +97,8 @@ func (d *Deployment) place(shape shape) {
 		var n *node
 		if i < shape.dataNodes() {
 			n = newNode("node", i+1, announced, host.Addr, d.target)
-			n.shard = d.shards[i%shape.masters]
-			n.shard.nodes = append(n.shard.nodes, n)
+			n.replicaSet = d.replicaSets[i%shape.masters]
+			n.replicaSet.nodes = append(n.replicaSet.nodes, n)
 			d.nodes = append(d.nodes, n)
 		} else {
 			n = newNode("Sentinel", len(d.sentinels)+1, announced, host.Addr, d.target)

@@ -20,7 +20,7 @@ func (a *ActiveFault) switchOver(ctx context.Context, n *node, _ Fault) error {
 		return nil
 	}
 	underSentinel := len(a.d.sentinels) > 0
-	if !underSentinel && master.shard.cuts.Load() > 0 {
+	if !underSentinel && master.replicaSet.cuts.Load() > 0 {
 		a.missed("replication was cut, so no replica could catch up with %s", master.name)
 		return nil
 	}

@@ -37,7 +37,7 @@ func (d *Deployment) BlockSync(ctx context.Context, master int) (release func() 
 		}
 		// A server syncs only if it has written something.
 		pipe := n.admin.Pipeline()
-		n.shard.writeCanary(ctx, pipe)
+		n.replicaSet.writeCanary(ctx, pipe)
 		if _, err := pipe.Exec(ctx); err != nil {
 			return err
 		}

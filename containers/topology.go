@@ -29,7 +29,7 @@ type layout interface {
 
 // roles tells which nodes are masters.
 type roles interface {
-	// masters returns the current master of each shard, in order. A master may
+	// masters returns the current master of each replica set, in order. A master may
 	// be down.
 	masters(ctx context.Context) ([]*node, error)
 	// elected returns nil if n serves as a master and all who are up say so.
@@ -39,11 +39,11 @@ type roles interface {
 	settled(ctx context.Context) error
 }
 
-// shard is a master and its replicas, in whichever order.
-type shard struct {
+// replicaSet is a master and its replicas, in whichever order.
+type replicaSet struct {
 	index int
 	nodes []*node
-	// tag is a hash tag that maps to the shard in a cluster.
+	// tag is a hash tag that maps to the replica set in a cluster.
 	tag string
 
 	mu   sync.Mutex   // held while replication is cut or restored
@@ -52,10 +52,10 @@ type shard struct {
 	checkpoints checkpoints
 }
 
-func (s *shard) canaryKey() string { return "lockbench-canary:" + s.tag }
+func (s *replicaSet) canaryKey() string { return "lockbench-canary:" + s.tag }
 
-// writeCanary adds a write to the shard that leaves no key.
-func (s *shard) writeCanary(ctx context.Context, pipe redis.Pipeliner) {
+// writeCanary adds a write to the replica set that leaves no key.
+func (s *replicaSet) writeCanary(ctx context.Context, pipe redis.Pipeliner) {
 	pipe.Set(ctx, s.canaryKey(), "", replyTimeout)
 	pipe.Del(ctx, s.canaryKey())
 }
@@ -68,7 +68,7 @@ func (d *Deployment) ready(ctx context.Context) error {
 		return err
 	}
 	err = onEach(masters, func(_ int, n *node) error {
-		if len(n.shard.nodes) == 1 || n.shard.cuts.Load() > 0 {
+		if len(n.replicaSet.nodes) == 1 || n.replicaSet.cuts.Load() > 0 {
 			return nil
 		}
 		return replicates(ctx, n)
@@ -83,8 +83,8 @@ func replicates(ctx context.Context, master *node) error {
 	conn := master.admin.Conn() // WAIT speaks only for its own connection.
 	defer func() { _ = conn.Close() }()
 	pipe := conn.Pipeline()
-	master.shard.writeCanary(ctx, pipe)
-	replicas := len(master.shard.nodes) - 1
+	master.replicaSet.writeCanary(ctx, pipe)
+	replicas := len(master.replicaSet.nodes) - 1
 	wait := pipe.Do(ctx, "WAIT", replicas, 50)
 	if _, err := pipe.Exec(ctx); err != nil {
 		return err

@@ -35,7 +35,7 @@ func newRedisLock(config Config, router *driver.Router, keepFor time.Duration) *
 	l := &redisLock{Config: config, router: router, votes: 1, counterMS: keepFor.Milliseconds()}
 	l.closed, l.close = context.WithCancel(context.Background())
 	if config.Algorithm == RedLock {
-		l.votes = len(router.Shards())
+		l.votes = len(router.ReplicaSets())
 	}
 	if config.Queue {
 		l.queue = newQueue(l.closed, config.NodeTimeout)

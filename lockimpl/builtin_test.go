@@ -115,7 +115,7 @@ func TestEachLockExcludesAndReleasesOnEachTopology(t *testing.T) {
 					if got := first.(interface{ Votes() int }).Votes(); got != votes {
 						t.Fatalf("%+v: %d votes, want %d", config, got, votes)
 					}
-					for i := range 9 { // enough keys to reach every shard
+					for i := range 9 { // enough keys to reach every replica set
 						key := fmt.Sprint("k", i)
 						lease := f.acquire(first, key, time.Minute)
 						_, err := second.Acquire(t.Context(), key, time.Minute)

@@ -98,8 +98,8 @@ func (c *claim) reset(key string, ttl time.Duration) {
 	l := c.lock
 	c.keys[0] = key
 	if l.Algorithm == RedLock {
-		for i, shard := range l.router.Shards() {
-			c.keys[i] = key + shard.Tag
+		for i, replicaSet := range l.router.ReplicaSets() {
+			c.keys[i] = key + replicaSet.Tag
 		}
 	}
 	if l.Fence || l.Queue {
@@ -125,8 +125,8 @@ func newToken() (token [tokenLength]byte) {
 // run sends round to the nodes that now have the key.
 func (c *claim) run(ctx context.Context, round *driver.Round, timeout time.Duration) {
 	if router := c.lock.router; c.lock.Algorithm == RedLock {
-		for i, shard := range router.Shards() {
-			round.Calls[i].Node, round.Calls[i].Key = router.Master(shard), c.keys[i]
+		for i, replicaSet := range router.ReplicaSets() {
+			round.Calls[i].Node, round.Calls[i].Key = router.Master(replicaSet), c.keys[i]
 		}
 	} else {
 		round.Calls[0].Node, round.Calls[0].Key = router.For(c.keys[0]), c.keys[0]

@@ -173,8 +173,8 @@ func (c Config) checkServers(ctx context.Context, router *driver.Router) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
 	defer cancel()
-	for _, shard := range router.Shards() {
-		client := router.Master(shard).Client
+	for _, replicaSet := range router.ReplicaSets() {
+		client := router.Master(replicaSet).Client
 		if c.Ack == AckWait {
 			info, err := client.Info(ctx, "replication").Result()
 			if err != nil {

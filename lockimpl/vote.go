@@ -146,7 +146,7 @@ func (c *claim) release(ctx context.Context) error {
 		// A slow node may run the acquire after this release, which went on
 		// another connection. So release again once it has.
 		l.inBackground(func() {
-			c.take.Settle()
+			c.take.Drain()
 			again := new(driver.Round)
 			c.fillRelease(again)
 			c.run(l.closed, again, releaseTimeout)

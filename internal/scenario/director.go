@@ -113,7 +113,7 @@ func (d *director) findKeys() error {
 	return d.clear()
 }
 
-// masters returns the current master of each shard.
+// masters returns the current master of each replica set.
 func (d *director) masters() []int {
 	masters := make([]int, d.Servers.Facts().Masters)
 	for i := range masters {

@@ -261,7 +261,7 @@ func (d *director) keeps(node int) (bool, error) {
 // breached reports whether the rival is in beside the holder.
 func (d *director) breached() bool { return d.holder.Holding() && d.rival.Holding() }
 
-// contest has the rival try to get in after a fault has struck a node's shard,
+// contest has the rival try to get in after a fault has struck a node's replica set,
 // and records how that timing came out.
 func (d *director) contest(timing string, struck int) error {
 	d.followMasters()

@@ -90,7 +90,7 @@ func (s *server) setUp(ctx context.Context, setup Setup) reply {
 		c.Existing.Password = setup.Servers.Password
 		s.trial.On, err = c.Existing.Attach(ctx)
 	} else {
-		s.trial.On, err = containers.Borrow(ctx, setup.Servers.target())
+		s.trial.On, err = containers.AttachTarget(ctx, setup.Servers.target())
 	}
 	if err != nil {
 		return reply{Trial: result.Trial{Error: err.Error()}}

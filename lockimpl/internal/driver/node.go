@@ -70,7 +70,7 @@ func newNode(router *Router, addr string) *Node {
 	if config.Pipelined {
 		// RESP3 costs a look for push messages before each reply.
 		options.Protocol = 2
-		n.pipeline = newPipeline(n, len(router.shards))
+		n.pipeline = newPipeline(n, len(router.replicaSets))
 		options.PoolSize = n.pipeline.senders() + 2 // for a caller alone, and for Client
 	}
 	n.Client = NewClient(options)

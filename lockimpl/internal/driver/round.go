@@ -131,8 +131,8 @@ func (r *Round) wait(ctx context.Context, timeout time.Duration) {
 // whatever its commands point to, must not be changed or run again.
 func (r *Round) Abandoned() bool { return r.abandoned.Load() }
 
-// Settle waits for the calls of an abandoned round. Call it at most once.
-func (r *Round) Settle() {
+// Drain waits for the calls of an abandoned round. Call it at most once.
+func (r *Round) Drain() {
 	if r.Abandoned() {
 		<-r.done
 	}

@@ -25,9 +25,9 @@ type Config struct {
 	Ack       Ack
 }
 
-// Shard is one master, followed through failovers.
-type Shard struct {
-	// Tag, at the end of a key, puts the key on this shard of a cluster.
+// ReplicaSet is one master, followed through failovers.
+type ReplicaSet struct {
+	// Tag, at the end of a key, puts the key on this replica set of a cluster.
 	Tag   string
 	place int // a slot, or an index among fixed masters
 }
@@ -39,18 +39,18 @@ type route struct {
 
 // Router knows the node for each key.
 type Router struct {
-	config Config
-	shards []Shard
-	routes atomic.Pointer[[]route]
-	guides []*redis.Client
+	config      Config
+	replicaSets []ReplicaSet
+	routes      atomic.Pointer[[]route]
+	guides      []*redis.Client
 
 	mu    sync.Mutex
 	nodes map[string]*member // by address
 
-	trouble chan struct{}
-	life    context.Context // ends when Close begins
-	stop    context.CancelFunc
-	watcher sync.WaitGroup
+	trouble  chan struct{}
+	life     context.Context // ends when Close begins
+	stop     context.CancelFunc
+	tracking sync.WaitGroup
 }
 
 // Open finds the masters. It does not need them to be up.
@@ -64,7 +64,7 @@ func Open(ctx context.Context, config Config) (*Router, error) {
 	if config.Locate == nil {
 		for i, addr := range config.Addrs {
 			spans = append(spans, Span{i, i, addr})
-			r.shards = append(r.shards, Shard{place: i})
+			r.replicaSets = append(r.replicaSets, ReplicaSet{place: i})
 		}
 		r.follow(spans)
 		return r, nil
@@ -85,22 +85,22 @@ func Open(ctx context.Context, config Config) (*Router, error) {
 		if !seen[span.Addr] {
 			seen[span.Addr] = true
 			tag := tagIn(span.First, span.Last)
-			r.shards = append(r.shards, Shard{Tag: tag, place: Slot(tag)})
+			r.replicaSets = append(r.replicaSets, ReplicaSet{Tag: tag, place: Slot(tag)})
 		}
 	}
 	r.follow(spans)
-	r.watcher.Go(r.watch)
+	r.tracking.Go(r.track)
 	if config.Announcements != "" {
 		r.subscribe()
 	}
 	return r, nil
 }
 
-// Shards has one entry for each master that there was at the start.
-func (r *Router) Shards() []Shard { return r.shards }
+// ReplicaSets has one entry for each master that there was at the start.
+func (r *Router) ReplicaSets() []ReplicaSet { return r.replicaSets }
 
-// Master returns the node that now serves shard.
-func (r *Router) Master(shard Shard) *Node { return r.at(shard.place) }
+// Master returns the node that now serves the replica set.
+func (r *Router) Master(replicaSet ReplicaSet) *Node { return r.at(replicaSet.place) }
 
 // For returns the node that now serves key.
 func (r *Router) For(key string) *Node {
@@ -156,7 +156,7 @@ func (r *Router) Close() error {
 	for _, guide := range r.guides {
 		errs = append(errs, guide.Close())
 	}
-	r.watcher.Wait()
+	r.tracking.Wait()
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for _, m := range r.nodes {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"os/exec"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -93,9 +94,10 @@ func (a adapter) instance(t *testing.T, target lockimpl.Target) lockimpl.Locker 
 func (a adapter) key() string { return a.name + ":stock" }
 
 // keys returns the adapter's keys on every master.
-func (a adapter) keys(t *testing.T, deployment *containers.Deployment) (keys []string) {
-	assert.NoError(t, deployment.Keys(t.Context(), a.name+":*", func(key string) { keys = append(keys, key) }))
-	return keys
+func (a adapter) keys(t *testing.T, deployment *containers.Deployment) []string {
+	keys, err := deployment.Keys(t.Context(), a.name+":*")
+	assert.NoError(t, err)
+	return slices.Concat(keys...)
 }
 
 // acquire asks as the runner does: again and again until wait has passed. Its

@@ -35,7 +35,8 @@ func (r *Router) suspect() {
 	}
 }
 
-func (r *Router) watch() {
+// track keeps the routes up to date until the router is closed.
+func (r *Router) track() {
 	tick := time.NewTicker(silence)
 	defer tick.Stop()
 	for {
@@ -62,12 +63,12 @@ func (r *Router) locate() ([]Span, error) {
 		return poll(ctx, nodes, r.config.Locate)
 	}
 	spans, err := ask(r.guides)
-	if err == nil || len(r.shards) == 1 {
+	if err == nil || len(r.replicaSets) == 1 {
 		return spans, err
 	}
 	var masters []*redis.Client
-	for _, shard := range r.shards {
-		masters = append(masters, r.Master(shard).Client)
+	for _, replicaSet := range r.replicaSets {
+		masters = append(masters, r.Master(replicaSet).Client)
 	}
 	return ask(masters)
 }

@@ -13,63 +13,63 @@ import (
 	"github.com/lockbench/lockbench/lockimpl"
 )
 
-func watchExisting(t *testing.T, existing containers.Existing) (*containers.Deployment, *containers.Watch) {
+func pollExisting(t *testing.T, existing containers.Existing) (*containers.Deployment, *containers.Poller) {
 	t.Helper()
 	d, _ := attach(t, existing)
-	watch, err := d.Watch(t.Context(), func(err error) { t.Error(err) })
+	poller, err := d.Poll(t.Context(), func(err error) { t.Error(err) })
 	require.NoError(t, err)
-	return d, watch
+	return d, poller
 }
 
-func onlyChange(t *testing.T, watch *containers.Watch, kind containers.ChangeKind) containers.Change {
+func onlyChange(t *testing.T, poller *containers.Poller, kind containers.ChangeKind) containers.Change {
 	t.Helper()
-	changes := watch.Stop(t.Context())
+	changes := poller.Stop(t.Context())
 	require.Len(t, changes, 1)
 	require.Equal(t, []any{kind, 1, true}, []any{changes[0].Kind, changes[0].Node, changes[0].Took})
 	return changes[0]
 }
 
-func TestAWatchOfQuietServersSeesNothingAndIsNotCounted(t *testing.T) {
+func TestAPollerOfQuietServersSeesNothingAndIsNotCounted(t *testing.T) {
 	t.Parallel()
 	theirs := containerstest.Start(t, containers.Config{})
-	d, watch := watchExisting(t, asStranger(t, theirs, 1))
+	d, poller := pollExisting(t, asStranger(t, theirs, 1))
 	before, err := d.Usage(t.Context())
 	require.NoError(t, err)
-	require.Empty(t, watch.Stop(t.Context())) // It reads the server once more.
+	require.Empty(t, poller.Stop(t.Context())) // It reads the server once more.
 	after, err := d.Usage(t.Context())
 	require.NoError(t, err)
 	require.EqualValues(t, 1, after.Commands-before.Commands, "only Usage's own INFO")
 }
 
-func TestAWatchSeesThatAGracefulFailoverLostNothing(t *testing.T) {
+func TestAPollerSeesThatAGracefulFailoverLostNothing(t *testing.T) {
 	t.Parallel()
 	theirs := containerstest.Start(t, containers.Config{Topology: lockimpl.Cluster})
-	_, watch := watchExisting(t, asStranger(t, theirs, 1))
-	require.InDelta(t, 1.0/3, watch.Memory[0].Share, 0.001)
+	_, poller := pollExisting(t, asStranger(t, theirs, 1))
+	require.InDelta(t, 1.0/3, poller.Memory[0].Share, 0.001)
 	doctortest.SwitchTo(t, theirs.Node(4))
 	doctortest.AwaitInStep(t, theirs.Node(1))
-	change := onlyChange(t, watch, containers.ChangeFailover)
+	change := onlyChange(t, poller, containers.ChangeFailover)
 	require.Contains(t, change.Evidence, "had all its writes")
 	require.Empty(t, change.Lost)
 }
 
-func TestAWatchBoundsWhatAFailoverLostAndDoesWithoutTheOldMaster(t *testing.T) {
+func TestAPollerBoundsWhatAFailoverLostAndDoesWithoutTheOldMaster(t *testing.T) {
 	for _, topology := range []lockimpl.Topology{lockimpl.Cluster, lockimpl.Sentinel} {
 		t.Run(string(topology), func(t *testing.T) {
 			t.Parallel()
 			theirs := containerstest.Start(t, containers.Config{Topology: topology, Faults: []containers.FaultKind{containers.Failover}})
 			began := time.Now()
-			d, watch := watchExisting(t, asStranger(t, theirs, 1))
+			d, poller := pollExisting(t, asStranger(t, theirs, 1))
 			var written time.Time
 			_, err := theirs.Strike(t.Context(), containers.Fault{Kind: containers.Failover, Node: 1, Lag: time.Millisecond, Lagging: func() {
 				require.NoError(t, theirs.Node(1).Set(t.Context(), "{b}lost", "", 0).Err())
 				written = time.Now()
 			}})
 			require.NoError(t, err)
-			change := onlyChange(t, watch, containers.ChangeFailover)
+			change := onlyChange(t, poller, containers.ChangeFailover)
 			require.Equal(t, containers.LossFailover, change.Loss)
 			lost := change.Lost[0]
-			require.Equal(t, 1, lost.Shard)
+			require.Equal(t, 1, lost.ReplicaSet)
 			require.WithinRange(t, written, lost.From, lost.To)
 			if topology == lockimpl.Cluster {
 				require.Equal(t, []containers.SlotRange{{First: 0, Last: 5460}}, lost.Slots)
@@ -81,16 +81,16 @@ func TestAWatchBoundsWhatAFailoverLostAndDoesWithoutTheOldMaster(t *testing.T) {
 	}
 }
 
-func TestAWatchSeesARestart(t *testing.T) {
+func TestAPollerSeesARestart(t *testing.T) {
 	for fsync, loss := range map[containers.Fsync]containers.Loss{containers.FsyncOff: containers.LossWrite, containers.FsyncAlways: ""} {
 		t.Run(string(fsync), func(t *testing.T) {
 			t.Parallel()
 			theirs := containerstest.Start(t, containers.Config{Fsync: fsync, Faults: []containers.FaultKind{containers.Kill}})
-			_, watch := watchExisting(t, asStranger(t, theirs, 1))
+			_, poller := pollExisting(t, asStranger(t, theirs, 1))
 			active, err := theirs.Strike(t.Context(), containers.Fault{Kind: containers.Kill, Node: 1})
 			require.NoError(t, err)
 			require.NoError(t, active.Heal(t.Context()))
-			require.Equal(t, loss, onlyChange(t, watch, containers.ChangeRestart).Loss)
+			require.Equal(t, loss, onlyChange(t, poller, containers.ChangeRestart).Loss)
 		})
 	}
 }
@@ -100,7 +100,7 @@ func TestAReshardingToANewMasterIsSeenAndItsKeysAreRemoved(t *testing.T) {
 	ctx, config := t.Context(), []string{"cluster-enabled yes", "cluster-announce-ip 127.0.0.1"}
 	old, added := doctortest.Start(t, config...), doctortest.Start(t, config...)
 	require.NoError(t, old.Admin.ClusterAddSlotsRange(ctx, 0, 16383).Err())
-	d, watch := watchExisting(t, existingAt(old.URL()))
+	d, poller := pollExisting(t, existingAt(old.URL()))
 	bus := added.Admin.ConfigGet(ctx, "cluster-port").Val()["cluster-port"]
 	require.NoError(t, old.Admin.Do(ctx, "CLUSTER", "MEET", "127.0.0.1", added.Port, bus).Err())
 	for _, server := range []*doctortest.Server{old, added} {
@@ -110,7 +110,7 @@ func TestAReshardingToANewMasterIsSeenAndItsKeysAreRemoved(t *testing.T) {
 		require.NoError(t, old.Admin.Set(ctx, key, "", 0).Err())
 		doctortest.Migrate(t, int(old.Admin.ClusterKeySlot(ctx, key).Val()), old.Admin, added.Admin)()
 	}
-	change := onlyChange(t, watch, containers.ChangeReshard)
+	change := onlyChange(t, poller, containers.ChangeReshard)
 	require.Equal(t, old.Addr+" gave 2 of its slots to "+added.Addr+".", change.Evidence)
 	require.Empty(t, change.Loss)
 	require.EqualValues(t, 2, added.Admin.DBSize(ctx).Val())

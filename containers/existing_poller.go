@@ -11,16 +11,16 @@ import (
 	"github.com/redis/go-redis/v9"
 )
 
-// pollEvery is how often a Watch asks who the masters are, and reads each server
+// pollEvery is how often a Poller asks who the masters are, and reads each server
 // that has memory to spare.
 const pollEvery = 250 * time.Millisecond
 
-// Watch follows Shared servers during a trial, with commands that only read and
+// Poller follows External servers during a trial, with commands that only read and
 // that Usage does not count.
-type Watch struct {
+type Poller struct {
 	d    *Deployment
 	full func(error)
-	// Memory is that of each master when the watch began.
+	// Memory is that of each master when the poller began.
 	Memory []Memory
 
 	ctx     context.Context
@@ -34,39 +34,39 @@ type Watch struct {
 	handover []handover
 }
 
-// Watch begins to follow the servers. It calls full, perhaps more than once and
+// Poll begins to follow the servers. It calls full, perhaps more than once and
 // from any goroutine, when a master is out of memory or about to be. From now on,
 // Usage leaves out a node that is silent and is not a master.
-func (d *Deployment) Watch(ctx context.Context, full func(error)) (*Watch, error) {
-	if !d.Shared() {
-		return nil, errors.New("only an existing deployment is watched")
+func (d *Deployment) Poll(ctx context.Context, full func(error)) (*Poller, error) {
+	if !d.External() {
+		return nil, errors.New("only an existing deployment is polled")
 	}
 	first, err := d.roster.seating(ctx)
 	if err != nil {
 		return nil, fmt.Errorf("find the masters: %w", err)
 	}
-	w := &Watch{d: d, full: full, seating: first, logs: map[*node]*nodeLog{}}
-	w.ctx, w.stop = context.WithCancel(d.life)
+	p := &Poller{d: d, full: full, seating: first, logs: map[*node]*nodeLog{}}
+	p.ctx, p.stop = context.WithCancel(d.life)
 	nodes := d.roster.dataNodes()
 	for _, n := range nodes {
-		w.logs[n] = new(nodeLog)
+		p.logs[n] = new(nodeLog)
 	}
-	w.readAll(ctx)
+	p.readAll(ctx)
 	for _, master := range first.masters {
-		memory := memoryOf(w.logs[master].last)
+		memory := memoryOf(p.logs[master].last)
 		memory.Known = memory.Known || d.facts.Settings["maxmemory"] == "0"
 		memory.Addr, memory.Share = master.name, first.share(master)
-		w.Memory = append(w.Memory, memory)
+		p.Memory = append(p.Memory, memory)
 	}
 	for _, n := range nodes {
-		w.polling.Go(func() { w.pollNode(n) })
+		p.polling.Go(func() { p.pollNode(n) })
 	}
-	w.polling.Go(func() {
-		for sleep(w.ctx, pollEvery) == nil {
-			w.readSeating(w.ctx)
+	p.polling.Go(func() {
+		for sleep(p.ctx, pollEvery) == nil {
+			p.readSeating(p.ctx)
 		}
 	})
-	return w, nil
+	return p, nil
 }
 
 func (s seating) share(master *node) float64 {
@@ -81,48 +81,48 @@ func (s seating) share(master *node) float64 {
 }
 
 // Stop takes a last look, and returns what was done to the servers, in order.
-func (w *Watch) Stop(ctx context.Context) []Change {
-	w.stop()
-	w.polling.Wait()
-	w.readSeating(ctx)
-	w.readAll(ctx)
-	w.polling.Wait() // for a master that was found only now
-	changes := w.changes
-	for _, h := range w.handover {
-		changes = append(changes, h.change(w.logs[h.from], w.logs[h.to]))
+func (p *Poller) Stop(ctx context.Context) []Change {
+	p.stop()
+	p.polling.Wait()
+	p.readSeating(ctx)
+	p.readAll(ctx)
+	p.polling.Wait() // for a master that was found only now
+	changes := p.changes
+	for _, h := range p.handover {
+		changes = append(changes, h.change(p.logs[h.from], p.logs[h.to]))
 	}
 	slices.SortStableFunc(changes, func(a, b Change) int { return a.Struck.Compare(b.Struck) })
 	return changes
 }
 
-func (w *Watch) readAll(ctx context.Context) {
-	_ = onEach(w.d.roster.dataNodes(), func(_ int, n *node) error {
-		w.read(ctx, n)
+func (p *Poller) readAll(ctx context.Context) {
+	_ = onEach(p.d.roster.dataNodes(), func(_ int, n *node) error {
+		p.read(ctx, n)
 		return nil
 	})
 }
 
-func (w *Watch) pollNode(n *node) {
+func (p *Poller) pollNode(n *node) {
 	for {
 		pause := pollEvery
-		w.mu.Lock()
-		if slices.Contains(w.seating.masters, n) {
-			pause = untilFull(w.logs[n].last)
+		p.mu.Lock()
+		if slices.Contains(p.seating.masters, n) {
+			pause = untilFull(p.logs[n].last)
 		}
-		w.mu.Unlock()
-		if sleep(w.ctx, pause) != nil {
+		p.mu.Unlock()
+		if sleep(p.ctx, pause) != nil {
 			return
 		}
-		w.read(w.ctx, n)
+		p.read(p.ctx, n)
 	}
 }
 
 // read asks a node for its INFO, or if it refuses that, whether it is there.
-func (w *Watch) read(ctx context.Context, n *node) {
-	w.mu.Lock()
-	log := w.logOf(n)
+func (p *Poller) read(ctx context.Context, n *node) {
+	p.mu.Lock()
+	log := p.logOf(n)
 	secretive := log.secretive
-	w.mu.Unlock()
+	p.mu.Unlock()
 
 	asked := time.Now()
 	asking, cancel := context.WithTimeout(ctx, glance)
@@ -136,9 +136,9 @@ func (w *Watch) read(ctx context.Context, n *node) {
 	}
 	_, refused := errors.AsType[redis.Error](err)
 
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	master := slices.Contains(w.seating.masters, n)
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	master := slices.Contains(p.seating.masters, n)
 	n.down.Store(err != nil && !refused && !master)
 	log.closeSample()
 	if redis.IsPermissionError(err) || redis.HasErrorPrefix(err, "unknown command") {
@@ -147,52 +147,52 @@ func (w *Watch) read(ctx context.Context, n *node) {
 	if err != nil || secretive {
 		return
 	}
-	w.d.meter.addPoll(state, log.last == nil && !slices.Contains(w.d.nodes, n))
+	p.d.meter.addPoll(state, log.last == nil && !slices.Contains(p.d.nodes, n))
 	if master && log.last != nil {
-		w.compare(n, log, state)
+		p.compare(n, log, state)
 	}
 	log.record(asked, state)
 }
 
 // compare notices what has happened to a master since its last reading.
-func (w *Watch) compare(n *node, log *nodeLog, state info) {
+func (p *Poller) compare(n *node, log *nodeLog, state info) {
 	switch {
 	case state["run_id"] != log.last["run_id"]:
-		w.changes = append(w.changes, w.replaced(n, log, state))
+		p.changes = append(p.changes, p.replaced(n, log, state))
 		return // Its counters have started again.
-	case w.seating.source == nil && log.last.master() && !state.master():
-		w.changes = append(w.changes, newChange(ChangeFailover, n, log.lastAt, n.name+" became a replica."))
+	case p.seating.source == nil && log.last.master() && !state.master():
+		p.changes = append(p.changes, newChange(ChangeFailover, n, log.lastAt, n.name+" became a replica."))
 	}
 	if err := shortage(log.last, state); err != nil {
-		w.full(fmt.Errorf("%s %w", n.name, err))
+		p.full(fmt.Errorf("%s %w", n.name, err))
 	}
 }
 
-// logOf needs w.mu held. It starts to poll a node that is new.
-func (w *Watch) logOf(n *node) *nodeLog {
-	if w.logs[n] == nil {
-		w.logs[n] = new(nodeLog)
-		w.polling.Go(func() { w.pollNode(n) })
+// logOf needs p.mu held. It starts to poll a node that is new.
+func (p *Poller) logOf(n *node) *nodeLog {
+	if p.logs[n] == nil {
+		p.logs[n] = new(nodeLog)
+		p.polling.Go(func() { p.pollNode(n) })
 	}
-	return w.logs[n]
+	return p.logs[n]
 }
 
-func (w *Watch) readSeating(ctx context.Context) {
-	now, err := w.d.roster.seating(ctx)
+func (p *Poller) readSeating(ctx context.Context) {
+	now, err := p.d.roster.seating(ctx)
 	if err != nil {
 		return // The runner ends a trial whose servers hang.
 	}
-	w.mu.Lock()
-	defer w.mu.Unlock()
+	p.mu.Lock()
+	defer p.mu.Unlock()
 	for _, master := range now.masters {
-		w.logOf(master)
+		p.logOf(master)
 		master.down.Store(false)
 	}
-	if log := w.logs[now.source]; log != nil && log.last.master() {
-		w.d.meter.discount()
+	if log := p.logs[now.source]; log != nil && log.last.master() {
+		p.d.meter.discount()
 	}
-	w.noteMoves(w.seating, now)
-	w.seating = now
+	p.noteMoves(p.seating, now)
+	p.seating = now
 }
 
 // addPoll counts what a node has spent, but for the INFO that told of it. What a
