@@ -27,12 +27,8 @@ const (
 // MaxReplicas bounds Config.Replicas.
 const MaxReplicas = 3
 
-const (
-	defaultNodes = 3
-	maxNodes     = 32
-	// maxDiskLatency lets a node sync several times within replyTimeout.
-	maxDiskLatency = 500 * time.Millisecond
-)
+// maxDiskLatency lets a node sync several times within replyTimeout.
+const maxDiskLatency = 500 * time.Millisecond
 
 // Config describes a deployment.
 type Config struct {
@@ -59,37 +55,25 @@ type Config struct {
 // shape counts the servers of a topology.
 type shape struct {
 	masters, replicas, sentinels int
-	topology                     func(*Deployment) topology
 }
 
 func (s shape) dataNodes() int { return s.masters + s.replicas }
 
 func (c Config) shape() (shape, error) {
-	alone := func(d *Deployment) topology { return standalone{d} }
-	if c.Replicas < 0 || c.Replicas > MaxReplicas {
+	t := c.Topology
+	switch {
+	case !t.Known():
+		return shape{}, fmt.Errorf("unknown topology %q: want %s", t, lockimpl.TopologiesThat(lockimpl.Topology.Known))
+	case c.Replicas < 0 || c.Replicas > MaxReplicas:
 		return shape{}, fmt.Errorf("%d replicas for each master: want 1 to %d", c.Replicas, MaxReplicas)
+	case c.Replicas > 0 && !t.Replicated():
+		return shape{}, fmt.Errorf("replicas is %w on %s, which has none: use %s",
+			lockimpl.ErrUnsupported, t, lockimpl.TopologiesThat(lockimpl.Topology.Replicated))
+	case t.Resizable() && (c.Nodes < 0 || c.Nodes > t.MaxMasters()):
+		return shape{}, fmt.Errorf("%d %s nodes: want 1 to %d", c.Nodes, t, t.MaxMasters())
 	}
-	if c.Replicas > 0 && (c.Topology == lockimpl.Single || c.Topology == lockimpl.Independent) {
-		return shape{}, fmt.Errorf("replicas is %w on %s, which has none: use cluster or sentinel", lockimpl.ErrUnsupported, c.Topology)
-	}
-	replicas := max(c.Replicas, 1)
-	switch c.Topology {
-	case lockimpl.Single:
-		return shape{masters: 1, topology: alone}, nil
-	case lockimpl.Independent:
-		if c.Nodes < 0 || c.Nodes > maxNodes {
-			return shape{}, fmt.Errorf("%d independent nodes: want 1 to %d", c.Nodes, maxNodes)
-		}
-		if c.Nodes == 0 {
-			return shape{masters: defaultNodes, topology: alone}, nil
-		}
-		return shape{masters: c.Nodes, topology: alone}, nil
-	case lockimpl.Cluster:
-		return shape{masters: 3, replicas: 3 * replicas, topology: func(d *Deployment) topology { return cluster{d} }}, nil
-	case lockimpl.Sentinel:
-		return shape{masters: 1, replicas: replicas, sentinels: 3, topology: func(d *Deployment) topology { return sentinels{d} }}, nil
-	}
-	return shape{}, fmt.Errorf("unknown topology %q: want single, cluster, independent or sentinel", c.Topology)
+	masters := t.Masters(c.Nodes)
+	return shape{masters: masters, replicas: masters * t.Replicas(c.Replicas), sentinels: t.Sentinels()}, nil
 }
 
 // Validate reports what Start would refuse, without starting anything. The

@@ -5,8 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"time"
-
-	"github.com/lockbench/lockbench/lockimpl"
 )
 
 // LostKeys bounds the keys that one event can have lost. A key is among them only
@@ -36,7 +34,7 @@ type SlotRange struct{ First, Last int }
 // Slots returns the slots of each master of a cluster, in the order of the
 // replica sets. It is nil for any other topology.
 func (d *Deployment) Slots(ctx context.Context) ([][]SlotRange, error) {
-	if d.config.Topology != lockimpl.Cluster {
+	if !d.config.Topology.HasSlots() {
 		return nil, nil
 	}
 	masters, err := d.topology.masters(ctx)

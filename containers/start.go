@@ -86,7 +86,7 @@ func (d *Deployment) form(ctx context.Context) error {
 
 // place gives each host of the site its part, and completes the target.
 func (d *Deployment) place(shape shape) {
-	d.topology = shape.topology(d)
+	d.topology = newTopology(d)
 	for i := range shape.masters {
 		d.replicaSets = append(d.replicaSets, &replicaSet{index: i, tag: thirdTags[i%len(thirdTags)]})
 	}

@@ -7,6 +7,8 @@ import (
 	"sync/atomic"
 
 	"github.com/redis/go-redis/v9"
+
+	"github.com/lockbench/lockbench/lockimpl"
 )
 
 // topology is what differs between the shapes of a deployment.
@@ -15,6 +17,17 @@ type topology interface {
 	roles
 	// nominate makes a replica eligible, however long it has been cut off.
 	nominate(ctx context.Context, replica *node) error
+}
+
+// newTopology returns the way in which d's servers work together.
+func newTopology(d *Deployment) topology {
+	switch d.config.Topology {
+	case lockimpl.Cluster:
+		return cluster{d}
+	case lockimpl.Sentinel:
+		return sentinels{d}
+	}
+	return standalone{d}
 }
 
 // layout puts the nodes in their places.
@@ -114,7 +127,8 @@ func mostCommon(answers []*node) *node {
 		if n == nil {
 			continue
 		}
-		if votes[n]++; votes[n] > votes[best] {
+		votes[n]++
+		if votes[n] > votes[best] {
 			best = n
 		}
 	}

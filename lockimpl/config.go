@@ -99,9 +99,9 @@ func (c Config) objection(topology Topology) string {
 		return fmt.Sprintf("there is no built-in lock named %q", name)
 	}
 	switch {
-	case c.Algorithm == RedLock && topology != Independent && topology != Cluster:
-		return "redlock needs several masters, as independent and cluster have"
-	case c.Algorithm != RedLock && c.Algorithm != None && topology == Independent:
+	case c.Algorithm == RedLock && !topology.SeveralMasters():
+		return "redlock needs several masters: use " + TopologiesThat(Topology.SeveralMasters)
+	case c.Algorithm != RedLock && c.Algorithm != None && !topology.OneKeyspace():
 		return name + " keeps its key on one master; independent nodes are for redlock"
 	case c.Renew && !c.checksToken():
 		return name + " cannot renew; lua and redlock can"
@@ -160,7 +160,7 @@ func (c Config) driverConfig(target Target) driver.Config {
 		config.Locate = driver.AskSentinel(target.Primary)
 		config.Announcements = "+switch-master"
 	}
-	if c.Ack == AckWait || config.Locate != nil {
+	if c.Ack == AckWait || target.Topology.Replicated() {
 		config.Ack.Replicas = 1
 	}
 	return config

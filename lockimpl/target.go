@@ -11,17 +11,6 @@ import (
 	"github.com/redis/go-redis/v9"
 )
 
-// Topology is the shape of a Redis deployment.
-type Topology string
-
-// The topologies.
-const (
-	Single      Topology = "single"
-	Cluster     Topology = "cluster"
-	Independent Topology = "independent"
-	Sentinel    Topology = "sentinel"
-)
-
 // Target tells one instance of a lock how to reach a deployment.
 type Target struct {
 	Topology Topology
@@ -104,7 +93,7 @@ func (t Target) Options(addr string) *redis.Options {
 // Client returns a go-redis client with default options for the deployment, or
 // for the first of its independent nodes.
 func (t Target) Client() redis.UniversalClient {
-	if t.Topology == Independent {
+	if !t.Topology.OneKeyspace() {
 		t.Addrs = t.Addrs[:1]
 	}
 	return t.Clients(0)[0]

@@ -1,7 +1,6 @@
 package advise
 
 import (
-	"cmp"
 	"slices"
 	"strconv"
 
@@ -34,8 +33,8 @@ type Design struct {
 func designs(cases plan.Matrix, survive []containers.FaultKind) (all []Design) {
 	for _, c := range cases {
 		d := Design{Lock: lockimpl.Lua, Topology: c.Servers.Topology}
-		if d.Topology == lockimpl.Independent {
-			d.Lock, d.Nodes = lockimpl.RedLock, cmp.Or(c.Servers.Nodes, 3)
+		if !d.Topology.OneKeyspace() {
+			d.Lock, d.Nodes = lockimpl.RedLock, d.Topology.Masters(c.Servers.Nodes)
 		}
 		for _, d.Fsync = range fsyncModes {
 			all = append(all, d)
@@ -48,7 +47,7 @@ func designs(cases plan.Matrix, survive []containers.FaultKind) (all []Design) {
 			}
 		}
 	}
-	vary(func(d *Design) bool { d.Lock = lockimpl.RedLock; return d.Topology == lockimpl.Cluster })
+	vary(func(d *Design) bool { d.Lock = lockimpl.RedLock; return d.Topology.HasSlots() })
 	vary(func(d *Design) bool { d.Wait = true; return d.replicated() })
 	if slices.ContainsFunc(survive, needsFence) {
 		vary(func(d *Design) bool { d.Fence = true; return d.Lock == lockimpl.Lua })
@@ -83,17 +82,9 @@ func oneIf(condition bool) int {
 func (d Design) diskWork() int { return slices.Index(fsyncModes, d.Fsync) }
 
 // Processes counts the servers, with replicas and Sentinels.
-func (d Design) Processes() int {
-	const sentinels = 3
-	return d.masters()*(1+d.replicas()) + sentinels*oneIf(d.Topology == lockimpl.Sentinel)
-}
+func (d Design) Processes() int { return d.Topology.Processes(d.Nodes, d.replicas()) }
 
-func (d Design) masters() int {
-	if d.Topology == lockimpl.Cluster {
-		return 3
-	}
-	return max(1, d.Nodes)
-}
+func (d Design) masters() int { return d.Topology.Masters(d.Nodes) }
 
 // replicas counts those of each master.
 func (d Design) replicas() int { return oneIf(d.replicated()) + oneIf(d.Wait) }
@@ -101,9 +92,7 @@ func (d Design) replicas() int { return oneIf(d.replicated()) + oneIf(d.Wait) }
 // hasSpare reports whether other nodes can grant locks while one is down.
 func (d Design) hasSpare() bool { return d.replicated() || d.masters() >= 3 }
 
-func (d Design) replicated() bool {
-	return d.Topology == lockimpl.Sentinel || d.Topology == lockimpl.Cluster
-}
+func (d Design) replicated() bool { return d.Topology.Replicated() }
 
 // failureTimeout names the setting for how long a master may be silent.
 func (d Design) failureTimeout() string {
@@ -120,12 +109,7 @@ func (d Design) doesAllOf(other Design) bool {
 }
 
 // topology is as the setting takes it.
-func (d Design) topology() string {
-	if d.Nodes == 0 || d.Nodes == 3 {
-		return string(d.Topology)
-	}
-	return string(d.Topology) + ":" + strconv.Itoa(d.Nodes)
-}
+func (d Design) topology() string { return d.Topology.Setting(d.Nodes) }
 
 func (d Design) String() string {
 	return string(d.Lock) + "/" + d.topology() + " fsync=" + string(d.Fsync) +

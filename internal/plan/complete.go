@@ -33,10 +33,7 @@ func (c *Combination) complete() error {
 	c.Load = c.Load.WithDefaults()
 	c.builtin.Algorithm, c.builtin.Queue = lockimpl.Algorithm(c.lock.Name), c.Load.Waiting == workloads.Queue
 	if c.Servers.Topology == "" {
-		c.Servers.Topology = lockimpl.Single
-		if c.isRedLock() {
-			c.Servers.Topology = lockimpl.Independent
-		}
+		c.Servers.Topology = c.builtin.Algorithm.DefaultTopology()
 	}
 	c.defaultNodeTimeout()
 	if c.SeekCapacity && len(c.SLO) == 0 {
@@ -110,11 +107,10 @@ func (c *Combination) checkServers() error {
 	if c.IsExisting() {
 		return c.checkExisting()
 	}
-	replicated := c.Servers.Topology == lockimpl.Cluster || c.Servers.Topology == lockimpl.Sentinel
 	syncs := c.Servers.Fsync == containers.FsyncEverySec || c.Servers.Fsync == containers.FsyncAlways
 	switch {
-	case c.builtin.Ack == lockimpl.AckWait && !replicated:
-		return unsupported("ack wait needs a replica, as cluster and sentinel have")
+	case c.builtin.Ack == lockimpl.AckWait && !c.Servers.Topology.Replicated():
+		return unsupported("ack wait needs a replica: use " + lockimpl.TopologiesThat(lockimpl.Topology.Replicated))
 	case c.builtin.Ack == lockimpl.AckWaitAOF && !syncs:
 		return unsupported("ack waitaof waits for a sync, and fsync %s makes none", c.Servers.Fsync)
 	case c.probe != "":

@@ -11,7 +11,6 @@ import (
 
 	"github.com/lockbench/lockbench/bench"
 	"github.com/lockbench/lockbench/containers"
-	"github.com/lockbench/lockbench/lockimpl"
 	"github.com/lockbench/lockbench/workloads"
 )
 
@@ -185,10 +184,7 @@ func defaultFault(kind containers.FaultKind, load workloads.Load) bench.Fault {
 
 // faultsOf gives each repetition random faults of its own.
 func (c *Combination) faultsOf(repetition int) []bench.Fault {
-	masters := 1
-	if c.Servers.Topology == lockimpl.Cluster || c.Servers.Topology == lockimpl.Independent {
-		masters = cmp.Or(c.Servers.Nodes, 3)
-	}
+	masters := c.Servers.Topology.Masters(c.Servers.Nodes)
 	faults, source := slices.Clone(c.faults), c.Load.Source(-1-repetition)
 	for _, s := range c.streams {
 		for at := s.start; at < c.Load.Duration; at += s.every {

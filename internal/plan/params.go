@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"strconv"
 	"strings"
 	"time"
 
@@ -39,10 +38,7 @@ func unlessZero(d time.Duration) string {
 }
 
 func storeTopology(c *Combination, p *result.Params) {
-	p.Topology = string(c.Servers.Topology)
-	if c.Servers.Nodes != 0 && c.Servers.Nodes != 3 {
-		p.Topology += ":" + strconv.Itoa(c.Servers.Nodes)
-	}
+	p.Topology = c.Servers.Topology.Setting(c.Servers.Nodes)
 }
 
 // storeReplicas leaves out the default, so that results pair with those that were

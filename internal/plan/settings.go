@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"errors"
 	"fmt"
 	"math"
 	"regexp"
@@ -25,8 +24,8 @@ var Settings = []Setting{
 	custom("lock", "the lock, with any options after it, or exec:COMMAND (default lua)",
 		setLock).splitBy(splitLocks).
 		stored(func(c *Combination, p *result.Params) { p.Lock, p.Options = c.lock.Name, c.options }),
-	custom("topology", "single, cluster, independent, independent:N or sentinel (default: single, or independent for redlock)",
-		setTopology, "single", "cluster", "independent", "sentinel").forOwnServers().stored(storeTopology),
+	custom("topology", lockimpl.TopologiesThat(lockimpl.Topology.Known)+"; independent:N has N nodes (default: single, or independent for redlock)",
+		setTopology, topologyNames()...).forOwnServers().stored(storeTopology),
 	count("replicas", "replicas of each master, on cluster and sentinel (default 1)", func(c *Combination) *int { return &c.Servers.Replicas }, containers.MaxReplicas).forOwnServers().stored(storeReplicas),
 	choice("transport", "pipelined (default) or pool", func(c *Combination) *lockimpl.Transport { return &c.builtin.Transport }, lockimpl.Pipelined, lockimpl.Pool).forBuiltin(),
 	toggle("renew", "extend the lease while it is held", func(c *Combination) *bool { return &c.builtin.Renew }),
@@ -130,16 +129,24 @@ func parseSeed(text string) (int64, error) {
 	return int64(seed), err
 }
 
+func topologyNames() []string {
+	var names []string
+	for _, topology := range lockimpl.Topologies() {
+		names = append(names, string(topology))
+	}
+	return names
+}
+
 func setTopology(c *Combination, text string) (err error) {
 	name, nodes, sized := strings.Cut(text, ":")
-	c.Servers.Topology, err = Choose("topology", name, []lockimpl.Topology{lockimpl.Single, lockimpl.Cluster, lockimpl.Independent, lockimpl.Sentinel})
+	c.Servers.Topology, err = Choose("topology", name, lockimpl.Topologies())
 	switch {
 	case err != nil || !sized:
 		return err
-	case c.Servers.Topology != lockimpl.Independent:
-		return errors.New("only independent takes a number of nodes")
+	case !c.Servers.Topology.Resizable():
+		return fmt.Errorf("only %s takes a number of nodes", lockimpl.TopologiesThat(lockimpl.Topology.Resizable))
 	}
-	c.Servers.Nodes, err = parseInt(strings.TrimSpace(nodes), 1, 32)
+	c.Servers.Nodes, err = parseInt(strings.TrimSpace(nodes), 1, c.Servers.Topology.MaxMasters())
 	return err
 }
 

@@ -23,9 +23,9 @@ func Outcome(err error) error {
 // OneKeyspace refuses independent nodes for a library that sends all its
 // commands through one client.
 func OneKeyspace(name string, topology lockimpl.Topology) error {
-	if topology != lockimpl.Independent {
+	if topology.OneKeyspace() {
 		return nil
 	}
-	return fmt.Errorf("%w: %s takes no majority of independent nodes; use single, cluster or sentinel",
-		lockimpl.ErrUnsupported, name)
+	return fmt.Errorf("%w: %s takes no majority of independent nodes; use %s",
+		lockimpl.ErrUnsupported, name, lockimpl.TopologiesThat(lockimpl.Topology.OneKeyspace))
 }
