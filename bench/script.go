@@ -143,9 +143,14 @@ func (s *Stage) Await(what string, met func() (bool, error)) error {
 
 // Check records whether a claim besides the verdict is met, and what was seen.
 func (s *Stage) Check(claim string, met bool, observed string) {
+	s.AddCheck(result.Check{Claim: claim, Met: met, Observed: observed})
+}
+
+// AddCheck records a check as it is given.
+func (s *Stage) AddCheck(check result.Check) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.checks = append(s.checks, result.Check{Claim: claim, Met: met, Observed: observed})
+	s.checks = append(s.checks, check)
 }
 
 // Actor is a client under a script's direction. One goroutine uses it at a time.

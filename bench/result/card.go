@@ -5,46 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-)
 
-// The Scenario of a card's trials. Their Name is the card's, and their Variant
-// is the row.
-const (
-	// ContractScenario holds a lock to what every lock must do.
-	ContractScenario = "contract"
-	// FaultScenario shows what a lock survives. No outcome of it is a failure.
-	FaultScenario = "fault"
-)
-
-// The rows of a card.
-const (
-	RowExcludes      = "excludes under contention"
-	RowTTL           = "asks for the given TTL"
-	RowExpiry        = "always sets an expiry"
-	RowLateRelease   = "late release is harmless"
-	RowReleaseRace   = "release is atomic"
-	RowLostReply     = "survives a lost reply"
-	RowScriptFlush   = "survives a script flush"
-	RowCancelAcquire = "cancelled acquire cleans up"
-	RowCancelRelease = "cancelled release frees"
-	RowRenewal       = "renewal stops at release"
-
-	RowOverrun      = "overrun"
-	RowPausedHolder = "paused holder"
-	RowKill         = "kill"
-	RowPowerLoss    = "power loss"
-	RowFailover     = "failover"
-	RowClockJump    = "clock jump"
-	RowEviction     = "eviction"
-)
-
-// ContractRows and FaultRows are the two parts of a card, in order.
-var (
-	ContractRows = []string{
-		RowExcludes, RowTTL, RowExpiry, RowLateRelease, RowReleaseRace,
-		RowLostReply, RowScriptFlush, RowCancelAcquire, RowCancelRelease, RowRenewal,
-	}
-	FaultRows = []string{RowOverrun, RowPausedHolder, RowKill, RowPowerLoss, RowFailover, RowClockJump, RowEviction}
+	"github.com/lockbench/lockbench/internal/cardrow"
 )
 
 // Mark is what a card says in one row.
@@ -70,8 +32,6 @@ const (
 func (m Mark) Outcome() Outcome {
 	return map[Mark]Outcome{MarkFail: Unexpected, MarkUnchecked: Undecided}[m]
 }
-
-func (p Params) onCard() bool { return p.Scenario == ContractScenario || p.Scenario == FaultScenario }
 
 // Mark judges a trial of a card. A failure that was seen stands, whatever went
 // wrong after it; a pass needs evidence.
@@ -137,7 +97,7 @@ func CardNames(locks []Params) []string {
 
 // Cards returns one card for each lock that the run verified.
 func (r *Results) Cards() []Card {
-	all := filter(slices.Concat(r.repetitions()...), func(t *Trial) bool { return t.Params.onCard() })
+	all := filter(slices.Concat(r.repetitions()...), func(t *Trial) bool { return t.Params.OnCard() })
 	locks := partition(all, func(t *Trial) string { return t.Params.Name })
 	titles := each(locks, func(trials []*Trial) string { return shortName(trials[0]) })
 	cards := make([]Card, len(locks))
@@ -151,8 +111,8 @@ func (r *Results) Cards() []Card {
 		cards[i] = Card{
 			Title:    Printable(title),
 			Setup:    Printable(join(", ", join(" ", first.Params.Name, version), first.Deployment.Server, first.Deployment.Runtime)),
-			Contract: each(ContractRows, func(row string) Line { return r.line(trials, row, MarkUnchecked) }),
-			Faults:   each(FaultRows, func(row string) Line { return r.line(trials, row, MarkUnknown) }),
+			Contract: each(cardrow.Contract, func(row cardrow.Row) Line { return r.line(trials, row, MarkUnchecked) }),
+			Faults:   each(cardrow.Faults, func(row cardrow.Row) Line { return r.line(trials, row, MarkUnknown) }),
 		}
 	}
 	return cards
@@ -167,18 +127,18 @@ func shortName(t *Trial) string {
 }
 
 // line finds a row among one lock's trials, or else among the skips.
-func (r *Results) line(trials []*Trial, row string, absent Mark) Line {
+func (r *Results) line(trials []*Trial, row cardrow.Row, absent Mark) Line {
 	for _, t := range trials {
-		if t.Params.Variant == row {
-			return Line{row, t.Mark(), Printable(t.evidence()), Printable(t.Params.Topology + ", fsync " + t.Params.Fsync)}
+		if t.Params.Variant == row.ID {
+			return Line{row.Title, t.Mark(), Printable(t.evidence()), Printable(t.Params.Topology + ", fsync " + t.Params.Fsync)}
 		}
 	}
 	for _, skip := range r.Skipped {
-		if skip.Params.Name == trials[0].Params.Name && skip.Params.Variant == row {
-			return Line{Row: row, Mark: MarkNotApplicable, Seen: Printable(skip.Reason)}
+		if skip.Params.Name == trials[0].Params.Name && skip.Params.Variant == row.ID {
+			return Line{Row: row.Title, Mark: MarkNotApplicable, Seen: Printable(skip.Reason)}
 		}
 	}
-	return Line{Row: row, Mark: absent, Seen: "the run ended first"}
+	return Line{Row: row.Title, Mark: absent, Seen: "the run ended first"}
 }
 
 // evidence is what stands behind the trial's mark.
@@ -210,7 +170,7 @@ func (c Card) Conclusion() (string, Outcome) {
 // the trials of a run that was cut short.
 func (r *Results) CardCaveats() []string {
 	unverified := filter(r.Skipped, func(s Skip) bool {
-		return (!s.Params.onCard() || s.Params.Variant == RowExcludes) &&
+		return (!s.Params.OnCard() || s.Params.Variant == cardrow.Excludes) &&
 			!slices.ContainsFunc(r.Trials, func(t Trial) bool { return t.Params.Name == s.Params.Name })
 	})
 	caveats := each(unverified, func(s Skip) string { return Printable(fmt.Sprintf("Skipped %s: %s.", s.Params.Label(), s.Reason)) })

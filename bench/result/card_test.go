@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/lockbench/lockbench/bench/result"
+	"github.com/lockbench/lockbench/internal/cardrow"
 )
 
 func TestOnlyTheContractDecidesACardsOutcome(t *testing.T) {
@@ -35,8 +36,8 @@ func TestARowThatNeverRanIsNoPass(t *testing.T) {
 		return result.Params{Name: "lua", Scenario: result.ContractScenario, Variant: variant}
 	}
 	results := result.Results{
-		Trials:  []result.Trial{{Params: row(result.RowTTL), Verdict: result.Held, Checks: []result.Check{{Met: true}}}},
-		Skipped: []result.Skip{{Params: row(result.RowCancelAcquire)}},
+		Trials:  []result.Trial{{Params: row(cardrow.TTL), Verdict: result.Held, Checks: []result.Check{{Met: true}}}},
+		Skipped: []result.Skip{{Params: row(cardrow.CancelAcquire)}},
 	}
 	const want = "lua: 8 could not be checked, 1 passed, 1 n/a."
 	if got, outcome := results.Cards()[0].Conclusion(); got != want || outcome != result.Undecided {

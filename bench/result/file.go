@@ -79,6 +79,7 @@ func Decode(data []byte) (*Results, error) {
 			return nil, fmt.Errorf("the file is damaged: trial %d has the verdict %q", i+1, t.Verdict)
 		}
 	}
+	r.migrate()
 	r.hidePasswords()
 	return &r, nil
 }

@@ -23,7 +23,7 @@ func TestResultsComeBackWholeOrNameTheCause(t *testing.T) {
 	for text, want := range map[string]string{
 		whole: "", "\ufeff" + whole + "\r\n": "",
 		"": "empty", whole[:len(whole)/2]: "cut off", whole + whole: "more text", "lock: lua": "not JSON", "{}": `no "format"`,
-		`{"format": 2, "trials": "new"}`: "upgrade", `{"format": 1, "trials": [{}]}`: "verdict", `{"format": 1, "trials": 3}`: "damaged",
+		`{"format": 3, "trials": "new"}`: "upgrade", `{"format": 1, "trials": [{}]}`: "verdict", `{"format": 1, "trials": 3}`: "damaged",
 	} {
 		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
 			t.Fatal(err)

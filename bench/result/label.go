@@ -6,37 +6,15 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/lockbench/lockbench/internal/cardrow"
 )
-
-// Setting is one of a trial's settings, named as users type it. Value is empty
-// if the setting is off or does not apply.
-type Setting struct{ Name, Value string }
-
-// String gives name=value, quoted where the value could be misread.
-func (s Setting) String() string { return s.Name + "=" + quote(s.Value) }
 
 func quote(value string) string {
 	if value != Printable(value) || strings.ContainsAny(value, ` "`) {
 		return strconv.Quote(value)
 	}
 	return value
-}
-
-// Settings lists every field of p, always in the same order.
-func (p Params) Settings() []Setting {
-	number := func(v float64) string { return when(v != 0, strconv.FormatFloat(v, 'f', -1, 64)) }
-	return []Setting{
-		{"name", p.Name}, {"scenario", p.Scenario}, {"variant", p.Variant},
-		{"lock", p.Lock}, {"topology", p.Topology}, {"fsync", p.Fsync},
-		{"replicas", number(float64(p.Replicas))}, {"options", p.Options}, {"renew", when(p.Renew, "on")}, {"fence", when(p.Fence, "on")},
-		{"ack", p.Ack}, {"clients", number(float64(p.Clients))}, {"instances", number(float64(p.Instances))},
-		{"keys", p.Keys}, {"skew", number(p.Skew)}, {"hold", p.Hold}, {"ttl", p.TTL},
-		{"rate", number(p.Rate)}, {"arrivals", p.Arrivals}, {"slo", p.SLO}, {"fault", p.Fault},
-		{"waiting", p.Waiting}, {"retry-delay", p.RetryDelay}, {"transport", p.Transport}, {"node-timeout", p.NodeTimeout},
-		{"timeout", p.Timeout}, {"rtt", p.RTT}, {"disk-latency", p.DiskLatency},
-		{"runtime", p.Runtime}, {"image", p.Image}, {"server", p.Server}, {"redis", p.Redis},
-		{"duration", p.Duration}, {"warmup", p.Warmup}, {"seed", strconv.FormatInt(p.Seed, 10)},
-	}
 }
 
 func when(condition bool, text string) string {
@@ -49,12 +27,6 @@ func when(condition bool, text string) string {
 // lockSettings apply to some locks only, so two locks can differ in having
 // them without anyone having chosen that.
 var lockSettings = []string{"options", "waiting", "retry-delay", "transport", "node-timeout"}
-
-// Scripted reports whether the trial followed a script, and so has no speed.
-func (p Params) Scripted() bool { return p.Scenario != "" }
-
-// Open reports whether arrivals kept to a schedule, whatever the lock did.
-func (p Params) Open() bool { return p.Rate > 0 }
 
 // Label names one row among others.
 type Label struct {
@@ -87,7 +59,11 @@ func (p Params) heading() string {
 		}
 		return strconv.Quote(text)
 	}
-	return join(" ", plain(p.Name), join("/", plain(p.Scenario), plain(p.Variant)))
+	variant := p.Variant
+	if p.OnCard() {
+		variant = cardrow.Title(variant)
+	}
+	return join(" ", plain(p.Name), join("/", plain(p.Scenario), plain(variant)))
 }
 
 // labels tells rows apart. A setting that all rows share, or that most share

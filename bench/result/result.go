@@ -5,8 +5,9 @@ package result
 
 import "time"
 
-// Format is the version of results.json that this package writes.
-const Format = 1
+// Format is the version of results.json that this package writes. Load also
+// reads the earlier ones.
+const Format = 2
 
 // Results is one results.json.
 type Results struct {
@@ -44,55 +45,6 @@ type Skip struct {
 	Params Params `json:"params"`
 	Reason string `json:"reason"`
 }
-
-// Params are a trial's settings, spelt as users type them. Repetitions of one
-// combination have equal Params. Settings that do not apply are empty.
-type Params struct {
-	// Name is the user's label for the group of trials.
-	Name string `json:"name,omitempty"`
-	// Scenario and Variant are set for scripted trials, whose speed means nothing.
-	Scenario string `json:"scenario,omitempty"`
-	Variant  string `json:"variant,omitempty"`
-
-	Lock        string `json:"lock"`
-	Options     string `json:"options,omitempty"` // of the lock: "tries=8 fail-fast=on"
-	Renew       bool   `json:"renew"`
-	Fence       bool   `json:"fence"`
-	Ack         string `json:"ack,omitempty"`
-	Waiting     string `json:"waiting,omitempty"`
-	RetryDelay  string `json:"retry_delay,omitempty"`
-	Transport   string `json:"transport,omitempty"`
-	TTL         string `json:"ttl"`
-	NodeTimeout string `json:"node_timeout,omitempty"`
-
-	Topology    string `json:"topology"`
-	Replicas    int    `json:"replicas,omitempty"` // for each master; 0 is the default
-	Fsync       string `json:"fsync"`
-	Runtime     string `json:"runtime,omitempty"`
-	Image       string `json:"image,omitempty"`
-	Server      string `json:"server,omitempty"`
-	Redis       string `json:"redis,omitempty"` // without its password
-	RTT         string `json:"rtt,omitempty"`
-	DiskLatency string `json:"disk_latency,omitempty"`
-
-	Clients   int     `json:"clients"`
-	Instances int     `json:"instances"`
-	Keys      string  `json:"keys"` // a count, or "own"
-	Skew      float64 `json:"skew,omitempty"`
-	Hold      string  `json:"hold,omitempty"`
-	Rate      float64 `json:"rate,omitempty"` // arrivals a second; 0 is a closed loop
-	Arrivals  string  `json:"arrivals,omitempty"`
-	SLO       string  `json:"slo,omitempty"` // set on the steps of a capacity search
-	Duration  string  `json:"duration,omitempty"`
-	Warmup    string  `json:"warmup,omitempty"`
-	Timeout   string  `json:"timeout,omitempty"`
-	Fault     string  `json:"fault,omitempty"` // several are joined by "; "
-	Seed      int64   `json:"seed"`
-}
-
-// ProbeScenario is the Scenario of the trials that fill the trade-off table.
-// Their Variant is the fault: kill, power-loss, failover or clock-jump.
-const ProbeScenario = "probe"
 
 // Verdict says whether a lock kept mutual exclusion.
 type Verdict string

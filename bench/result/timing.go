@@ -6,39 +6,6 @@ import (
 	"strings"
 )
 
-// A probe stores each of its timings as a check with this claim, whose Observed
-// is the timing's name and one of these endings.
-const (
-	timingClaim = "this timing was played"
-	timingHeld  = ": the second client was refused"
-	timingBroke = ": the second client got in"
-)
-
-// Timing is one moment at which a probe struck its fault.
-type Timing struct {
-	Name string
-	// Broke means that a second client got in.
-	Broke bool
-}
-
-// Check is the timing as a trial stores it. It is met even if the timing broke
-// the lock, which is for the verdict to say.
-func (t Timing) Check() Check {
-	ending := timingHeld
-	if t.Broke {
-		ending = timingBroke
-	}
-	return Check{Claim: timingClaim, Met: true, Observed: t.Name + ending}
-}
-
-// Timings are those that a probe played, in order.
-func (t *Trial) Timings() []Timing {
-	return each(filter(t.Checks, func(c Check) bool { return c.Claim == timingClaim }), func(c Check) Timing {
-		name, broke := strings.CutSuffix(c.Observed, timingBroke)
-		return Timing{Name: strings.TrimSuffix(name, timingHeld), Broke: broke}
-	})
-}
-
 // TimingNotes has a sentence for each timing of each fault, with the rows that
 // it broke and those that held.
 func (t TradeOff) TimingNotes() (notes []string) {

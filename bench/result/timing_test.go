@@ -7,7 +7,7 @@ import (
 
 func TestTimingNotesSayWhichTimingBrokeWhichRow(t *testing.T) {
 	row := func(fsync string, timings ...Timing) TradeOffRow {
-		trial := &Trial{Checks: append(each(timings, Timing.Check), Check{Claim: "oversold=0", Met: true})}
+		trial := &Trial{Checks: append(each(timings, func(timing Timing) Check { return Check{Met: true, Timing: timing} }), Check{Claim: "oversold=0", Met: true})}
 		probes := make([]*Safety, len(ProbeFaults))
 		probes[0] = new(SafetyOf(trial, trial))
 		return TradeOffRow{Label: Label{Place: "lua/sentinel", Fsync: fsync}, Probes: probes}

@@ -99,6 +99,26 @@ type Check struct {
 	// Unjudged means that the trial could show neither that the claim holds nor
 	// that it fails. Met is then false.
 	Unjudged bool `json:"unjudged,omitempty"`
+	// Timing is set if the check records that a script struck its fault at one
+	// moment. It is met even if that broke the lock, which is for the verdict to say.
+	Timing Timing `json:"timing,omitzero"`
+}
+
+// Timing is one moment at which a script struck its fault.
+type Timing struct {
+	Name string `json:"name"`
+	// Broke means that a second client got in.
+	Broke bool `json:"broke"`
+}
+
+// Timings are those that the trial's script played, in order.
+func (t *Trial) Timings() (timings []Timing) {
+	for _, check := range t.Checks {
+		if check.Timing != (Timing{}) {
+			timings = append(timings, check.Timing)
+		}
+	}
+	return timings
 }
 
 // Missed reports whether the claim was seen to fail.
@@ -252,7 +272,7 @@ const (
 
 // Outcome compares the trial with what was expected of it.
 func (t *Trial) Outcome() Outcome {
-	if t.Params.onCard() {
+	if t.Params.OnCard() {
 		return t.Mark().Outcome()
 	}
 	if t.Verdict != Inconclusive && t.Expected != Any && t.Verdict != t.Expected {

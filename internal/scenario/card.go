@@ -4,6 +4,7 @@ import (
 	"github.com/lockbench/lockbench/bench"
 	"github.com/lockbench/lockbench/bench/result"
 	"github.com/lockbench/lockbench/containers"
+	"github.com/lockbench/lockbench/internal/cardrow"
 	"github.com/lockbench/lockbench/lockimpl"
 )
 
@@ -21,37 +22,37 @@ type Subject struct {
 // row does not apply.
 func (s Subject) Card() (trials []bench.Trial, skipped []result.Skip) {
 	plays := map[string]Play{
-		result.RowExcludes:      excludes(),
-		result.RowTTL:           asksForTTL(),
-		result.RowExpiry:        alwaysExpires(),
-		result.RowLateRelease:   lateRelease(),
-		result.RowReleaseRace:   releaseRace(),
-		result.RowLostReply:     survivesLostReply(),
-		result.RowScriptFlush:   survivesScriptFlush(),
-		result.RowCancelAcquire: cancelledAcquire(),
-		result.RowCancelRelease: cancelledRelease(),
-		result.RowRenewal:       stopsRenewing(),
+		cardrow.Excludes:      excludes(),
+		cardrow.TTL:           asksForTTL(),
+		cardrow.Expiry:        alwaysExpires(),
+		cardrow.LateRelease:   lateRelease(),
+		cardrow.ReleaseRace:   releaseRace(),
+		cardrow.LostReply:     survivesLostReply(),
+		cardrow.ScriptFlush:   survivesScriptFlush(),
+		cardrow.CancelAcquire: cancelledAcquire(),
+		cardrow.CancelRelease: cancelledRelease(),
+		cardrow.Renewal:       stopsRenewing(),
 
-		result.RowOverrun:      Overrun(),
-		result.RowPausedHolder: pausedHolder(),
-		result.RowKill:         Probe(containers.Kill),
-		result.RowPowerLoss:    Probe(containers.PowerLoss),
-		result.RowFailover:     Probe(containers.Failover),
-		result.RowClockJump:    Probe(containers.ClockJump),
-		result.RowEviction:     Eviction("volatile-ttl"),
+		cardrow.Overrun:      Overrun(),
+		cardrow.PausedHolder: pausedHolder(),
+		cardrow.Kill:         Probe(containers.Kill),
+		cardrow.PowerLoss:    Probe(containers.PowerLoss),
+		cardrow.Failover:     Probe(containers.Failover),
+		cardrow.ClockJump:    Probe(containers.ClockJump),
+		cardrow.Eviction:     Eviction("volatile-ttl"),
 	}
-	add := func(scenario string, rows []string) {
+	add := func(scenario string, rows []cardrow.Row) {
 		for _, row := range rows {
-			s.Params.Scenario, s.Params.Variant = scenario, row
-			if trial, objection := s.trial(plays[row]); objection != "" {
+			s.Params.Scenario, s.Params.Variant = scenario, row.ID
+			if trial, objection := s.trial(plays[row.ID]); objection != "" {
 				skipped = append(skipped, result.Skip{Params: trial.Describe(), Reason: objection})
 			} else {
 				trials = append(trials, trial)
 			}
 		}
 	}
-	add(result.ContractScenario, result.ContractRows)
-	add(result.FaultScenario, result.FaultRows)
+	add(result.ContractScenario, cardrow.Contract)
+	add(result.FaultScenario, cardrow.Faults)
 	return trials, skipped
 }
 
@@ -60,13 +61,13 @@ func (s Subject) trial(play Play) (trial bench.Trial, objection string) {
 	trial = bench.Trial{Open: s.Open, Params: s.Params, Expect: result.Any}
 	play.Prepare(&trial, &s.Servers)
 	switch s.Params.Variant {
-	case result.RowExcludes:
+	case cardrow.Excludes:
 		trial.Expect = result.Held
-	case result.RowCancelAcquire, result.RowCancelRelease:
+	case cardrow.CancelAcquire, cardrow.CancelRelease:
 		if s.Exec {
 			return trial, "the exec protocol has no cancellation"
 		}
-	case result.RowFailover:
+	case cardrow.Failover:
 		switch {
 		case s.Servers.Topology == lockimpl.Single:
 			move(&trial, &s.Servers, lockimpl.Sentinel)

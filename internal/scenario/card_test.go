@@ -15,6 +15,7 @@ import (
 	"github.com/lockbench/lockbench/bench/result"
 	"github.com/lockbench/lockbench/containers"
 	"github.com/lockbench/lockbench/containers/containerstest"
+	"github.com/lockbench/lockbench/internal/cardrow"
 	"github.com/lockbench/lockbench/internal/scenario"
 	"github.com/lockbench/lockbench/lockimpl"
 )
@@ -48,41 +49,41 @@ func (m *marker) want(want result.Mark, lock string, open lockimpl.Opener, row s
 
 func TestEachCheckCatchesItsFlawsAndPassesSoundLocks(t *testing.T) {
 	flaws := map[string][]flaw{
-		result.RowExcludes:      {checksThenSets},
-		result.RowTTL:           {roundsUp, roundsDown, refusesSubsecond},
-		result.RowExpiry:        {expiresSeparately, renewsWithoutTTL},
-		result.RowLateRelease:   {deletesBlindly},
-		result.RowReleaseRace:   {getsThenDeletes},
-		result.RowLostReply:     {ignoresLostReply},
-		result.RowScriptFlush:   {loadsScriptOnce},
-		result.RowCancelAcquire: {ignoresCancelled},
-		result.RowCancelRelease: {releasesWithCaller},
-		result.RowRenewal:       {keepsRenewing},
+		cardrow.Excludes:      {checksThenSets},
+		cardrow.TTL:           {roundsUp, roundsDown, refusesSubsecond},
+		cardrow.Expiry:        {expiresSeparately, renewsWithoutTTL},
+		cardrow.LateRelease:   {deletesBlindly},
+		cardrow.ReleaseRace:   {getsThenDeletes},
+		cardrow.LostReply:     {ignoresLostReply},
+		cardrow.ScriptFlush:   {loadsScriptOnce},
+		cardrow.CancelAcquire: {ignoresCancelled},
+		cardrow.CancelRelease: {releasesWithCaller},
+		cardrow.Renewal:       {keepsRenewing},
 	}
 	fencing := lockimpl.Config{Algorithm: lockimpl.Lua, Renew: true, Fence: true}
 	m := newMarker(t)
 	defer m.running.Wait()
-	for _, row := range result.ContractRows {
-		if len(flaws[row]) == 0 {
-			t.Errorf("no flawed lock for %q", row)
+	for _, row := range cardrow.Contract {
+		if len(flaws[row.ID]) == 0 {
+			t.Errorf("no flawed lock for %q", row.ID)
 		}
-		for _, f := range flaws[row] {
-			m.want(result.MarkFail, string(f), f.open, row)
+		for _, f := range flaws[row.ID] {
+			m.want(result.MarkFail, string(f), f.open, row.ID)
 		}
-		m.want(result.MarkPass, "has no flaw", flaw("").open, row)
-		m.want(result.MarkPass, "keeps a fencing counter", fencing.Open, row)
+		m.want(result.MarkPass, "has no flaw", flaw("").open, row.ID)
+		m.want(result.MarkPass, "keeps a fencing counter", fencing.Open, row.ID)
 	}
 }
 
 func TestALockWithoutKeysPassesNothing(t *testing.T) {
 	m := newMarker(t)
 	defer m.running.Wait()
-	for _, row := range result.ContractRows {
+	for _, row := range cardrow.Contract {
 		want := result.MarkUnchecked
-		if row == result.RowExcludes {
+		if row.ID == cardrow.Excludes {
 			want = result.MarkFail
 		}
-		m.want(want, "does nothing", lockimpl.Config{Algorithm: lockimpl.None}.Open, row)
+		m.want(want, "does nothing", lockimpl.Config{Algorithm: lockimpl.None}.Open, row.ID)
 	}
 }
 
@@ -103,8 +104,8 @@ func TestACounterIsNotTakenForTheLock(t *testing.T) {
 	}
 	m := newMarker(t)
 	defer m.running.Wait()
-	m.want(result.MarkPass, "counts", open, result.RowTTL)
-	m.want(result.MarkUnchecked, "counts first", open, result.RowCancelAcquire)
+	m.want(result.MarkPass, "counts", open, cardrow.TTL)
+	m.want(result.MarkUnchecked, "counts first", open, cardrow.CancelAcquire)
 }
 
 func TestFailoverDoesNotApplyOnlyToALockThatSaysSo(t *testing.T) {
@@ -124,7 +125,7 @@ func TestFailoverDoesNotApplyOnlyToALockThatSaysSo(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			trial := rowOf(t, test.open, result.RowFailover)
+			trial := rowOf(t, test.open, cardrow.Failover)
 			trial.Load.Timeout = time.Second
 			got, err := bench.Run(t.Context(), trial)
 			if errors.Is(err, lockimpl.ErrUnsupported) != test.unsupported || got.Mark() != result.MarkUnknown || !strings.Contains(got.Error, test.seen) {

@@ -277,8 +277,12 @@ func (d *director) contest(timing string, struck int) error {
 	if err != nil {
 		return err
 	}
-	check := result.Timing{Name: timing, Broke: d.breached()}.Check()
-	d.Check(check.Claim, check.Met, check.Observed)
+	played := result.Timing{Name: timing, Broke: d.breached()}
+	observed := timing + ": the second client was refused"
+	if played.Broke {
+		observed = timing + ": the second client got in"
+	}
+	d.AddCheck(result.Check{Claim: "this timing was played", Met: true, Observed: observed, Timing: played})
 	return nil
 }
 

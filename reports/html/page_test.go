@@ -13,6 +13,7 @@ import (
 	"gonum.org/v1/plot"
 
 	"github.com/lockbench/lockbench/bench/result"
+	"github.com/lockbench/lockbench/internal/cardrow"
 	"github.com/lockbench/lockbench/reports/internal/reportstest"
 )
 
@@ -61,12 +62,12 @@ func TestPageRunsFromTheFindingsToTheCommand(t *testing.T) {
 
 func TestPageOfAVerificationShowsItsCard(t *testing.T) {
 	r := &result.Results{Trials: []result.Trial{{
-		Params:  result.Params{Name: "mine", Lock: "del", Scenario: result.ContractScenario, Variant: result.RowLateRelease},
+		Params:  result.Params{Name: "mine", Lock: "del", Scenario: result.ContractScenario, Variant: cardrow.LateRelease},
 		Verdict: result.Held, Checks: []result.Check{{Observed: "it freed the next holder"}},
 	}}}
 	_, page := rendered(t, r)
 	require.Contains(t, page, `<h1 class="bad">mine: 1 failed`)
-	require.Contains(t, page, result.RowLateRelease+": it freed the next holder")
+	require.Contains(t, page, cardrow.LateRelease+": it freed the next holder")
 	require.NotContains(t, page, "Scenarios")
 }
 

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/lockbench/lockbench/bench/result"
+	"github.com/lockbench/lockbench/internal/cardrow"
 )
 
 // FaultsInform says how to read the second part of a card.
@@ -24,11 +25,11 @@ func Cards(cards []result.Card) []Table {
 		return nil
 	}
 	t := Table{Title: "report card", Columns: []Column{{Name: "check"}}}
-	for _, row := range result.ContractRows {
-		t.Rows = append(t.Rows, []Cell{{Text: row}})
+	for _, row := range cardrow.Contract {
+		t.Rows = append(t.Rows, []Cell{{Text: row.Title}})
 	}
-	for _, row := range result.FaultRows {
-		t.Rows = append(t.Rows, []Cell{{Text: "fault: " + row}})
+	for _, row := range cardrow.Faults {
+		t.Rows = append(t.Rows, []Cell{{Text: "fault: " + row.Title}})
 	}
 	var places []string
 	locksOn := map[string][]string{}

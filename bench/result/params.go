@@ -1,0 +1,119 @@
+package result
+
+import (
+	"fmt"
+	"reflect"
+	"strconv"
+	"strings"
+)
+
+// Params are a trial's settings, spelt as users type them. Repetitions of one
+// combination have equal Params. Settings that do not apply are empty.
+//
+// Each field is a setting, named by its JSON key with "-" for "_". Reports list
+// the settings in the order of the fields.
+type Params struct {
+	// Name is the user's label for the group of trials.
+	Name string `json:"name,omitempty"`
+	// Scenario and Variant are set for scripted trials, whose speed means nothing.
+	Scenario string `json:"scenario,omitempty"`
+	Variant  string `json:"variant,omitempty"`
+
+	Lock     string `json:"lock"`
+	Topology string `json:"topology"`
+	Fsync    string `json:"fsync"`
+	Replicas int    `json:"replicas,omitempty"` // for each master; 0 is the default
+	Options  string `json:"options,omitempty"`  // of the lock: "tries=8 fail-fast=on"
+	Renew    bool   `json:"renew"`
+	Fence    bool   `json:"fence"`
+	Ack      string `json:"ack,omitempty"`
+
+	Clients   int     `json:"clients"`
+	Instances int     `json:"instances"`
+	Keys      string  `json:"keys"` // a count, or "own"
+	Skew      float64 `json:"skew,omitempty"`
+	Hold      string  `json:"hold,omitempty"`
+	TTL       string  `json:"ttl"`
+	Rate      float64 `json:"rate,omitempty"` // arrivals a second; 0 is a closed loop
+	Arrivals  string  `json:"arrivals,omitempty"`
+	SLO       string  `json:"slo,omitempty"`   // set on the steps of a capacity search
+	Fault     string  `json:"fault,omitempty"` // several are joined by "; "
+
+	Waiting     string `json:"waiting,omitempty"`
+	RetryDelay  string `json:"retry_delay,omitempty"`
+	Transport   string `json:"transport,omitempty"`
+	NodeTimeout string `json:"node_timeout,omitempty"`
+	Timeout     string `json:"timeout,omitempty"`
+
+	RTT         string `json:"rtt,omitempty"`
+	DiskLatency string `json:"disk_latency,omitempty"`
+	Runtime     string `json:"runtime,omitempty"`
+	Image       string `json:"image,omitempty"`
+	Server      string `json:"server,omitempty"`
+	Redis       string `json:"redis,omitempty"` // without its password
+
+	Duration string `json:"duration,omitempty"`
+	Warmup   string `json:"warmup,omitempty"`
+	Seed     int64  `json:"seed"`
+}
+
+// The values of Params.Scenario that are not the name of a scenario.
+const (
+	// ProbeScenario marks the trials that fill the trade-off table. Their Variant
+	// is the fault: kill, power-loss, failover or clock-jump.
+	ProbeScenario = "probe"
+	// ContractScenario marks the rows of a card that every lock must pass. The
+	// trial's Name is the card's, and its Variant is the row's id.
+	ContractScenario = "contract"
+	// FaultScenario marks the rows of a card that show what a lock survives. No
+	// outcome of such a row is a failure.
+	FaultScenario = "fault"
+)
+
+// Scripted reports whether the trial followed a script, and so has no speed.
+func (p Params) Scripted() bool { return p.Scenario != "" }
+
+// OnCard reports whether the trial is a row of a report card.
+func (p Params) OnCard() bool { return p.Scenario == ContractScenario || p.Scenario == FaultScenario }
+
+// Open reports whether arrivals kept to a schedule, whatever the lock did.
+func (p Params) Open() bool { return p.Rate > 0 }
+
+// Setting is one of a trial's settings, named as users type it. Value is empty
+// if the setting is off or does not apply.
+type Setting struct{ Name, Value string }
+
+// String gives name=value, quoted where the value could be misread.
+func (s Setting) String() string { return s.Name + "=" + quote(s.Value) }
+
+// settingNames has the name of each field of Params.
+var settingNames = each(reflect.VisibleFields(reflect.TypeFor[Params]()), func(field reflect.StructField) string {
+	key, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+	return strings.ReplaceAll(key, "_", "-")
+})
+
+// Settings lists every field of p, in the order of the fields.
+func (p Params) Settings() []Setting {
+	fields := reflect.ValueOf(&p).Elem()
+	settings := make([]Setting, len(settingNames))
+	for i, name := range settingNames {
+		settings[i].Name = name
+		// 0 is a seed like any other.
+		if field := fields.Field(i); !field.IsZero() || name == "seed" {
+			settings[i].Value = settingText(field)
+		}
+	}
+	return settings
+}
+
+func settingText(field reflect.Value) string {
+	switch field.Kind() {
+	case reflect.String:
+		return field.String()
+	case reflect.Bool:
+		return "on"
+	case reflect.Float64:
+		return strconv.FormatFloat(field.Float(), 'f', -1, 64)
+	}
+	return fmt.Sprint(field)
+}
