@@ -110,7 +110,7 @@ func (c *Combination) checkServers() error {
 	syncs := c.Servers.Fsync == containers.FsyncEverySec || c.Servers.Fsync == containers.FsyncAlways
 	switch {
 	case c.builtin.Ack == lockimpl.AckWait && !c.Servers.Topology.Replicated():
-		return unsupported("ack wait needs a replica: use " + lockimpl.TopologiesThat(lockimpl.Topology.Replicated))
+		return unsupported("ack wait needs a replica: use %s", lockimpl.TopologiesThat(lockimpl.Topology.Replicated))
 	case c.builtin.Ack == lockimpl.AckWaitAOF && !syncs:
 		return unsupported("ack waitaof waits for a sync, and fsync %s makes none", c.Servers.Fsync)
 	case c.probe != "":
