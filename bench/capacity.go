@@ -2,6 +2,7 @@ package bench
 
 import (
 	"context"
+	"errors"
 	"math"
 	"strings"
 
@@ -13,8 +14,12 @@ import (
 // SeekCapacity finds the highest arrival rate at which a trial meets the checks
 // of its Assess and keeps up, to within 5%. It runs the trial at one rate after
 // another on the same servers, each with one check, for the whole objective. It
-// returns the last as Run does, and passes each of the others to step.
+// returns the last as Run does, and passes each of the others to step, if that
+// is not nil.
 func SeekCapacity(ctx context.Context, trial Trial, step func(result.Trial) error) (last result.Trial, err error) {
+	if trial.Assess == nil {
+		return result.Trial{}, errors.New("a capacity search needs an objective: set Assess")
+	}
 	// Faults change which node is the master, so then each step needs fresh servers.
 	if trial.Deploy != nil && trial.On == nil && len(trial.Faults) == 0 {
 		servers, err := trial.Deploy(ctx)
@@ -28,7 +33,7 @@ func SeekCapacity(ctx context.Context, trial Trial, step func(result.Trial) erro
 	assess := trial.Assess
 	trial.Assess = func(t *result.Trial) []result.Check { return []result.Check{objective(t, assess(t))} }
 	err = seek(func(rate float64) (met, keptUp bool, err error) {
-		if last.Checks != nil {
+		if last.Checks != nil && step != nil {
 			if err := step(last); err != nil {
 				return false, false, err
 			}
@@ -85,9 +90,11 @@ func seek(try func(rate float64) (met, keptUp bool, err error)) error {
 		}
 	}
 	for rate := math.Round(float64(firstRate) / rateStep); good == 0 && rate >= 2; rate = math.Round(rate / rateStep) {
-		if met, _, err := try(rate); err != nil {
+		met, _, err := try(rate)
+		if err != nil {
 			return err
-		} else if met {
+		}
+		if met {
 			good = rate
 		}
 	}

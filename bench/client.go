@@ -7,7 +7,6 @@ import (
 	"net"
 	"runtime"
 	"sync/atomic"
-	"syscall"
 	"time"
 
 	"github.com/lockbench/lockbench/internal/alarm"
@@ -89,11 +88,14 @@ func (c *client) cycle(arrived, now, lag time.Duration) time.Duration {
 func (c *client) holdUntil(t time.Duration, lost <-chan struct{}) {
 	load := &c.run.Load
 	limit := load.Duration + load.Timeout
-	if !c.sleepUntil(min(t, limit), lost) || t <= limit {
+	undisturbed := c.sleepUntil(min(t, limit), lost)
+	if !undisturbed || t <= limit {
 		return
 	}
 	c.journal.cutShort++
-	if leaseEnd := c.End(c.sample.started, c.sample.at); lost == nil && limit < leaseEnd && leaseEnd < t && !load.Keys.Own {
+	leaseEnd := c.End(c.sample.started, c.sample.at)
+	wouldOverrun := lost == nil && limit < leaseEnd && leaseEnd < t
+	if wouldOverrun && !load.Keys.Own {
 		c.journal.overrunsCut++
 	}
 }
@@ -125,7 +127,8 @@ func (c *client) acquire(now, deadline time.Duration) error {
 		if !c.sleepUntil(min(r.now()+r.Load.Delay(n, c.jitter), deadline), nil) {
 			return err
 		}
-		if now = r.now(); now >= deadline || r.ctx.Err() != nil {
+		now = r.now()
+		if now >= deadline || r.ctx.Err() != nil {
 			return err
 		}
 	}
@@ -160,58 +163,6 @@ func (c *client) attempt(ctx context.Context, now time.Duration) error {
 		r.noteAvailable(c.instance, c.key, seen.At)
 	}
 	return nil
-}
-
-// acquireOnce is the one place that calls a lock's Acquire.
-func acquireOnce(ctx context.Context, in *instance, key string, ttl time.Duration) (lockimpl.Lease, error) {
-	lease, err := in.Acquire(ctx, key, ttl)
-	if err == nil && lease == nil {
-		err = errors.Join(lockimpl.ErrBroken, errors.New("its Acquire returned neither a lease nor an error"))
-	}
-	return lease, err
-}
-
-// End makes the client a check.Lease. A lock that does not say when its lease
-// ends may have waited by itself, so its TTL is counted from the call, or from a
-// tenth of the TTL before the grant if that is later. A witness holds to the end
-// of its lease, so it takes no such chance, and allows for clocks that differ in
-// rate by 1%.
-func (c *client) End(asked, granted time.Duration) time.Duration {
-	end := max(asked, granted-c.ttl/10) + c.ttl
-	if c.expiring != nil {
-		end = c.expiring.Until().Sub(c.run.epoch)
-	} else if c.checked.Witness {
-		end = asked + c.ttl
-	}
-	if c.checked.Witness {
-		end -= c.ttl / 100
-	}
-	return end
-}
-
-func (c *client) TTL() time.Duration { return c.ttl }
-
-// Renewal takes a lock in another process to renew only once it has been seen to,
-// since any of them may report a lost lease.
-func (c *client) Renewal(granted time.Duration) check.Renewal {
-	renewed := c.End(granted, granted) > granted+c.ttl+c.ttl/10
-	return check.Renewal{
-		Renews:     c.lost != nil && (!c.instance.ownProcess || renewed),
-		EndUnknown: c.expiring == nil,
-		Lost:       isClosed(c.lost),
-		Frozen:     c.frozen.Load() || time.Duration(c.instance.stoppedUntil.Load()) > c.run.now()-c.ttl,
-	}
-}
-
-// abortIfFatal ends the run if a lock's error is no answer from Redis, or is
-// the OOM of a user's server.
-func (r *run) abortIfFatal(err error) {
-	r.stopIfFull(err)
-	broken := errors.Is(err, lockimpl.ErrBroken) || errors.Is(err, lockimpl.ErrUnsupported)
-	outOfFiles := errors.Is(err, syscall.EMFILE) || errors.Is(err, syscall.ENFILE)
-	if broken || outOfFiles {
-		r.abort(err)
-	}
 }
 
 func (c *client) countFailure(err error, asked time.Duration) {
@@ -263,15 +214,16 @@ func (c *client) release(sell bool, lease lockimpl.Lease) (time.Duration, error)
 		c.journal.fencedOff++
 	}
 	ended := c.end()
-	err := lease.Release(c.run.releasing.at(ended+releaseTimeout, &c.releasing))
+	err := releaseOnce(c.run.releasing.at(ended+releaseTimeout, &c.releasing), lease)
 	notHeld := err != nil && errors.Is(err, lockimpl.ErrNotHeld)
 	now := c.run.checker.Released(&c.checked, !notHeld)
 	switch {
-	case err == nil || now < 0:
-	case notHeld:
-		c.journal.attempts.NotHeld++
+	case err == nil:
 	case errors.Is(err, lockimpl.ErrBroken):
 		c.run.abort(err)
+	case now < 0: // in the warm-up
+	case notHeld:
+		c.journal.attempts.NotHeld++
 	default:
 		c.journal.attempts.ReleaseFailed++
 		c.journal.lastError = err

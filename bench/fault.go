@@ -128,6 +128,7 @@ func (r *run) strike(fault Fault) (*Strike, error) {
 		return nil, err
 	}
 	s.closed = closedBy(s.Effect().Struck)
+	r.faults.track(s)
 	return s, nil
 }
 
@@ -171,7 +172,7 @@ func (s *Strike) Effect() containers.Effect { return s.active.Effect() }
 func (s *Strike) Heal() error {
 	s.heal.Do(func() {
 		opened, _ := s.run.holdCounts()
-		ctx, cancel := context.WithTimeout(s.run.ctx, 2*choreTimeout)
+		ctx, cancel := context.WithTimeout(s.run.healing, 2*choreTimeout)
 		defer cancel()
 		s.healErr = s.active.Heal(ctx)
 		s.run.recordEffect(s.entry, s.Effect(), opened-s.closed+s.witnessHolds)

@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"errors"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -20,6 +21,7 @@ type faultLog struct {
 
 	mu      sync.Mutex
 	entries []*faultEntry
+	strikes []*Strike
 	offers  []*holderStrike
 	orphans map[int][]*faultEntry // by key: crashes that no grant has followed
 }
@@ -78,6 +80,24 @@ func (e *faultEntry) closeInHolder(now time.Duration, evidence string) {
 	e.log.mu.Lock()
 	defer e.log.mu.Unlock()
 	e.record.HealedMS, e.record.TookEffect, e.record.Evidence, e.record.HoldsHit = result.MS(now), true, evidence, 1
+}
+
+func (l *faultLog) track(strike *Strike) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.strikes = append(l.strikes, strike)
+}
+
+// healAll heals whatever is still in force, the latest first. It waits for a
+// healing that is under way.
+func (l *faultLog) healAll() (err error) {
+	l.mu.Lock()
+	strikes := slices.Clone(l.strikes)
+	l.mu.Unlock()
+	for _, strike := range slices.Backward(strikes) {
+		err = errors.Join(err, strike.Heal())
+	}
+	return err
 }
 
 func (l *faultLog) offer(strike *holderStrike) {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"time"
 
 	"github.com/lockbench/lockbench/lockimpl"
@@ -25,7 +26,8 @@ type instance struct {
 }
 
 // openInstance connects the lock. The run closes it.
-func (r *run) openInstance(number int, traffic *lockimpl.Traffic) (*instance, error) {
+func (r *run) openInstance(number int, traffic *lockimpl.Traffic) (_ *instance, err error) {
+	defer catchPanic(&err)
 	target, err := r.servers.Target(number)
 	if err != nil {
 		return nil, err
@@ -73,7 +75,7 @@ func (l *lockers) close() error {
 	for _, locker := range l.open {
 		closing.Go(func() {
 			// What any other error leaves behind shows as leaked keys.
-			if err := locker.Close(); errors.Is(err, lockimpl.ErrBroken) {
+			if err := closeOnce(locker); errors.Is(err, lockimpl.ErrBroken) {
 				broken <- err
 			}
 		})
@@ -86,4 +88,36 @@ func (l *lockers) close() error {
 	default:
 		return nil
 	}
+}
+
+// acquireOnce is the one place that calls a lock's Acquire.
+func acquireOnce(ctx context.Context, in *instance, key string, ttl time.Duration) (lease lockimpl.Lease, err error) {
+	defer catchPanic(&err)
+	lease, err = in.Acquire(ctx, key, ttl)
+	if err == nil && lease == nil {
+		err = errors.Join(lockimpl.ErrBroken, errors.New("its Acquire returned neither a lease nor an error"))
+	}
+	return lease, err
+}
+
+// releaseOnce is the one place that calls a lease's Release.
+func releaseOnce(ctx context.Context, lease lockimpl.Lease) (err error) {
+	defer catchPanic(&err)
+	return lease.Release(ctx)
+}
+
+// abortIfFatal ends the run if a lock's error is no answer from Redis, or is
+// the OOM of a user's server.
+func (r *run) abortIfFatal(err error) {
+	r.stopIfFull(err)
+	broken := errors.Is(err, lockimpl.ErrBroken) || errors.Is(err, lockimpl.ErrUnsupported)
+	outOfFiles := errors.Is(err, syscall.EMFILE) || errors.Is(err, syscall.ENFILE)
+	if broken || outOfFiles {
+		r.abort(err)
+	}
+}
+
+func closeOnce(locker lockimpl.Locker) (err error) {
+	defer catchPanic(&err)
+	return locker.Close()
 }

@@ -1,10 +1,16 @@
 package bench
 
 import (
+	"context"
 	"crypto/rand"
+	"errors"
+	"fmt"
 	"strconv"
 	"strings"
 	"sync/atomic"
+
+	"github.com/lockbench/lockbench/bench/result"
+	"github.com/lockbench/lockbench/lockimpl"
 )
 
 // What follows a run's prefix in the three kinds of key.
@@ -13,6 +19,9 @@ const (
 	spareKey = "spare" // the witnesses'
 	freshKey = "fresh" // taken once, to see that the lock works; never checked
 )
+
+// ErrKeysLeft means that a trial could not remove its keys from the servers.
+var ErrKeysLeft = errors.New("keys may be left")
 
 // keyspace is the keys of a run, as they are given to the lock.
 type keyspace struct {
@@ -86,3 +95,23 @@ func (k *keyspace) newFresh(suits func(name string) bool) (name string) {
 }
 
 func anyName(string) bool { return true }
+
+// sweep counts the locks that are left, and removes every key of the run.
+func (r *run) sweep(out *result.Trial) error {
+	limit := choreTimeout
+	if r.ctx.Err() != nil && !errors.Is(context.Cause(r.ctx), ErrServerFull) {
+		limit = releaseTimeout
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(r.ctx), limit)
+	defer cancel()
+	err := r.servers.RemoveKeys(ctx, "*"+r.keys.prefix+"*", func(key string) {
+		if strings.Contains(key, r.keys.prefix+loadKey) && lockimpl.IsLockKey(key) {
+			out.LeakedKeys++
+		}
+	})
+	// Servers that were deployed for the trial take their keys with them.
+	if err != nil && (r.ctx.Err() == nil || out.Deployment.Runtime == "existing") {
+		return fmt.Errorf("%w under %s, since a server hangs or refuses to remove them: %w", ErrKeysLeft, r.keys.prefix, err)
+	}
+	return nil
+}

@@ -32,7 +32,9 @@ func (r *run) guardServers() {
 		case <-tick.C:
 			// Ask only when no lock is being granted, so as to add nothing to a load.
 			granted, _ := r.holdCounts()
-			if hung++; granted != progress || !r.serversHang() {
+			if granted == progress && r.serversHang() {
+				hung++
+			} else {
 				progress, hung = granted, 0
 			}
 			if hung == limit {
@@ -57,7 +59,7 @@ func (r *run) supervise(work func(), limit time.Duration) {
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
-		work()
+		r.guarded(work)()
 	}()
 	wait := func() { <-done }
 	if finishes(r.ctx, wait, limit) {
@@ -65,7 +67,7 @@ func (r *run) supervise(work func(), limit time.Duration) {
 	}
 	r.abort(errors.New("a client is stuck: the lock did not return by its context's deadline"))
 	if !finishes(context.Background(), wait, grace) {
-		r.lockers.close()
+		_ = r.lockers.close() // the run has its error
 		finishes(context.Background(), wait, grace)
 	}
 }

@@ -52,7 +52,8 @@ func (j *journal) add(s *sample) {
 		return
 	}
 	j.samples[j.n] = *s
-	if j.n++; j.n == len(j.samples) {
+	j.n++
+	if j.n == len(j.samples) {
 		j.flush()
 	}
 }

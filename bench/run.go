@@ -26,9 +26,6 @@ const (
 	choreTimeout = 30 * time.Second
 )
 
-// ErrKeysLeft means that a trial could not remove its keys from the servers.
-var ErrKeysLeft = errors.New("keys may be left")
-
 // Run runs one trial. A violation is a result, not an error. The result is
 // worth keeping even with an error: it has what was measured until then, and is
 // never held.
@@ -90,6 +87,9 @@ type run struct {
 
 	ctx   context.Context
 	abort context.CancelCauseFunc
+	// healing is ctx for the undoing of faults. Servers that outlive the run are
+	// healed even if it is cancelled.
+	healing context.Context
 	// epoch is the end of the warm-up. Every time in a run counts from it.
 	epoch time.Time
 
@@ -120,6 +120,10 @@ func newRun(ctx context.Context, trial Trial, servers *containers.Deployment) *r
 	r := &run{Trial: trial, servers: servers}
 	r.ctx, r.abort = context.WithCancelCause(ctx)
 	r.Open = r.expiring(trial.Open)
+	r.healing = r.ctx
+	if trial.On != nil {
+		r.healing = context.WithoutCancel(ctx)
+	}
 	r.picker = r.Load.Keys.Picker(r.Load.Clients)
 	r.keys = newKeyspace(r.picker.Count(), trial.spareKeys())
 	r.stock = workloads.NewStock(len(r.keys.names))
@@ -144,13 +148,30 @@ func (r *run) open(out *result.Trial) error {
 		}
 		r.instances = append(r.instances, in)
 	}
-	if describer, ok := r.instances[0].Locker.(lockimpl.Describer); ok {
-		out.Library = describer.Describe()
+	if err := r.describeLock(out); err != nil {
+		return err
 	}
 	for i := range r.Load.Clients {
 		r.clients = append(r.clients, newClient(r, i, r.instances[i%len(r.instances)]))
 	}
 	return r.openWitnesses()
+}
+
+// describeLock records what the lock says of itself, and refuses a load that says otherwise.
+func (r *run) describeLock(out *result.Trial) (err error) {
+	defer catchPanic(&err)
+	locker := r.instances[0].Locker
+	if describer, ok := locker.(lockimpl.Describer); ok {
+		out.Library = describer.Describe()
+	}
+	queue, ok := locker.(interface{ Queues() bool })
+	switch {
+	case ok && queue.Queues():
+		out.Params.Waiting = string(workloads.Queue)
+	case r.Load.Waiting == workloads.Queue:
+		return fmt.Errorf("%w: waiting queue needs a lock that has one; use lua with Config.Queue", lockimpl.ErrUnsupported)
+	}
+	return nil
 }
 
 func (r *run) execute(out *result.Trial) error {
@@ -201,24 +222,4 @@ func (r *run) execute(out *result.Trial) error {
 func (r *run) mayLoseKeys(out *result.Trial) bool {
 	disturbed := len(r.Faults) > 0 || r.Script != nil || out.Deployment.Runtime == "existing"
 	return disturbed && !r.profile.empty()
-}
-
-// sweep counts the locks that are left, and removes every key of the run.
-func (r *run) sweep(out *result.Trial) error {
-	limit := choreTimeout
-	if r.ctx.Err() != nil && !errors.Is(context.Cause(r.ctx), ErrServerFull) {
-		limit = releaseTimeout
-	}
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(r.ctx), limit)
-	defer cancel()
-	err := r.servers.RemoveKeys(ctx, "*"+r.keys.prefix+"*", func(key string) {
-		if strings.Contains(key, r.keys.prefix+loadKey) && lockimpl.IsLockKey(key) {
-			out.LeakedKeys++
-		}
-	})
-	// Servers that were deployed for the trial take their keys with them.
-	if err != nil && (r.ctx.Err() == nil || out.Deployment.Runtime == "existing") {
-		return fmt.Errorf("%w under %s, since a server hangs or refuses to remove them: %w", ErrKeysLeft, r.keys.prefix, err)
-	}
-	return nil
 }

@@ -6,6 +6,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/lockbench/lockbench/bench/result"
@@ -46,6 +48,8 @@ type Trial struct {
 	Params result.Params
 }
 
+// check reports what is wrong with the trial, as far as can be told without its
+// servers.
 func (t Trial) check() error {
 	switch {
 	case t.Open == nil:
@@ -54,6 +58,8 @@ func (t Trial) check() error {
 		return errors.New("the trial needs servers: set Deploy or On, and not both")
 	case t.Script != nil && len(t.Faults) > 0:
 		return errors.New("a script strikes its own faults: leave Faults empty")
+	case !slices.Contains([]result.Verdict{"", result.Held, result.Violated, result.Any}, t.Expect):
+		return fmt.Errorf("expect must be held, violated or any, not %q", t.Expect)
 	}
 	return t.Load.WithDefaults().Check()
 }
@@ -68,7 +74,8 @@ func (t Trial) Describe() result.Params {
 	}
 	p.Hold, p.Waiting, p.RetryDelay = load.Hold.String(), string(load.Waiting), load.RetryDelay.String()
 	p.Duration, p.Warmup, p.Timeout = load.Duration.String(), load.Warmup.String(), load.Timeout.String()
-	if p.Rate = load.Rate; p.Rate > 0 {
+	p.Rate = load.Rate
+	if p.Rate > 0 {
 		p.Arrivals = string(load.Arrivals)
 	}
 	if p.Fault == "" {

@@ -2,6 +2,7 @@ package bench
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -136,7 +137,10 @@ func (r *run) releaseAsWitness(lease lockimpl.Lease) error {
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(r.ctx), limit)
 	defer cancel()
-	err := lease.Release(ctx)
+	err := releaseOnce(ctx, lease)
+	if errors.Is(err, lockimpl.ErrBroken) {
+		r.abort(err)
+	}
 	if ctx.Err() != nil {
 		r.witnesses.releaseHung.Store(true)
 	}

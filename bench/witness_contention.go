@@ -75,7 +75,7 @@ func (r *run) challenge(rival *witness, all *rivals) (err error) {
 	ctx, cancel := context.WithTimeout(r.ctx, limit)
 	defer cancel()
 	decided := make(chan struct{})
-	all.asking.Go(func() {
+	all.asking.Go(r.guarded(func() {
 		for ctx.Err() == nil {
 			err := rival.Try(ctx)
 			if rival.intruded() {
@@ -88,7 +88,7 @@ func (r *run) challenge(rival *witness, all *rivals) (err error) {
 			}
 			time.Sleep(time.Millisecond)
 		}
-	})
+	}))
 	for controls := 0; controls < controlCycles; {
 		select {
 		case <-decided:
@@ -97,7 +97,8 @@ func (r *run) challenge(rival *witness, all *rivals) (err error) {
 			return fmt.Errorf("a second instance could not lock even a free key: %w", errors.Join(err, ctx.Err()))
 		case <-time.After(pollPeriod / 2):
 		}
-		if err = r.cycleFresh(rival.client.instance, r.keys.newFresh(anyName), r.Load.TTL, limit, func() {}); err == nil {
+		err = r.cycleFresh(rival.client.instance, r.keys.newFresh(anyName), r.Load.TTL, limit, func() {})
+		if err == nil {
 			controls++
 		}
 	}
@@ -116,13 +117,13 @@ func (r *run) race(near, far *instance, ttl time.Duration) {
 	for i := range all {
 		all[i] = r.newWitness(i+1, []*instance{near, far}[i%2], key, ttl)
 		asking.Add(1)
-		leaving.Go(func() {
+		leaving.Go(r.guarded(func() {
 			<-start
 			_ = all[i].Try(ctx)
 			asking.Done()
 			<-over
 			all[i].leave(true)
-		})
+		}))
 	}
 	close(start)
 	finishes(ctx, asking.Wait, afterAll)

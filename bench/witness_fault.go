@@ -57,15 +57,17 @@ func (f *faultWitnesses) takeKeys(limit time.Duration) error {
 		key := r.keys.newSpare(func(name string) bool { return r.profile.empty() || r.profile.isOn(name, replicaSet) })
 		holder, rival := r.newWitness(1, in, key, r.Load.TTL), r.newWitness(2, r.witnesses.rival, key, r.Load.TTL)
 		taking.Add(1)
-		r.witnesses.working.Go(func() {
-			if errs[i] = holder.obtain(limit); errs[i] != nil {
-				taking.Done()
-				return
+		r.witnesses.working.Go(r.guarded(func() {
+			err := holder.obtain(limit)
+			if err == nil {
+				f.holds.Add(1)
 			}
-			f.holds.Add(1)
+			errs[i] = err
 			taking.Done()
-			f.oppose(holder, rival)
-		})
+			if err == nil {
+				f.oppose(holder, rival)
+			}
+		}))
 	}
 	if !finishes(r.ctx, taking.Wait, limit+overdue) {
 		return errors.New("the lock did not answer")
@@ -118,13 +120,13 @@ func (f *faultWitnesses) isRefusal(err error, rival *witness) bool {
 // case none of the load's clients wants it.
 func (r *run) witnessStall(key int) (stop func()) {
 	resumed := make(chan struct{})
-	r.witnesses.working.Go(func() {
+	r.witnesses.working.Go(r.guarded(func() {
 		rival := r.newWitness(1, r.witnesses.rival, key, r.Load.TTL)
 		for !isClosed(resumed) && rival.try(r.profile.patience()) != nil {
 			time.Sleep(pollPeriod)
 		}
 		rival.leave(rival.intruded())
-	})
+	}))
 	return func() { close(resumed) }
 }
 

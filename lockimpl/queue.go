@@ -86,6 +86,9 @@ func newQueue(closed context.Context, nodeTimeout time.Duration) *queue {
 	return q
 }
 
+// Queues tells the runner that Acquire waits its turn.
+func (l *redisLock) Queues() bool { return l.queue != nil }
+
 // wait returns nil once c has the key.
 func (q *queue) wait(ctx context.Context, c *claim) error {
 	copy(c.token[:], q.id[:])

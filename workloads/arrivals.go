@@ -14,6 +14,9 @@ const (
 	Poisson  Arrivals = "poisson"
 )
 
+// AllArrivals lists the patterns.
+var AllArrivals = []Arrivals{Constant, Poisson}
+
 // Schedule yields the time of each arrival, counted from the end of the
 // warm-up. It depends on the load alone, never on how fast requests are served.
 func (l Load) Schedule() iter.Seq[time.Duration] {

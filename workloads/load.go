@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"time"
 )
 
@@ -81,6 +82,12 @@ func (l Load) Check() error {
 		return errors.New("skew needs a number of keys, not own")
 	case !(l.Rate >= 0 && l.Rate <= MaxRate):
 		return fmt.Errorf("rate must be from 0 to %d a second, not %v", MaxRate, l.Rate)
+	case !slices.Contains(AllArrivals, l.Arrivals):
+		return fmt.Errorf("arrivals must be one of %v, not %q", AllArrivals, l.Arrivals)
+	case !slices.Contains(AllWaiting, l.Waiting):
+		return fmt.Errorf("waiting must be one of %v, not %q", AllWaiting, l.Waiting)
+	case l.Hold.fixed < 0 || len(l.Hold.samples) > 0 && l.Hold.samples[0] < 0:
+		return errors.New("hold cannot be negative")
 	case l.TTL < time.Millisecond || l.TTL%time.Millisecond != 0:
 		return fmt.Errorf("ttl must be whole milliseconds, from 1ms, not %v", l.TTL)
 	case min(l.Timeout, l.RetryDelay, l.Duration, l.Warmup) < 0:

@@ -18,6 +18,9 @@ const (
 	Queue Waiting = "queue"
 )
 
+// AllWaiting lists the ways to wait.
+var AllWaiting = []Waiting{Poll, Backoff, Queue}
+
 // maxDoublings ends Backoff's growth at 64 times the RetryDelay.
 const maxDoublings = 6
 

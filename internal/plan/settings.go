@@ -33,7 +33,7 @@ var Settings = []Setting{
 	choice("ack", "what must confirm a grant: none (default), wait or waitaof", func(c *Combination) *lockimpl.Ack { return &c.builtin.Ack },
 		lockimpl.AckNone, lockimpl.AckWait, lockimpl.AckWaitAOF),
 	choice("waiting", "poll, backoff (default) or queue", func(c *Combination) *workloads.Waiting { return &c.Load.Waiting },
-		workloads.Poll, workloads.Backoff, workloads.Queue).stored(storeQueue),
+		workloads.AllWaiting...).stored(storeQueue),
 	parsed("retry-delay", "poll's period, and the start of backoff (default 1ms)", func(c *Combination) *time.Duration { return &c.Load.RetryDelay }, parsePositive),
 	parsed("ttl", "the lease (default 10s)", func(c *Combination) *time.Duration { return &c.Load.TTL }, parseTTL).forLoad(),
 	parsed("node-timeout", "how long one node may take over one command (default 50ms for redlock, else no limit)",
@@ -51,7 +51,7 @@ var Settings = []Setting{
 		func(c *Combination) *workloads.HoldTime { return &c.Load.Hold }, workloads.ParseHold).splitBy(splitHolds).forLoad(),
 	custom("rate", "arrivals a second, or max to find the highest that meets slo (default: a closed loop)",
 		setRate).forLoad(),
-	choice("arrivals", "constant (default) or poisson", func(c *Combination) *workloads.Arrivals { return &c.Load.Arrivals }, workloads.Constant, workloads.Poisson),
+	choice("arrivals", "constant (default) or poisson", func(c *Combination) *workloads.Arrivals { return &c.Load.Arrivals }, workloads.AllArrivals...),
 
 	choice("fsync", "off (no AOF), no, everysec (default) or always", func(c *Combination) *containers.Fsync { return &c.Servers.Fsync },
 		containers.FsyncOff, containers.FsyncNo, containers.FsyncEverySec, containers.FsyncAlways).forOwnServers().
@@ -151,7 +151,8 @@ func setTopology(c *Combination, text string) (err error) {
 }
 
 func setKeys(c *Combination, text string) (err error) {
-	if c.Load.Keys.Own = strings.EqualFold(text, "own"); !c.Load.Keys.Own {
+	c.Load.Keys.Own = strings.EqualFold(text, "own")
+	if !c.Load.Keys.Own {
 		if c.Load.Keys.Count, err = parseInt(text, 1, workloads.MaxKeys); err != nil {
 			return fmt.Errorf("%w, nor own", err)
 		}
@@ -160,7 +161,8 @@ func setKeys(c *Combination, text string) (err error) {
 }
 
 func setRate(c *Combination, text string) (err error) {
-	if c.SeekCapacity = strings.EqualFold(text, "max"); !c.SeekCapacity {
+	c.SeekCapacity = strings.EqualFold(text, "max")
+	if !c.SeekCapacity {
 		c.Load.Rate, err = parseFloat(strings.TrimSuffix(text, "/s"), 0.001, workloads.MaxRate)
 	}
 	return err
