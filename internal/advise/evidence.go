@@ -10,6 +10,7 @@ import (
 
 	"github.com/lockbench/lockbench/bench/result"
 	"github.com/lockbench/lockbench/containers"
+	"github.com/lockbench/lockbench/internal/suite"
 	"github.com/lockbench/lockbench/lockimpl"
 )
 
@@ -26,7 +27,7 @@ func (l *lab) gatherEvidence(advice *Advice) {
 	// first and the rest last.
 	shown := slices.DeleteFunc(indexes(advice.Options), func(i int) bool { return advice.Options[i].gap.shownBy == "" })
 	slices.Reverse(shown)
-	nearest := min(len(shown), 2*sideBySide)
+	nearest := min(len(shown), 2*suite.LightLoadsAtOnce)
 	l.showGaps(advice.Options, shown[:nearest])
 	advice.Overruns = l.overruns(advice)
 	if advice.Choice != nil {

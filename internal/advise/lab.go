@@ -6,23 +6,17 @@ import (
 	"fmt"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/lockbench/lockbench/bench/result"
 	"github.com/lockbench/lockbench/internal/plan"
-	"github.com/lockbench/lockbench/lockimpl"
+	"github.com/lockbench/lockbench/internal/suite"
 )
 
 // Measure gives a case a runtime and runs it once. It must be safe for
 // concurrent use. A trial that fails is a result; an error ends the advice.
 type Measure func(ctx context.Context, c *plan.Combination) (result.Trial, error)
 
-const (
-	// sideBySide is how many trials that measure no speed run at once.
-	sideBySide = 4
-	// teardown is kept back from the budget, for removing servers.
-	teardown = time.Second
-)
+// teardown is kept back from the budget, for removing servers.
+const teardown = time.Second
 
 // lab runs experiments until its context's deadline, which is the budget's.
 type lab struct {
@@ -48,16 +42,9 @@ func (l *lab) run(e experiment) finding {
 	return f
 }
 
-// together runs experiments that measure no speed.
+// together runs experiments that measure no speed, side by side.
 func (l *lab) together(experiments []experiment) []finding {
-	findings := make([]finding, len(experiments))
-	var group errgroup.Group
-	group.SetLimit(sideBySide)
-	for i, e := range experiments {
-		group.Go(func() error { findings[i] = l.run(e); return nil })
-	}
-	_ = group.Wait() // none fails
-	return findings
+	return suite.SideBySide(experiments, l.run)
 }
 
 // fits reports whether the budget has time left for experiments, one after
@@ -65,10 +52,7 @@ func (l *lab) together(experiments []experiment) []finding {
 func (l *lab) fits(experiments ...experiment) (finding, bool) {
 	var needs time.Duration
 	for _, e := range experiments {
-		needs += e.lasts + time.Second
-		if topology := lockimpl.Topology(e.settings["topology"]); topology == lockimpl.Cluster || topology == lockimpl.Sentinel {
-			needs += 3 * time.Second
-		}
+		needs += suite.StartTime(e.settings["topology"]) + e.lasts + teardown
 	}
 	deadline, _ := l.ctx.Deadline()
 	return found(unclear, "it needs about %s more, and the time for that ran out; raise --budget", span(needs.Round(time.Second))),

@@ -10,7 +10,6 @@ import (
 	"github.com/lockbench/lockbench/bench"
 	"github.com/lockbench/lockbench/bench/result"
 	"github.com/lockbench/lockbench/containers"
-	"github.com/lockbench/lockbench/internal/scenario"
 	"github.com/lockbench/lockbench/lockimpl"
 	"github.com/lockbench/lockbench/workloads"
 )
@@ -74,24 +73,13 @@ func (c *Combination) IsExec() bool { return isExec(c.lock.Name) }
 
 // Trial makes one repetition, counted from 1, ready to run on Servers.Runtime.
 func (c *Combination) Trial(repetition int) bench.Trial {
-	t := bench.Trial{Load: c.Load, Faults: c.faultsOf(repetition), Warnings: c.idleSettings(), Expect: c.expect, Repetition: repetition, Params: c.params(), Shard: c.shard}
-	if c.lock.Adapter != nil {
-		t.Open = c.lock.Adapter.Open
-	} else {
-		t.Open = c.builtin.Open
+	t := c.loadTrial(repetition)
+	if c.probe != "" {
+		t, _ = c.Subject().Probe(c.probe) // complete reports the error
 	}
+	t.Repetition, t.Expect, t.Warnings = repetition, cmp.Or(c.expect, t.Expect), c.idleSettings()
 	if c.isRedLock() && slices.Contains(c.Servers.Faults, containers.Reshard) {
 		t.Warnings = append(t.Warnings, "reshard puts two of RedLock's three keys on one master, so until it is healed that master alone is a majority")
-	}
-	servers := c.Servers
-	if c.probe != "" {
-		scenario.Probe(c.probe).Prepare(&t, &servers)
-		t.Params.Scenario, t.Params.Variant = result.ProbeScenario, string(c.probe)
-		t.Expect = cmp.Or(c.expect, result.Any)
-	}
-	t.Deploy = servers.Start
-	if c.IsExisting() {
-		t.Deploy = c.Existing.Attach
 	}
 	if c.shard.Count == 0 {
 		t.Assess = func(trial *result.Trial) (checks []result.Check) {
@@ -100,6 +88,17 @@ func (c *Combination) Trial(repetition int) bench.Trial {
 			}
 			return checks
 		}
+	}
+	return t
+}
+
+func (c *Combination) loadTrial(repetition int) bench.Trial {
+	t := bench.Trial{Open: c.builtin.Open, Deploy: c.Servers.Start, Load: c.Load, Faults: c.faultsOf(repetition), Params: c.params(), Shard: c.shard}
+	if c.lock.Adapter != nil {
+		t.Open = c.lock.Adapter.Open
+	}
+	if c.IsExisting() {
+		t.Deploy = c.Existing.Attach
 	}
 	return t
 }

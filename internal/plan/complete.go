@@ -55,10 +55,13 @@ func (c *Combination) isRedLock() bool {
 	return c.lock.Adapter == nil && c.builtin.Algorithm == lockimpl.RedLock
 }
 
+// addedDelay is the most that rtt and disk-latency add to one command of a lock.
+func (c *Combination) addedDelay() time.Duration { return 2*c.Servers.RTT + 4*c.Servers.DiskLatency }
+
 // defaultNodeTimeout allows for the delays that the user has asked for, or every
 // RedLock attempt would fail, and every waiter would miss its turn.
 func (c *Combination) defaultNodeTimeout() {
-	added := 2*c.Servers.RTT + 4*c.Servers.DiskLatency
+	added := c.addedDelay()
 	timeout := lockimpl.DefaultNodeTimeout
 	switch {
 	case c.given("node-timeout"):
@@ -69,10 +72,6 @@ func (c *Combination) defaultNodeTimeout() {
 		return
 	case c.builtin.Ack == lockimpl.AckWaitAOF:
 		timeout = 4 * time.Second // half of it is for everysec's next sync
-	case c.probe != "" && c.builtin.Ack == lockimpl.AckWait:
-		timeout = 4 * scenario.NodeTimeout
-	case c.probe != "":
-		timeout = scenario.NodeTimeout
 	case c.builtin.Ack == lockimpl.AckWait:
 		timeout *= 2
 	}
@@ -114,10 +113,10 @@ func (c *Combination) checkServers() error {
 	case c.builtin.Ack == lockimpl.AckWaitAOF && !syncs:
 		return unsupported("ack waitaof waits for a sync, and fsync %s makes none", c.Servers.Fsync)
 	case c.probe != "":
-		if err := c.Servers.Check(containers.Fault{Kind: c.probe, Node: 1, By: time.Second}); err != nil {
+		if _, err := c.Subject().Probe(c.probe); err != nil {
 			return err
 		}
-		c.Servers.Faults = scenario.Probe(c.probe).Faults
+		c.Servers.Faults = scenario.FaultsOfProbe(c.probe)
 	}
 	if err := c.scheduleFaults(); err != nil {
 		return err

@@ -1,54 +1,27 @@
 package scenario
 
 import (
+	"errors"
+
 	"github.com/lockbench/lockbench/bench"
 	"github.com/lockbench/lockbench/bench/result"
-	"github.com/lockbench/lockbench/containers"
 	"github.com/lockbench/lockbench/internal/cardrow"
 	"github.com/lockbench/lockbench/lockimpl"
 )
 
-// Subject is a lock to verify.
-type Subject struct {
-	Open lockimpl.Opener
-	// Params label the lock. Their Name is that of its card.
-	Params  result.Params
-	Servers containers.Config
-	// Exec means that the lock is another process, which no context reaches.
-	Exec bool
-}
-
-// Card returns a trial for each row of the lock's card, or the reason why the
-// row does not apply.
+// Card returns a trial for each row of the card that verify prints, or the reason
+// why the row does not apply. A row's id is that of its script. The subject's
+// Params.Name is the card's.
 func (s Subject) Card() (trials []bench.Trial, skipped []result.Skip) {
-	plays := map[string]Play{
-		cardrow.Excludes:      excludes(),
-		cardrow.TTL:           asksForTTL(),
-		cardrow.Expiry:        alwaysExpires(),
-		cardrow.LateRelease:   lateRelease(),
-		cardrow.ReleaseRace:   releaseRace(),
-		cardrow.LostReply:     survivesLostReply(),
-		cardrow.ScriptFlush:   survivesScriptFlush(),
-		cardrow.CancelAcquire: cancelledAcquire(),
-		cardrow.CancelRelease: cancelledRelease(),
-		cardrow.Renewal:       stopsRenewing(),
-
-		cardrow.Overrun:      Overrun(),
-		cardrow.PausedHolder: pausedHolder(),
-		cardrow.Kill:         Probe(containers.Kill),
-		cardrow.PowerLoss:    Probe(containers.PowerLoss),
-		cardrow.Failover:     Probe(containers.Failover),
-		cardrow.ClockJump:    Probe(containers.ClockJump),
-		cardrow.Eviction:     Eviction("volatile-ttl"),
-	}
 	add := func(scenario string, rows []cardrow.Row) {
 		for _, row := range rows {
 			s.Params.Scenario, s.Params.Variant = scenario, row.ID
-			if trial, objection := s.trial(plays[row.ID]); objection != "" {
-				skipped = append(skipped, result.Skip{Params: trial.Describe(), Reason: objection})
-			} else {
-				trials = append(trials, trial)
+			trial, err := s.row(id(row.ID))
+			if err != nil {
+				skipped = append(skipped, result.Skip{Params: trial.Describe(), Reason: err.Error()})
+				continue
 			}
+			trials = append(trials, trial)
 		}
 	}
 	add(result.ContractScenario, cardrow.Contract)
@@ -56,33 +29,21 @@ func (s Subject) Card() (trials []bench.Trial, skipped []result.Skip) {
 	return trials, skipped
 }
 
-func (s Subject) trial(play Play) (trial bench.Trial, objection string) {
-	// The other plays make holders overlap on purpose.
-	trial = bench.Trial{Open: s.Open, Params: s.Params, Expect: result.Any}
-	play.Prepare(&trial, &s.Servers)
-	switch s.Params.Variant {
-	case cardrow.Excludes:
-		trial.Expect = result.Held
-	case cardrow.CancelAcquire, cardrow.CancelRelease:
-		if s.Exec {
-			return trial, "the exec protocol has no cancellation"
-		}
-	case cardrow.Failover:
-		switch {
-		case s.Servers.Topology == lockimpl.Single:
-			move(&trial, &s.Servers, lockimpl.Sentinel)
-		case s.Servers.Topology == lockimpl.Independent && s.Params.Lock == string(lockimpl.RedLock):
-			move(&trial, &s.Servers, lockimpl.Cluster)
-		case s.Servers.Topology == lockimpl.Independent:
-			return trial, "independent nodes have no replica"
-		}
+// row moves a script that needs a replica to the nearest topology that has one. A
+// lock that cannot run there says so when it is opened, with lockimpl.ErrUnsupported.
+func (s Subject) row(id id) (bench.Trial, error) {
+	trial, err := s.build(id)
+	if err == nil || !catalogue[id].needsReplica() {
+		return trial, err
 	}
-	trial.Deploy = s.Servers.Start
-	return trial, ""
-}
-
-// move puts a trial on a topology that has a replica. The row does not apply
-// only if the lock itself answers lockimpl.ErrUnsupported there.
-func move(trial *bench.Trial, servers *containers.Config, topology lockimpl.Topology) {
-	servers.Topology, servers.Nodes, trial.Params.Topology = topology, 0, string(topology)
+	switch {
+	case s.Servers.Topology == lockimpl.Single:
+		s.Servers.Topology = lockimpl.Sentinel
+	case s.Params.Lock == string(lockimpl.RedLock):
+		s.Servers.Topology = lockimpl.Cluster
+	default:
+		return trial, errors.New("independent nodes have no replica")
+	}
+	s.Servers.Nodes, s.Params.Topology = 0, string(s.Servers.Topology)
+	return s.build(id)
 }

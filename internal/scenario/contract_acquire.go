@@ -12,16 +12,16 @@ import (
 // heard so. Afterwards the caller must hold the lock, or nobody must.
 
 // survivesLostReply swallows the reply, and then closes the connection.
-func survivesLostReply() Play { return interrupted(lostReplies, false) }
+func survivesLostReply() script { return interrupted(lostReplies, false) }
 
 // cancelledAcquire cancels the caller, and then lets the reply through.
-func cancelledAcquire() Play { return interrupted(heldReplies, true) }
+func cancelledAcquire() script { return interrupted(blockedReplies, true) }
 
-// interrupted makes several attempts, since what a lock does next can depend on
-// whether its own timeout came first.
-func interrupted(fault containers.Fault, cancels bool) Play {
+// interrupted strikes a fault in the replies to an acquire. It makes several
+// attempts, since what a lock does next can depend on whether its own timeout came first.
+func interrupted(fault containers.Fault, cancels bool) script {
 	const attempts = 3
-	return Play{TTL: longTTL, Faults: []containers.FaultKind{fault.Kind}, Script: inspect(func(d *director) error {
+	return script{ttl: longTTL, faults: []containers.FaultKind{fault.Kind}, needsKey: true, cancels: cancels, steps: func(d *director) error {
 		unseen := errors.New("the first command of an acquire was not seen to set the key, so it could not be interrupted there")
 		for range attempts {
 			caught, err := d.interrupt(fault, cancels)
@@ -29,7 +29,7 @@ func interrupted(fault containers.Fault, cancels bool) Play {
 				return err
 			}
 			if caught {
-				if left, err := d.having(d.nodes); err != nil || left > 0 {
+				if left, err := d.countWithKey(d.nodes); err != nil || left > 0 {
 					return err
 				}
 				unseen = nil
@@ -40,26 +40,28 @@ func interrupted(fault containers.Fault, cancels bool) Play {
 			}
 		}
 		return unseen
-	})}
+	}}
 }
 
+// interrupt makes one attempt. caught means that the key had been set when the
+// acquire was interrupted; only then is a claim made.
 func (d *director) interrupt(fault containers.Fault, cancels bool) (caught bool, err error) {
 	strikes, err := d.StrikeEach(fault, d.nodes)
 	if err != nil {
 		return false, err
 	}
-	ctx, cancel := context.WithTimeout(d.ctx, patience)
+	ctx, cancel := context.WithTimeout(d.ctx, ampleTime)
 	defer cancel()
 	answer := make(chan error, 1)
 	go func() { answer <- d.holder.Try(ctx) }()
 	err = d.Await("the acquire has sent a command", func() (bool, error) { return strikes.Took() || len(answer) > 0, nil })
 	if err == nil && strikes.Took() {
-		caught, err = d.within(NodeTimeout, func(seen sighting) bool { return len(seen) > 0 })
+		caught, err = d.within(roundTime, func(seen keyTTLs) bool { return len(seen) > 0 })
 	}
 	if cancels {
 		cancel()
 		// A lock may take no notice, and wait for its reply.
-		for giveUp := time.Now().Add(NodeTimeout); len(answer) == 0 && time.Now().Before(giveUp); {
+		for giveUp := time.Now().Add(roundTime); len(answer) == 0 && time.Now().Before(giveUp); {
 			time.Sleep(time.Millisecond)
 		}
 	}

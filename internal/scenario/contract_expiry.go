@@ -1,14 +1,10 @@
 package scenario
 
 import (
-	"bufio"
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"net"
 	"os"
-	"strings"
 	"time"
 
 	"github.com/lockbench/lockbench/bench/result"
@@ -19,16 +15,16 @@ import (
 // The checks in this file are about how long a lock's keys live.
 
 // asksForTTL includes two TTLs that a lock which counts in seconds gets wrong.
-func asksForTTL() Play {
-	return Play{TTL: longTTL, Script: inspect(func(d *director) (err error) {
+func asksForTTL() script {
+	return script{ttl: longTTL, needsKey: true, steps: func(d *director) (err error) {
 		for _, ttl := range []time.Duration{10 * time.Second, 500 * time.Millisecond, 1900 * time.Millisecond} {
 			err = errors.Join(err, d.checkTTL(ttl))
 		}
 		return err
-	})}
+	}}
 }
 
-// checkTTL knows that the key was set between the call and the look, so its time
+// checkTTL knows that the key was set between the call and the reading, so its time
 // to live is at most ttl, and short of it by at most the time between them. A
 // reading out of these bounds always fails; one inside passes only if they are
 // narrow.
@@ -40,7 +36,8 @@ func (d *director) checkTTL(ttl time.Duration) error {
 	refused := 0
 	for range tries {
 		asked := time.Now()
-		if refusal = d.try(d.holder); refusal != nil {
+		refusal = d.try(d.holder)
+		if refusal != nil {
 			if !mayBeSlowness(refusal) {
 				refused++
 			}
@@ -49,7 +46,7 @@ func (d *director) checkTTL(ttl time.Duration) error {
 			}
 			continue
 		}
-		seen, err := d.look()
+		seen, err := d.readKeys()
 		elapsed := time.Since(asked)
 		_ = d.holder.Release()
 		if err := errors.Join(err, d.clear()); err != nil {
@@ -57,10 +54,12 @@ func (d *director) checkTTL(ttl time.Duration) error {
 		}
 		right, observed := len(seen) > 0 || elapsed+rounding >= ttl, "no key"
 		for _, left := range seen {
-			if observed = left.String(); left == forEver {
+			observed = left.String()
+			if left == noExpiry {
 				observed = "no expiry"
 			}
-			if right = left != forEver && left <= ttl+rounding && left >= ttl-elapsed-rounding; !right {
+			right = left != noExpiry && left <= ttl+rounding && left >= ttl-elapsed-rounding
+			if !right {
 				break
 			}
 		}
@@ -81,37 +80,39 @@ func mayBeSlowness(err error) bool {
 		errors.Is(err, lockimpl.ErrNoQuorum) || errors.Is(err, lockimpl.ErrBusy)
 }
 
-// alwaysExpires looks at the keys while the first reply of an acquire is held
-// back, through many cycles, and through a hold in which a renewal is due.
-func alwaysExpires() Play {
+// alwaysExpires looks at the keys while the first reply of an acquire is
+// blocked, through many cycles, and through a hold in which a renewal is due.
+func alwaysExpires() script {
 	const cycles = 200
-	return Play{TTL: shortTTL, Faults: []containers.FaultKind{containers.Partition}, Script: inspect(func(d *director) error {
-		found, bare := 0, ""
-		watch := func(when string, period time.Duration, step func() error) error {
+	return script{ttl: shortTTL, faults: []containers.FaultKind{containers.Partition}, needsKey: true, steps: func(d *director) error {
+		found := 0
+		unexpiring := "" // when a key was first seen with no expiry
+		readDuring := func(when string, period time.Duration, step func() error) error {
 			done := make(chan error, 1)
 			go func() { done <- step() }()
 			for ; len(done) == 0; time.Sleep(period) {
-				seen, err := d.look()
+				seen, err := d.readKeys()
 				if err != nil {
 					return errors.Join(err, <-done)
 				}
 				for _, left := range seen {
-					if found++; left == forEver && bare == "" {
-						bare = when
+					found++
+					if left == noExpiry && unexpiring == "" {
+						unexpiring = when
 					}
 				}
 			}
 			return <-done
 		}
-		held, err := d.StrikeEach(heldReplies, d.nodes)
+		blocked, err := d.StrikeEach(blockedReplies, d.nodes)
 		if err != nil {
 			return err
 		}
-		err = watch("before the first reply of an acquire", time.Millisecond, func() error {
+		err = readDuring("before the first reply of an acquire", time.Millisecond, func() error {
 			answer := inBackground(func() error { return d.try(d.holder) })
-			err := d.Await("the first reply is held back", func() (bool, error) { return held.Took(), nil })
-			d.pause(NodeTimeout / 2)
-			err = errors.Join(err, held.Heal())
+			err := d.Await("the first reply is held back", func() (bool, error) { return blocked.Took(), nil })
+			d.pause(roundTime / 2)
+			err = errors.Join(err, blocked.Heal())
 			_ = answer()
 			_ = d.holder.Release()
 			return errors.Join(err, d.clear())
@@ -122,35 +123,35 @@ func alwaysExpires() Play {
 			_ = d.holder.Release()
 			return err
 		}
-		if err == nil && bare == "" {
-			err = watch("during a cycle", 0, func() (err error) {
-				for n, end := 0, time.Now().Add(patience); n < cycles && err == nil && time.Now().Before(end); n++ {
+		if err == nil && unexpiring == "" {
+			err = readDuring("during a cycle", 0, func() (err error) {
+				for n, end := 0, time.Now().Add(ampleTime); n < cycles && err == nil && time.Now().Before(end); n++ {
 					err = hold(0)
 				}
 				return err
 			})
 		}
-		if err == nil && bare == "" {
-			err = watch("during a long hold", retryPeriod, func() error { return hold(shortTTL) })
+		if err == nil && unexpiring == "" {
+			err = readDuring("during a long hold", retryPeriod, func() error { return hold(shortTTL) })
 		}
 		const claim = "the key always has an expiry"
 		switch {
-		case bare != "":
-			d.Check(claim, false, "the key had no expiry "+bare)
+		case unexpiring != "":
+			d.Check(claim, false, "the key had no expiry "+unexpiring)
 		case err == nil && found == 0:
 			err = errors.New("the key was never seen")
 		case err == nil:
 			d.Check(claim, true, fmt.Sprintf("the key had one in all %s", result.Count(found, "sighting")))
 		}
 		return err
-	})}
+	}}
 }
 
 // stopsRenewing releases before the first renewal is due, and then listens for a
 // whole TTL. A renewal that finds no key changes nothing, so only MONITOR shows it.
-func stopsRenewing() Play {
+func stopsRenewing() script {
 	const ttl = 2 * time.Second
-	return Play{TTL: ttl, Script: inspect(func(d *director) error {
+	return script{ttl: ttl, needsKey: true, steps: func(d *director) error {
 		for range tries {
 			asked := time.Now()
 			if err := d.holder.Acquire(); err != nil {
@@ -158,7 +159,7 @@ func stopsRenewing() Play {
 			}
 			_ = d.holder.Release()
 			d.pause(ttl / 8) // for the rest of a release that returns at a majority
-			commands, since, err := d.overhear(ttl)
+			commands, since, err := d.commandsOnKey(ttl)
 			switch {
 			case err != nil:
 				return err
@@ -171,60 +172,5 @@ func stopsRenewing() Play {
 			}
 		}
 		return errors.New("no cycle was quick enough to end before a renewal was due")
-	})}
-}
-
-// overhear returns the names of the commands that mention the key for a while,
-// and when it began to hear every node.
-func (d *director) overhear(duration time.Duration) (commands []string, since time.Time, err error) {
-	const end = "lockbench-heard-enough"
-	feeds := map[int]*bufio.Scanner{}
-	for _, node := range d.nodes {
-		server := d.Servers.Node(node).Options()
-		conn, err := server.Dialer(d.ctx, "tcp", server.Addr)
-		if err != nil {
-			return nil, since, err
-		}
-		defer conn.Close()
-		feed, err := monitor(conn, server.Password)
-		if err != nil {
-			return nil, since, err
-		}
-		feeds[node] = feed
-	}
-	since = time.Now()
-	d.pause(duration)
-	for node, feed := range feeds {
-		if err := d.Servers.Node(node).Echo(d.ctx, end).Err(); err != nil {
-			return nil, since, err
-		}
-		for !strings.Contains(feed.Text(), end) {
-			if !feed.Scan() {
-				return nil, since, errors.Join(errors.New("MONITOR ended early"), feed.Err())
-			}
-			// A line is: time [client] "command" "argument" ...
-			if words := strings.Split(feed.Text(), `"`); len(words) > 1 && strings.Contains(feed.Text(), d.Key()) {
-				commands = append(commands, strings.ToUpper(words[1]))
-			}
-		}
-	}
-	return commands, since, nil
-}
-
-// monitor speaks for itself, since go-redis does not say when its MONITOR has begun.
-func monitor(conn net.Conn, password string) (*bufio.Scanner, error) {
-	if err := conn.SetDeadline(time.Now().Add(longTTL)); err != nil {
-		return nil, err
-	}
-	commands := []string{"MONITOR"}
-	if password != "" {
-		commands = []string{fmt.Sprintf("AUTH %q", password), "MONITOR"}
-	}
-	feed := bufio.NewScanner(conn)
-	for _, command := range commands {
-		if _, err := io.WriteString(conn, command+"\r\n"); err != nil || !feed.Scan() || feed.Text() != "+OK" {
-			return nil, errors.Join(fmt.Errorf("start MONITOR: the server answered %q", feed.Text()), err, feed.Err())
-		}
-	}
-	return feed, nil
+	}}
 }

@@ -7,15 +7,15 @@ import (
 	"github.com/lockbench/lockbench/containers"
 )
 
-// The plays in this file are about servers that forget a good lease.
+// The scripts in this file are about servers that forget a good lease.
 
 // restartTTL is the lease, and the delay, of delayedRestart.
 const restartTTL = 4 * time.Second
 
 // delayedRestart keeps the node down for one TTL, while the holder works for
 // most of its lease.
-func delayedRestart() Play {
-	return Play{TTL: restartTTL, Faults: []containers.FaultKind{containers.Partition, containers.PowerLoss}, Script: direct(func(d *director) error {
+func delayedRestart() script {
+	return script{ttl: restartTTL, faults: []containers.FaultKind{containers.Partition, containers.PowerLoss}, steps: func(d *director) error {
 		voters, err := d.isolate(bareMajority)
 		if err != nil {
 			return err
@@ -28,10 +28,7 @@ func delayedRestart() Play {
 			return err
 		}
 		restarted := inBackground(func() error {
-			select {
-			case <-time.After(time.Until(strike.Effect().Struck.Add(restartTTL))):
-			case <-d.ctx.Done():
-			}
+			d.pause(time.Until(strike.Effect().Struck.Add(restartTTL)))
 			return strike.Heal()
 		})
 		d.work(d.holder.LeaseEnd().Add(-restartTTL / 4))
@@ -39,12 +36,12 @@ func delayedRestart() Play {
 			return err
 		}
 		return d.rival.Acquire()
-	})}
+	}}
 }
 
 // failover cuts replication, lets the holder lock, and has the replica take over.
-func failover(v votes) Play {
-	return Play{TTL: longTTL, Faults: []containers.FaultKind{containers.Partition, containers.Failover}, Script: direct(func(d *director) error {
+func failover(v votes) script {
+	return script{ttl: longTTL, faults: []containers.FaultKind{containers.Partition, containers.Failover}, steps: func(d *director) error {
 		voters, err := d.isolate(v)
 		if err != nil {
 			return err
@@ -61,11 +58,12 @@ func failover(v votes) Play {
 			return err
 		}
 		return d.contest("a lagging replica is elected", voters[0])
-	})}
+	}}
 }
 
-func clockJump(v votes) Play {
-	return Play{TTL: longTTL, Faults: []containers.FaultKind{containers.Partition, containers.ClockJump}, Script: direct(func(d *director) error {
+// clockJump expires the key of one voter, just after the grant.
+func clockJump(v votes) script {
+	return script{ttl: longTTL, faults: []containers.FaultKind{containers.Partition, containers.ClockJump}, steps: func(d *director) error {
 		voters, err := d.isolate(v)
 		if err != nil {
 			return err
@@ -77,13 +75,13 @@ func clockJump(v votes) Play {
 			return err
 		}
 		return d.contest("the clock jumps just after the grant", voters[0])
-	})}
+	}}
 }
 
-// Eviction fills the memory of a node that has the lock, under a
+// eviction fills the memory of a node that has the lock, under a
 // maxmemory-policy. A lock that spans nodes has a bare majority.
-func Eviction(policy string) Play {
-	return Play{TTL: longTTL, Faults: []containers.FaultKind{containers.Partition, containers.Evict}, Script: direct(func(d *director) error {
+func eviction(policy string) script {
+	return script{ttl: longTTL, faults: []containers.FaultKind{containers.Partition, containers.Evict}, steps: func(d *director) error {
 		voters, err := d.isolate(bareMajority)
 		if err != nil {
 			return err
@@ -97,12 +95,12 @@ func Eviction(policy string) Play {
 		}
 		// The server evicts from a sample of its keys, so the lock's turn takes a while.
 		err = d.Await("the server has evicted the lock, or refused a write", func() (bool, error) {
-			n, err := d.having(voters[:1])
+			n, err := d.countWithKey(voters[:1])
 			return pressure.Effect().Took && (n == 0 || policy == "noeviction"), err
 		})
 		if err := errors.Join(err, pressure.Heal()); err != nil {
 			return err
 		}
 		return d.challenge(d.rival, d.holder)
-	})}
+	}}
 }

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/redis/go-redis/v9"
+	"github.com/stretchr/testify/require"
 
 	"github.com/lockbench/lockbench/bench"
 	"github.com/lockbench/lockbench/bench/result"
@@ -23,17 +24,17 @@ import (
 )
 
 // probe skips the test where the servers cannot have the fault.
-func probe(t *testing.T, open lockimpl.Opener, kind containers.FaultKind, servers containers.Config) result.Trial {
+func probe(t *testing.T, subject scenario.Subject, kind containers.FaultKind, servers containers.Config) result.Trial {
+	subject.Servers = servers
 	if servers.Runtime == nil {
-		servers.Runtime = containerstest.Runtime(t)
+		subject.Servers.Runtime = containerstest.Runtime(t)
 	}
-	trial := bench.Trial{Open: open, Expect: result.Any}
-	scenario.Probe(kind).Prepare(&trial, &servers)
-	if err := servers.Validate(); errors.Is(err, lockimpl.ErrUnsupported) {
+	trial, err := subject.Probe(kind)
+	require.NoError(t, err)
+	got, err := bench.Run(t.Context(), trial) // the result has the error
+	if errors.Is(err, lockimpl.ErrUnsupported) {
 		t.Skip(err)
 	}
-	trial.Deploy = servers.Start
-	got, _ := bench.Run(t.Context(), trial) // the result has the error
 	return got
 }
 
@@ -56,9 +57,9 @@ func TestAProbeHoldsOnlyIfEveryTimingDoes(t *testing.T) {
 	)
 	var (
 		lua         = lockimpl.Config{Algorithm: lockimpl.Lua}
-		luaWait     = lockimpl.Config{Algorithm: lockimpl.Lua, Ack: lockimpl.AckWait, NodeTimeout: 4 * scenario.NodeTimeout}
-		redlock     = lockimpl.Config{Algorithm: lockimpl.RedLock, NodeTimeout: scenario.NodeTimeout}
-		redlockWait = lockimpl.Config{Algorithm: lockimpl.RedLock, Ack: lockimpl.AckWait, NodeTimeout: 4 * scenario.NodeTimeout}
+		luaWait     = lockimpl.Config{Algorithm: lockimpl.Lua, Ack: lockimpl.AckWait, NodeTimeout: 600 * time.Millisecond}
+		redlock     = lockimpl.Config{Algorithm: lockimpl.RedLock}
+		redlockWait = lockimpl.Config{Algorithm: lockimpl.RedLock, Ack: lockimpl.AckWait}
 	)
 	var running sync.WaitGroup // more at once than -parallel allows, since they mostly wait
 	defer running.Wait()
@@ -89,7 +90,7 @@ func TestAProbeHoldsOnlyIfEveryTimingDoes(t *testing.T) {
 			defer func() { <-slots }()
 			name := fmt.Sprintf("%s ack=%s %s %s %s", test.lock.Algorithm, test.lock.Ack, test.topology, test.fsync, test.kind)
 			t.Run(name, func(t *testing.T) {
-				got := probe(t, test.lock.Open, test.kind, containers.Config{Topology: test.topology, Replicas: test.replicas, Fsync: test.fsync})
+				got := probe(t, scenario.Subject{Builtin: test.lock}, test.kind, containers.Config{Topology: test.topology, Replicas: test.replicas, Fsync: test.fsync})
 				right := got.Verdict == result.Held
 				if test.cause != "" {
 					right = got.Violations == 1 && got.Causes[test.cause] == 1
@@ -109,7 +110,7 @@ func TestALockThatWaitsForTheDiskSurvivesAKillDuringASync(t *testing.T) {
 		t.Skip(err)
 	}
 	lock := lockimpl.Config{Algorithm: lockimpl.Lua, Ack: lockimpl.AckWaitAOF}
-	got := probe(t, lock.Open, containers.Kill, containers.Config{Runtime: valkey, Topology: lockimpl.Single, Fsync: containers.FsyncEverySec})
+	got := probe(t, scenario.Subject{Builtin: lock}, containers.Kill, containers.Config{Runtime: valkey, Topology: lockimpl.Single, Fsync: containers.FsyncEverySec})
 	if got.Verdict != result.Held || len(got.Timings()) != 2 {
 		t.Errorf("%s after %q: %s", got.Verdict, played(got), got.Error)
 	}
@@ -117,8 +118,8 @@ func TestALockThatWaitsForTheDiskSurvivesAKillDuringASync(t *testing.T) {
 
 func TestASecondReplicaUnderSentinelLeavesATimingUntried(t *testing.T) {
 	t.Parallel()
-	lock := lockimpl.Config{Algorithm: lockimpl.Lua, Ack: lockimpl.AckWait, NodeTimeout: 4 * scenario.NodeTimeout}
-	got := probe(t, lock.Open, containers.Kill, containers.Config{Topology: lockimpl.Sentinel, Replicas: 2, Fsync: containers.FsyncAlways})
+	lock := lockimpl.Config{Algorithm: lockimpl.Lua, Ack: lockimpl.AckWait, NodeTimeout: 600 * time.Millisecond}
+	got := probe(t, scenario.Subject{Builtin: lock}, containers.Kill, containers.Config{Topology: lockimpl.Sentinel, Replicas: 2, Fsync: containers.FsyncAlways})
 	if got.Verdict != result.Inconclusive || len(got.Timings()) != 2 || !strings.Contains(got.Error, "cannot be set up") {
 		t.Errorf("%s after %q: %s", got.Verdict, played(got), got.Error)
 	}
@@ -162,7 +163,7 @@ func TestARivalThatOnlyFailsMakesAProbeInconclusive(t *testing.T) {
 	stranded := afterRestart(func(context.Context, flawedLock, string, time.Duration) (lockimpl.Lease, error) {
 		return nil, errors.New("no route")
 	})
-	got := probe(t, stranded, containers.Kill, containers.Config{Topology: lockimpl.Single, Fsync: containers.FsyncOff})
+	got := probe(t, scenario.Subject{Open: stranded}, containers.Kill, containers.Config{Topology: lockimpl.Single, Fsync: containers.FsyncOff})
 	if got.Verdict != result.Inconclusive || !strings.Contains(got.Error, "no route") {
 		t.Errorf("%s after %q: %s", got.Verdict, played(got), got.Error)
 	}
@@ -177,7 +178,7 @@ func TestAKeyLeftByAFailedAttemptDoesNotPassForTheLock(t *testing.T) {
 		}
 		return sound.Acquire(ctx, key, ttl)
 	})
-	got := probe(t, careless, containers.Kill, containers.Config{Topology: lockimpl.Single, Fsync: containers.FsyncOff})
+	got := probe(t, scenario.Subject{Open: careless}, containers.Kill, containers.Config{Topology: lockimpl.Single, Fsync: containers.FsyncOff})
 	if got.Verdict != result.Violated || !failed.Load() {
 		t.Errorf("%s after %q: %s", got.Verdict, played(got), got.Error)
 	}
@@ -191,9 +192,8 @@ func TestAKillUnderEverySecIsNotHeldWithoutTheWatcher(t *testing.T) {
 	t.Parallel()
 	for fsync, want := range map[containers.Fsync]result.Verdict{containers.FsyncEverySec: result.Inconclusive, containers.FsyncNo: result.Held} {
 		servers := containers.Config{Runtime: macOS{containerstest.Runtime(t)}, Topology: lockimpl.Single, Fsync: fsync}
-		trial := bench.Trial{Open: lockimpl.Config{Algorithm: lockimpl.Lua}.Open}
-		scenario.Probe(containers.Kill).Prepare(&trial, &servers)
-		trial.Deploy = servers.Start
+		trial, err := scenario.Subject{Builtin: lockimpl.Config{Algorithm: lockimpl.Lua}, Servers: servers}.Probe(containers.Kill)
+		require.NoError(t, err)
 		got, _ := bench.Run(t.Context(), trial)
 		if got.Verdict != want || want != result.Held && !strings.Contains(got.Error, "use the docker runtime") {
 			t.Errorf("under %s: %s, want %s: %s", fsync, got.Verdict, want, got.Error)

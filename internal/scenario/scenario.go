@@ -1,149 +1,61 @@
-// Package scenario replays the known failures of Redis locks, each beside its
-// cure. A script moves on when it has seen a condition, never after a guessed
-// time, and its verdict comes from the checker, as under any load.
 package scenario
 
 import (
 	"cmp"
-	"fmt"
-	"slices"
-	"strconv"
-	"time"
 
 	"github.com/lockbench/lockbench/bench"
 	"github.com/lockbench/lockbench/bench/result"
 	"github.com/lockbench/lockbench/containers"
 	"github.com/lockbench/lockbench/lockimpl"
-	"github.com/lockbench/lockbench/workloads"
 )
 
-const (
-	// shortTTL is for leases that a script waits out, and longTTL for those that
-	// must outlast everything that it does.
-	shortTTL = time.Second
-	longTTL  = time.Minute
-
-	// NodeTimeout is RedLock's in scripts: long enough for a healthy node on a
-	// busy machine.
-	NodeTimeout = 150 * time.Millisecond
-
-	// A script has three clients, each on its own instance, unless it asks for more.
-	clients = 3
-)
-
-// Play is a script with what it needs.
-type Play struct {
-	Script bench.Script
-	TTL    time.Duration
-	// Faults are the kinds that the script strikes in the servers.
-	Faults []containers.FaultKind
-	// crowd is how many more clients share the instances.
-	crowd int
-	// equip, if set, adds what the script needs on some deployments only.
-	equip func(*containers.Config)
-}
-
-// Prepare sets a trial and its servers up for the play.
-func (p Play) Prepare(trial *bench.Trial, servers *containers.Config) {
-	trial.Script = p.Script
-	trial.Load = workloads.Load{
-		Clients: clients + p.crowd, Instances: clients, Keys: workloads.Keys{Count: 1}, TTL: p.TTL,
-		Timeout: 15 * time.Second, Waiting: workloads.Poll, RetryDelay: retryPeriod,
-	}
-	servers.Faults, servers.SlowFailureDetection = p.Faults, !slices.Contains(p.Faults, containers.Failover)
-	if p.equip != nil {
-		p.equip(servers)
-	}
-}
-
-// Scenario is one known failure.
+// Scenario is one known failure of Redis locks, beside its cures.
 type Scenario struct {
 	Name, Summary string
-	// Variants show the failure first, and then the cures.
-	Variants []Variant
+	// variants show the failure first, and then the cures.
+	variants []variant
 }
 
-// Variant is a scenario's play with one lock on one deployment.
-type Variant struct {
-	Name     string
-	Play     Play
-	Lock     lockimpl.Config
-	Topology lockimpl.Topology // "" is single, or independent for redlock
-	Fsync    containers.Fsync  // "" is off
+// variant is a script with one lock on one deployment, and how it must come out.
+type variant struct {
+	name     string
+	script   id
+	lock     lockimpl.Config
+	topology lockimpl.Topology // "" is the lock's default
+	fsync    containers.Fsync  // "" is off
 
-	Expect result.Verdict
-	Claims []claim
-	// timed asks for the time unavailable.
-	timed bool
+	expect result.Verdict
+	claims []claim
+	// timesOutage asks for how long locks were unavailable.
+	timesOutage bool
 }
 
-// claim is something that a variant must show besides its verdict.
-type claim func(*result.Trial) result.Check
-
-// Trial makes a variant ready to run.
-func (s Scenario) Trial(v Variant, runtime containers.Runtime) bench.Trial {
-	servers := containers.Config{Runtime: runtime, Topology: lockimpl.Single, Fsync: cmp.Or(v.Fsync, containers.FsyncOff)}
-	if v.Lock.Algorithm == lockimpl.RedLock {
-		servers.Topology = lockimpl.Independent
-		v.Lock.NodeTimeout = cmp.Or(v.Lock.NodeTimeout, NodeTimeout)
-	}
-	servers.Topology = cmp.Or(v.Topology, servers.Topology)
-	trial := bench.Trial{Open: v.Lock.Open, Expect: v.Expect, Params: bench.LockParams(v.Lock)}
-	trial.Params.Scenario, trial.Params.Variant = s.Name, v.Name
-	trial.Params.Topology, trial.Params.Fsync = string(servers.Topology), string(servers.Fsync)
-	v.Play.Prepare(&trial, &servers)
-	trial.Deploy = servers.Start
-	trial.MeasureAvailability = v.timed
-	trial.Assess = func(t *result.Trial) (checks []result.Check) {
-		for _, claim := range v.Claims {
-			checks = append(checks, claim(t))
+// Trials makes each variant ready to run.
+func (s Scenario) Trials(runtime containers.Runtime) ([]bench.Trial, error) {
+	var trials []bench.Trial
+	for _, v := range s.variants {
+		trial, err := v.subject(runtime).build(v.script)
+		if err != nil {
+			return nil, err
 		}
-		return checks
+		trial.Params.Scenario, trial.Params.Variant = s.Name, v.name
+		trial.Expect, trial.Assess, trial.MeasureAvailability = v.expect, v.assess, v.timesOutage
+		trials = append(trials, trial)
 	}
-	return trial
+	return trials, nil
 }
 
-func causedBy(cause result.Cause) claim {
-	return func(t *result.Trial) result.Check {
-		return result.Check{
-			Claim: fmt.Sprintf("the cause is %s", cause), Met: t.Causes[cause] > 0 && t.Causes[result.Unexplained] == 0,
-			Observed: fmt.Sprintf("%d of %d violations", t.Causes[cause], t.Violations),
-		}
-	}
+func (v variant) subject(runtime containers.Runtime) Subject {
+	topology := cmp.Or(v.topology, v.lock.Algorithm.DefaultTopology())
+	servers := containers.Config{Runtime: runtime, Topology: topology, Fsync: cmp.Or(v.fsync, containers.FsyncOff)}
+	params := bench.LockParams(v.lock)
+	params.Topology, params.Fsync = string(servers.Topology), string(servers.Fsync)
+	return Subject{Builtin: v.lock, Servers: servers, Params: params}
 }
 
-func onlyCausedBy(cause result.Cause) claim {
-	return func(t *result.Trial) result.Check {
-		check := causedBy(cause)(t)
-		check.Claim, check.Met = fmt.Sprintf("the only cause is %s", cause), check.Met && t.Causes[cause] == t.Violations
-		return check
+func (v variant) assess(t *result.Trial) (checks []result.Check) {
+	for _, claim := range v.claims {
+		checks = append(checks, claim(t))
 	}
-}
-
-func oversells(t *result.Trial) result.Check {
-	return result.Check{Claim: "stock is oversold", Met: t.Oversold > 0, Observed: strconv.FormatInt(t.Oversold, 10) + " oversold"}
-}
-
-func fencesOff(t *result.Trial) result.Check {
-	return result.Check{
-		Claim: "the stale write is refused, and nothing is oversold", Met: t.Oversold == 0 && t.FencedOff > 0,
-		Observed: fmt.Sprintf("%d refused, %d oversold", t.FencedOff, t.Oversold),
-	}
-}
-
-func refusesUnconfirmed(t *result.Trial) result.Check {
-	return result.Check{
-		Claim: "a grant that the replica lacks is refused", Met: t.Attempts.NoQuorum >= refusals,
-		Observed: fmt.Sprintf("%d refusals", t.Attempts.NoQuorum),
-	}
-}
-
-func unavailableFor(d time.Duration) claim {
-	return func(t *result.Trial) result.Check {
-		return result.Check{
-			Claim:    "the cost: with a second node out of reach, nothing can be locked until the restart",
-			Met:      t.UnavailableMS > 0.8*result.MS(d),
-			Observed: fmt.Sprintf("unavailable for %.0f ms", t.UnavailableMS),
-		}
-	}
+	return checks
 }

@@ -12,10 +12,14 @@ import (
 func TestEveryFailureAndCureComesOutAsExpected(t *testing.T) {
 	runtime := containerstest.Runtime(t)
 	for _, s := range scenario.All() {
-		for _, variant := range s.Variants {
-			t.Run(s.Name+"/"+variant.Name, func(t *testing.T) {
+		trials, err := s.Trials(runtime)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, trial := range trials {
+			t.Run(s.Name+"/"+trial.Params.Variant, func(t *testing.T) {
 				t.Parallel()
-				got, err := bench.Run(t.Context(), s.Trial(variant, runtime))
+				got, err := bench.Run(t.Context(), trial)
 				if err != nil || got.Outcome() != result.AsExpected {
 					t.Errorf("%s, want %s\nerror: %v\ndoubts: %v\nchecks: %+v\nfaults: %+v", got.Verdict, got.Expected, err, got.Doubts, got.Checks, got.Faults)
 				}

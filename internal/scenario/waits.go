@@ -9,8 +9,8 @@ import (
 	"github.com/lockbench/lockbench/containers"
 )
 
-// A lock that waits for a replica or for the disk refuses to grant while that
-// lags, and that is its cure. Any lock also fails now and then on a busy machine.
+// A lock that waits for a replica or for the disk rightly refuses to grant
+// while that lags. Any lock also fails now and then on a busy machine.
 // The steps in this file tell the two apart by the commands that the lock sends.
 
 // waits says what a lock has been seen to wait for before it grants.

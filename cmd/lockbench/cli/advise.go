@@ -5,17 +5,17 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"strings"
 	"sync"
 	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/lockbench/lockbench/bench"
 	"github.com/lockbench/lockbench/bench/result"
-	"github.com/lockbench/lockbench/containers"
 	"github.com/lockbench/lockbench/internal/advise"
 	"github.com/lockbench/lockbench/internal/plan"
+	"github.com/lockbench/lockbench/internal/suite"
 	"github.com/lockbench/lockbench/reports"
 	"github.com/lockbench/lockbench/reports/html"
 )
@@ -55,16 +55,14 @@ Exit status: 0 a confirmed recommendation; 1 nothing meets the demands;
 		if flags.dryRun {
 			return reports.Asked(a.stdout, adviser.Asked())
 		}
-		s, err := openAdviceSession(p, flags.commandLine(p))
+		s, err := openSuite(p, suite.Config{Command: flags.commandLine(p)}, advisedPlanName, advisedConfigName)
 		if err != nil {
 			return err
 		}
 		_ = reports.Asked(a.stderr, adviser.Asked()) // a closed standard error ends no run
 		advice, err := adviser.Run(command.Context(), a.measureInto(s))
 		if err != nil {
-			if len(s.results.Trials) == 0 {
-				s.folder.abandon()
-			}
+			s.AbandonIfEmpty()
 			return err
 		}
 		fmt.Fprintln(a.stderr)
@@ -77,47 +75,39 @@ Exit status: 0 a confirmed recommendation; 1 nothing meets the demands;
 	return command
 }
 
-func openAdviceSession(p plan.Plan, command string) (*session, error) {
-	out, err := p.Out()
-	if err != nil {
-		return nil, badInput(err)
-	}
-	s := &session{results: result.Results{
-		Format: result.Format, Started: time.Now().Truncate(time.Second), Command: command, Environment: environment(),
-		Trials: []result.Trial{}, Skipped: []result.Skip{},
-	}}
-	if s.folder, err = claimFolder(out, advisedPlanName, advisedConfigName); err != nil {
-		return nil, err
-	}
-	return s, s.save()
-}
-
-// measureInto runs the adviser's trials, and saves each as it ends.
-func (a *app) measureInto(s *session) advise.Measure {
-	var mu sync.Mutex // of the runtimes and standard error
-	start := time.Now()
+// measureInto runs the adviser's trials in a suite.
+func (a *app) measureInto(s *suite.Suite) advise.Measure {
+	progress := &adviceProgress{w: a.stderr, start: time.Now()}
 	return func(ctx context.Context, c *plan.Combination) (result.Trial, error) {
-		mu.Lock()
-		_, _, err := plan.Matrix{c}.Place(func(host plan.Host) (containers.Runtime, plan.Host, error) { return a.runtime(ctx, host) })
-		mu.Unlock()
-		if errors.Is(err, plan.ErrNothingToRun) && c.Servers.Runtime == nil {
-			return result.Trial{}, badInput(err)
-		} else if err != nil && !errors.Is(err, plan.ErrNothingToRun) {
+		if err := a.planner.PlaceOne(ctx, c); err != nil {
 			return result.Trial{}, err
 		}
-		trial, _ := bench.Run(ctx, c.Trial(1)) // a failure is in the trial
-		if ctx.Err() != nil && trial.Verdict != result.Violated {
-			return trial, nil
-		}
-		trial.Command = program() + " run " + c.Flags(1)
-		mu.Lock()
-		defer mu.Unlock()
-		fmt.Fprintf(a.stderr, "[%v] %s\n", time.Since(start).Round(time.Second), adviceProgress(&trial))
-		return trial, s.record(len(s.order), job{command: trial.Command}, trial, 1)
+		return s.RunOne(ctx, suite.JobOf(c, 1, program()), progress)
 	}
 }
 
-func adviceProgress(t *result.Trial) string {
+// adviceProgress writes a line for each trial that ends. It has no bar, since
+// nobody knows how many trials there will be.
+type adviceProgress struct {
+	mu    sync.Mutex
+	w     io.Writer
+	start time.Time
+}
+
+func (*adviceProgress) Begin(result.Params)               {}
+func (*adviceProgress) Step(result.Params, *result.Trial) {}
+func (p *adviceProgress) Done(t *result.Trial)            { p.print(adviceLine(t)) }
+func (p *adviceProgress) Skip(skip result.Skip) {
+	p.print(skip.Params.Name + ": skipped: " + skip.Reason)
+}
+
+func (p *adviceProgress) print(line string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	fmt.Fprintf(p.w, "[%v] %s\n", time.Since(p.start).Round(time.Second), line)
+}
+
+func adviceLine(t *result.Trial) string {
 	label, safety := t.Params.Label(), result.SafetyOf(t)
 	for _, setting := range t.Params.Settings() {
 		if setting.Value == "on" || setting.Name == "ack" && setting.Value != "none" {
@@ -131,21 +121,19 @@ func adviceProgress(t *result.Trial) string {
 	return fmt.Sprintf("%s: %v: %s", t.Params.Name, label, cmp.Or(t.Surprise(), outcome))
 }
 
-func (a *app) saveAdvice(s *session, advice *advise.Advice) error {
-	var saved string
-	if c := advice.Choice; c != nil {
-		if err := errors.Join(s.folder.write(advisedPlanName, []byte(c.Plan)), s.folder.write(advisedConfigName, []byte(c.Config))); err != nil {
-			return err
-		}
-		saved = fmt.Sprintf("Plan:    %s\nConfig:  %s\n", s.folder.path(advisedPlanName), s.folder.path(advisedConfigName))
+func (a *app) saveAdvice(s *suite.Suite, advice *advise.Advice) error {
+	build := func() (*html.Page, error) { return html.BuildAdvice(advice, s.Results()) }
+	choice := advice.Choice
+	if choice == nil {
+		return a.savePage(s.Folder, build)
 	}
-	page, err := html.BuildAdvice(advice, &s.results)
-	if err == nil {
-		err = s.folder.writePage(page)
-	}
+	err := errors.Join(s.Folder.Write(advisedPlanName, []byte(choice.Plan)), s.Folder.Write(advisedConfigName, []byte(choice.Config)))
 	if err != nil {
-		return fmt.Errorf("write the page: %w", err)
+		return err
 	}
-	fmt.Fprintf(a.stderr, "\nReport:  %s\nResults: %s\n%s", s.folder.path(pageName), s.folder.path(result.FileName), saved)
+	if err := a.savePage(s.Folder, build); err != nil {
+		return err
+	}
+	fmt.Fprintf(a.stderr, "Plan:    %s\nConfig:  %s\n", s.Folder.Path(advisedPlanName), s.Folder.Path(advisedConfigName))
 	return nil
 }

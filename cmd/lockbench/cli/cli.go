@@ -19,6 +19,7 @@ import (
 	"github.com/lockbench/lockbench/bench/result"
 	"github.com/lockbench/lockbench/internal/plan"
 	"github.com/lockbench/lockbench/internal/secret"
+	"github.com/lockbench/lockbench/internal/suite"
 )
 
 // The exit statuses.
@@ -44,7 +45,9 @@ func Main(locks ...Lock) {
 // Run is Main without the process: it returns the exit status.
 func Run(ctx context.Context, args []string, stdout, stderr io.Writer, locks ...Lock) int {
 	a := &app{stdout: stdout, stderr: stderr, locks: catalogue(locks), ownLock: len(locks) > 0}
-	a.secrets = secret.In(args...).With(os.Getenv(secret.Variable))
+	password := os.Getenv(secret.Variable)
+	a.secrets = secret.In(args...).With(password)
+	a.planner = &suite.Planner{Locks: a.locks, Password: password, Notify: func(note string) { a.say("%s", note) }}
 	root := a.rootCommand()
 	root.SetFlagErrorFunc(suggestFlag)
 	root.SetArgs(joinSwitches(args))
@@ -65,7 +68,10 @@ func Run(ctx context.Context, args []string, stdout, stderr io.Writer, locks ...
 	case !started:
 		a.say("%v\nRun '%s --help' for usage.", err, command.CommandPath())
 		return statusBadInput
-	case !errors.As(err, &exit):
+	case errors.As(err, &exit):
+	case errors.As(err, new(suite.InputError)):
+		exit = exitError{statusBadInput, err}
+	default:
 		exit = exitError{statusUndecided, err}
 	}
 	if exit.error != nil {
@@ -79,8 +85,8 @@ type app struct {
 	stdout, stderr io.Writer
 	locks          []plan.Lock
 	// ownLock means that the program is a user's, built for a lock of theirs.
-	ownLock  bool
-	runtimes map[plan.Host]placement
+	ownLock bool
+	planner *suite.Planner
 	// secrets are the passwords of the command line and the environment.
 	secrets secret.Set
 }
@@ -100,13 +106,10 @@ Exit status: 0 all as expected; 1 a violation, regression or missed threshold;
 		Version:      version(),
 		SilenceUsage: true, SilenceErrors: true,
 	}
-	root.AddCommand(a.runCommand(), a.scenarioCommand(), a.reportCommand(), a.cleanCommand())
-	root.AddCommand(a.doctorCommand())
-	root.AddCommand(a.mergeCommand())
-	root.AddCommand(a.verifyCommand())
-	root.AddCommand(a.compareCommand(), a.workerCommand())
-	root.AddCommand(a.adviseCommand())
-	// more commands
+	root.AddCommand(
+		a.runCommand(), a.scenarioCommand(), a.verifyCommand(), a.adviseCommand(), a.compareCommand(), a.workerCommand(),
+		a.reportCommand(), a.mergeCommand(), a.doctorCommand(), a.cleanCommand(),
+	)
 	return root
 }
 
@@ -115,7 +118,8 @@ func (a *app) say(format string, args ...any) {
 	fmt.Fprintln(a.stderr, "lockbench: "+a.secrets.Hide(fmt.Sprintf(format, args...)))
 }
 
-// exitError carries an exit status. Any other error is statusUndecided.
+// exitError carries an exit status. A suite.InputError is statusBadInput, and any
+// other error is statusUndecided.
 type exitError struct {
 	status int
 	error  // nil if the output has said it all

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"os"
 	"slices"
 	"strings"
 
@@ -16,6 +15,7 @@ import (
 	"github.com/lockbench/lockbench/containers"
 	"github.com/lockbench/lockbench/containers/doctor"
 	"github.com/lockbench/lockbench/internal/plan"
+	"github.com/lockbench/lockbench/internal/suite"
 )
 
 func (a *app) doctorCommand() *cobra.Command {
@@ -51,8 +51,19 @@ is 1 if there is a danger, and 3 if it cannot connect.`,
 	return command
 }
 
+func (a *app) examineMachine(ctx context.Context, matrix plan.Matrix) error {
+	findings, usable := a.planner.ExamineMachine(ctx, matrix)
+	switch {
+	case ctx.Err() != nil:
+		return ctx.Err()
+	case !usable:
+		return printFindings(a.stdout, findings, "This machine cannot start a server with these settings.", exitError{status: statusUndecided})
+	}
+	return printFindings(a.stdout, findings, "This machine can run lockbench.", nil)
+}
+
 func (a *app) examineServers(ctx context.Context, existing containers.Existing) error {
-	existing.Password = os.Getenv(passwordVariable)
+	existing.Password = a.planner.Password
 	if err := existing.Check(); err != nil {
 		return badInput(err)
 	}
@@ -73,10 +84,10 @@ func (a *app) examineServers(ctx context.Context, existing containers.Existing) 
 }
 
 var statusStyles = map[doctor.Status]lipgloss.Style{
-	doctor.OK:      lipgloss.NewStyle().Foreground(lipgloss.Green),
-	doctor.Unknown: lipgloss.NewStyle().Foreground(lipgloss.Yellow),
-	doctor.Danger:  lipgloss.NewStyle().Foreground(lipgloss.Red).Bold(true),
-	unavailable:    lipgloss.NewStyle().Foreground(lipgloss.Yellow),
+	doctor.OK:         lipgloss.NewStyle().Foreground(lipgloss.Green),
+	doctor.Unknown:    lipgloss.NewStyle().Foreground(lipgloss.Yellow),
+	doctor.Danger:     lipgloss.NewStyle().Foreground(lipgloss.Red).Bold(true),
+	suite.Unavailable: lipgloss.NewStyle().Foreground(lipgloss.Yellow),
 }
 
 // printFindings prints a table of 80 columns, and returns exit unless that fails.

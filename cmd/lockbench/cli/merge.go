@@ -1,13 +1,11 @@
 package cli
 
 import (
-	"errors"
-
 	"github.com/spf13/cobra"
 
 	"github.com/lockbench/lockbench/bench/result"
 	"github.com/lockbench/lockbench/internal/plan"
-	"github.com/lockbench/lockbench/reports"
+	"github.com/lockbench/lockbench/internal/suite"
 )
 
 func (a *app) mergeCommand() *cobra.Command {
@@ -34,15 +32,15 @@ It refuses shards that are missing, repeated, or from different runs.`,
 		if err != nil {
 			return badInput(err)
 		}
-		f, err := claimFolder(out)
+		folder, err := suite.ClaimFolder(out, withReport()...)
 		if err != nil {
 			return err
 		}
-		if err := whole.Save(f.path(result.FileName)); err != nil {
-			f.abandon()
+		if err := whole.Save(folder.Path(result.FileName)); err != nil {
+			folder.Abandon()
 			return err
 		}
-		if err := errors.Join(reports.Text(a.stdout, whole), a.savePage(f, whole)); err != nil {
+		if err := a.present(folder, whole); err != nil {
 			return err
 		}
 		return exitFor(whole.Outcome())

@@ -14,17 +14,13 @@ import (
 	"github.com/lockbench/lockbench/bench/result"
 	"github.com/lockbench/lockbench/internal/compare"
 	"github.com/lockbench/lockbench/internal/compare/worker"
-	"github.com/lockbench/lockbench/internal/plan"
+	"github.com/lockbench/lockbench/internal/suite"
 	"github.com/lockbench/lockbench/reports"
 	"github.com/lockbench/lockbench/workloads"
 )
 
-const (
-	// baseName is the base's rounds, beside the new side's results.json.
-	baseName = "base.json"
-	// standingEvery is the time between lines of progress.
-	standingEvery = 5 * time.Second
-)
+// standingEvery is the time between lines of progress.
+const standingEvery = 5 * time.Second
 
 type pairedFlags struct {
 	budget, slice *string
@@ -68,25 +64,26 @@ func (a *app) comparePaired(ctx context.Context, flags pairedFlags, args []strin
 	if paired.Budget, paired.Slice, err = flags.times(); err != nil {
 		return badInput(err)
 	}
-	d, err := a.readDuel(flags.settings, args)
+	pairing, err := a.readPairing(flags.settings, args)
 	if err != nil {
 		return badInput(err)
 	}
-	out, err := d.plan.Out()
+	out, err := pairing.Plan.Out()
 	if err != nil {
 		return badInput(err)
 	}
-	if paired.Contests, paired.Skipped, err = a.contests(ctx, d); err != nil {
+	if paired.Contests, paired.Skipped, err = a.planner.Contests(ctx, pairing); err != nil {
 		return err
 	}
-	names := []string{baseName}
+	names := []string{suite.BaseFile}
 	for _, format := range compareFormats {
 		names = append(names, format.file)
 	}
-	f, err := claimFolder(out, names...)
+	folder, err := suite.ClaimFolder(out, withReport(names...)...)
 	if err != nil {
 		return err
 	}
+	run := suite.NewResults(commandLine(pairing.Plan, append(flags.words(rules), args...)...), version(), paired.Skipped)
 	started := time.Now()
 	said := started
 	a.say("comparing %s, for at most %v", result.Count(len(paired.Contests), "combination"), paired.Budget)
@@ -97,65 +94,40 @@ func (a *app) comparePaired(ctx context.Context, flags pairedFlags, args []strin
 		}
 	}
 	c, rounds, err := paired.Run(ctx)
-	if err == nil && d.refusal != nil && len(rounds[compare.New]) == 0 {
-		err = badInput(d.refusal)
+	if err == nil && len(rounds[compare.New]) == 0 {
+		err = pairing.Refusal()
 	}
-	if err != nil && (ctx.Err() == nil || len(c.Trials) == 0) {
-		f.abandon()
+	worthKeeping := err == nil || ctx.Err() != nil && len(c.Trials) > 0
+	if !worthKeeping {
+		folder.Abandon()
 		return err
 	}
-	c.Base, c.New = d.sides[compare.Base].name, d.sides[compare.New].name
+	c.Base, c.New = pairing.Sides[compare.Base].Name, pairing.Sides[compare.New].Name
 	if filepath.IsAbs(c.Base) && filepath.Dir(c.Base) == filepath.Dir(c.New) {
 		c.Base, c.New = filepath.Base(c.Base), filepath.Base(c.New)
 	}
-	words := []string{"compare", "--paired", "--budget", *flags.budget, "--slice", *flags.slice,
+	if err := errors.Join(show(c), folder.SaveRounds(run, rounds), saveComparison(folder, c)); err != nil {
+		return err
+	}
+	fmt.Fprintf(a.stderr, "\nTook %v. The rounds, and the comparison in each format, are in %s\n", time.Since(started).Round(100*time.Millisecond), folder)
+	return exitFor(c.Verdict().Outcome())
+}
+
+// words spell the command, up to its arguments and settings.
+func (f pairedFlags) words(rules compare.Rules) []string {
+	words := []string{"compare", "--paired", "--budget", *f.budget, "--slice", *f.slice,
 		"--min-change", percentage{&rules.MinChange}.String(), "--alpha", percentage{&rules.Alpha}.String()}
 	for _, name := range rules.Decide {
 		words = append(words, "--decide", name)
 	}
-	run := result.Results{
-		Format: result.Format, Started: started.Truncate(time.Second), Environment: environment(),
-		Command: commandLine(d.plan, append(words, args...)...), Skipped: append([]result.Skip{}, paired.Skipped...),
-	}
-	if err := errors.Join(show(c), f.savePaired(c, run, rounds)); err != nil {
-		return err
-	}
-	fmt.Fprintf(a.stderr, "\nTook %v. The rounds, and the comparison in each format, are in %s\n", time.Since(started).Round(100*time.Millisecond), f)
-	return exitFor(c.Verdict().Outcome())
+	return words
 }
 
-// savePaired stores each side's rounds as the repetitions of a run.
-func (f folder) savePaired(c *compare.Comparison, run result.Results, rounds [2][]result.Trial) error {
+func saveComparison(folder suite.Folder, c *compare.Comparison) error {
 	var errs []error
-	for side, name := range []string{baseName, result.FileName} {
-		run.Planned, run.Trials = len(rounds[side]), append([]result.Trial{}, rounds[side]...)
-		for i := range run.Trials {
-			t := &run.Trials[i]
-			if t.Params.Redis == "" { // to a worker, all servers are existing ones
-				t.Deployment.Runtime, t.Deployment.Network = t.Params.Runtime, ""
-			}
-			t.Command, run.Environment.Runtime = run.Command, t.Deployment.Runtime
-		}
-		errs = append(errs, run.Save(f.path(name)))
-	}
 	for _, format := range compareFormats {
 		var text bytes.Buffer
-		errs = append(errs, format.write(&text, c), f.write(format.file, text.Bytes()))
+		errs = append(errs, format.write(&text, c), folder.Write(format.file, text.Bytes()))
 	}
 	return errors.Join(errs...)
-}
-
-// unpaired says why a case cannot be run in slices, or is empty.
-func unpaired(c *plan.Combination) string {
-	switch trial := c.Trial(1); {
-	case trial.Script != nil || len(trial.Faults) > 0:
-		return "a fault or a probe needs servers of its own; compare stored results"
-	case c.SeekCapacity:
-		return "a search for capacity is not one load; give a rate, or compare stored results"
-	case trial.Expect != "" && trial.Expect != result.Held:
-		return "any violation fails a paired comparison, so it cannot expect one; compare stored results"
-	case trial.Shard.Count > 0:
-		return "a shard is part of a run on several machines; compare the merged results"
-	}
-	return ""
 }

@@ -6,12 +6,14 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/lockbench/lockbench/bench"
 	"github.com/lockbench/lockbench/bench/result"
 	"github.com/lockbench/lockbench/internal/plan"
-	"github.com/lockbench/lockbench/reports"
+	"github.com/lockbench/lockbench/internal/suite"
 )
 
 //go:embed default.yaml
@@ -43,24 +45,33 @@ each fsync mode costs, which locks break, and what each choice survives.`,
 			return badInput(err)
 		}
 		if *dryRun {
-			return a.listCases(command.Context(), p)
+			return a.listCombinations(command.Context(), p)
 		}
-		cases, skipped, err := a.cases(command.Context(), p)
+		matrix, skipped, err := a.planner.Prepare(command.Context(), p)
 		if err != nil {
 			return err
 		}
-		results := result.Results{Command: commandLine(p, append([]string{"run"}, args...)...), Skipped: skipped}
-		jobs := interleave(cases)
-		if err := a.takeSlots(jobs); err != nil {
+		jobs, err := suite.MatrixJobs(matrix, program())
+		if err != nil {
 			return err
 		}
-		return a.runSession(command.Context(), p, results, jobs, reports.Text)
+		a.announceShard(jobs[0].Trial.Shard)
+		words := append([]string{"run"}, args...)
+		return a.runSuite(command.Context(), p, suite.Config{Command: commandLine(p, words...), Jobs: jobs, Skipped: skipped})
 	}
 	return command
 }
 
-func (a *app) listCases(ctx context.Context, p plan.Plan) error {
-	cases, skipped, err := a.settle(ctx, p)
+// announceShard says what a shard will wait for, if the run is one.
+func (a *app) announceShard(s bench.Shard) {
+	if s.Count > 0 {
+		a.say("shard %d of %d starts at %s, in %v. Its figures are its share alone: '%s merge' gives the whole",
+			s.Index, s.Count, s.Start.Format(time.RFC3339), max(0, time.Until(s.Start)).Round(time.Second), program())
+	}
+}
+
+func (a *app) listCombinations(ctx context.Context, p plan.Plan) error {
+	matrix, skipped, err := a.planner.Check(ctx, p)
 	if err != nil {
 		return err
 	}
@@ -68,14 +79,14 @@ func (a *app) listCases(ctx context.Context, p plan.Plan) error {
 	for _, skip := range skipped {
 		planned = append(planned, skip.Params)
 	}
-	for _, c := range cases {
+	for _, c := range matrix {
 		planned = append(planned, c.Trial(1).Describe())
 	}
 	name := result.Namer(planned)
 	for _, skip := range skipped {
 		a.say("skipped %s: %s", name(skip.Params), skip.Reason)
 	}
-	for _, c := range cases {
+	for _, c := range matrix {
 		if _, err := fmt.Fprintln(a.stdout, program(), "run", c.Flags(c.Repeat)); err != nil {
 			return err
 		}
@@ -92,9 +103,7 @@ func (a *app) readPlan(s settings, args []string) (plan.Plan, error) {
 		return s.apply(p)
 	}
 	p, err := s.apply(plan.Plan{})
-	if err != nil || a.ownLock || slices.ContainsFunc(plan.Settings, func(setting plan.Setting) bool {
-		return !setting.KeepsDefaultPlan && (p.Flags[setting.Name] != nil || p.Environment[setting.Name] != nil)
-	}) {
+	if err != nil || a.ownLock || saysWhatToTest(p) {
 		return p, err
 	}
 	// The default plan is nobody's file, so the environment overrides it too.
@@ -104,16 +113,9 @@ func (a *app) readPlan(s settings, args []string) (plan.Plan, error) {
 	return defaults, err
 }
 
-// interleave runs every case once before any runs again, so that a slow spell of
-// the machine does not fall on one case alone.
-func interleave(cases plan.Matrix) (jobs []job) {
-	for repetition, before := 1, -1; len(jobs) > before; repetition++ {
-		before = len(jobs)
-		for _, c := range cases {
-			if repetition <= c.Repeat {
-				jobs = append(jobs, job{trial: c.Trial(repetition), command: program() + " run " + c.Flags(repetition), seek: c.SeekCapacity})
-			}
-		}
-	}
-	return jobs
+func saysWhatToTest(p plan.Plan) bool {
+	return slices.ContainsFunc(plan.Settings, func(setting plan.Setting) bool {
+		given := p.Flags[setting.Name] != nil || p.Environment[setting.Name] != nil
+		return given && !setting.KeepsDefaultPlan
+	})
 }

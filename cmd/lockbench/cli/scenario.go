@@ -8,10 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/lockbench/lockbench/bench/result"
 	"github.com/lockbench/lockbench/internal/plan"
 	"github.com/lockbench/lockbench/internal/scenario"
-	"github.com/lockbench/lockbench/reports"
+	"github.com/lockbench/lockbench/internal/suite"
 )
 
 func (a *app) scenarioCommand() *cobra.Command {
@@ -40,12 +39,15 @@ func (a *app) scenarioCommand() *cobra.Command {
 			}
 			return table.Flush()
 		}
-		if *all == (len(args) > 0) {
+		named := len(args) > 0
+		if *all && named || !*all && !named {
 			return badInput(errors.New("name some scenarios, or give --all; --list shows them"))
 		}
-		chosen, words := scenarios, []string{"scenario", "--all"}
-		if !*all {
-			chosen, words = nil, words[:1]
+		var chosen []scenario.Scenario
+		words := []string{"scenario"}
+		if *all {
+			chosen = scenarios
+			words = append(words, "--all")
 		}
 		for _, arg := range args {
 			name, err := plan.Choose("scenario", arg, names)
@@ -53,36 +55,23 @@ func (a *app) scenarioCommand() *cobra.Command {
 				return badInput(err)
 			}
 			if !slices.Contains(words, name) {
-				chosen, words = append(chosen, scenarios[slices.Index(names, name)]), append(words, name)
+				chosen = append(chosen, scenarios[slices.Index(names, name)])
+				words = append(words, name)
 			}
 		}
 		p, err := settings.apply(plan.Plan{})
 		if err != nil {
 			return badInput(err)
 		}
-		hosts, skipped, err := a.cases(command.Context(), p)
+		hosts, skipped, err := a.planner.Prepare(command.Context(), p)
 		if err != nil {
 			return err
 		}
-		results := result.Results{Command: commandLine(p, words...), Skipped: skipped}
-		return a.runSession(command.Context(), p, results, scenarioJobs(p, chosen, hosts), reports.Text)
+		jobs, err := suite.ScenarioJobs(chosen, hosts, func(name string) string { return commandLine(p, "scenario", name) })
+		if err != nil {
+			return err
+		}
+		return a.runSuite(command.Context(), p, suite.Config{Command: commandLine(p, words...), Jobs: jobs, Skipped: skipped})
 	}
 	return command
-}
-
-// scenarioJobs takes only the runtime and the repetitions from each of hosts.
-func scenarioJobs(p plan.Plan, scenarios []scenario.Scenario, hosts plan.Matrix) (jobs []job) {
-	for _, host := range hosts {
-		for repetition := 1; repetition <= host.Repeat; repetition++ {
-			for _, s := range scenarios {
-				for _, variant := range s.Variants {
-					trial := s.Trial(variant, host.Servers.Runtime)
-					trial.Repetition = repetition
-					trial.Params.Runtime, trial.Params.Image, trial.Params.Server = host.Host.Runtime, host.Host.Image, host.Host.Server
-					jobs = append(jobs, job{trial: trial, command: commandLine(p, "scenario", s.Name)})
-				}
-			}
-		}
-	}
-	return jobs
 }

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"maps"
@@ -15,15 +14,9 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/lockbench/lockbench/bench/result"
-	"github.com/lockbench/lockbench/containers"
 	"github.com/lockbench/lockbench/internal/plan"
 	"github.com/lockbench/lockbench/internal/secret"
-	"github.com/lockbench/lockbench/lockimpl"
 )
-
-// passwordVariable keeps an existing deployment's password off command lines.
-const passwordVariable = secret.Variable
 
 // hostSettings choose where servers run.
 var hostSettings = []string{"runtime", "image", "server"}
@@ -139,54 +132,4 @@ func program() string {
 		return name
 	}
 	return "lockbench"
-}
-
-// cases checks a plan whole, and only then finds a runtime for each combination.
-func (a *app) cases(ctx context.Context, p plan.Plan) (plan.Matrix, []result.Skip, error) {
-	matrix, skipped, err := a.settle(ctx, p)
-	if err != nil {
-		return nil, nil, err
-	}
-	matrix, unplaced, err := matrix.Place(func(host plan.Host) (containers.Runtime, plan.Host, error) { return a.runtime(ctx, host) })
-	if errors.Is(err, plan.ErrNothingToRun) {
-		err = badInput(err)
-	}
-	return matrix, append(skipped, unplaced...), err
-}
-
-// settle checks a plan whole. It starts nothing, but asks existing servers for
-// their topology.
-func (a *app) settle(ctx context.Context, p plan.Plan) (plan.Matrix, []result.Skip, error) {
-	matrix, err := p.Expand(a.locks)
-	if err != nil {
-		return nil, nil, badInput(err)
-	}
-	topologies := map[string]lockimpl.Topology{}
-	for _, c := range matrix {
-		if !c.IsExisting() {
-			continue
-		}
-		c.Existing.Password = os.Getenv(passwordVariable)
-		if err := c.Existing.Check(); err != nil {
-			return nil, nil, badInput(err)
-		}
-		urls := c.Existing.String()
-		if topologies[urls] == "" {
-			if topologies[urls], err = topologyOf(ctx, c.Existing); err != nil {
-				return nil, nil, err
-			}
-		}
-		c.Servers.Topology = topologies[urls]
-	}
-	matrix, skipped, err := matrix.Complete()
-	return matrix, skipped, badInput(err)
-}
-
-func topologyOf(ctx context.Context, existing containers.Existing) (lockimpl.Topology, error) {
-	servers, err := existing.Attach(ctx)
-	if err != nil {
-		return "", err
-	}
-	target, err := servers.Target(1)
-	return target.Topology, errors.Join(err, servers.Close())
 }

@@ -3,11 +3,8 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/lockbench/lockbench/bench/result"
-	"github.com/lockbench/lockbench/containers"
 	"github.com/lockbench/lockbench/internal/plan"
-	"github.com/lockbench/lockbench/internal/scenario"
-	"github.com/lockbench/lockbench/reports"
+	"github.com/lockbench/lockbench/internal/suite"
 )
 
 func (a *app) verifyCommand() *cobra.Command {
@@ -33,34 +30,13 @@ out. What the faults do to the lock never changes the exit status.`,
 		if err != nil {
 			return badInput(err)
 		}
-		// As probes, the cases get the node timeouts that scripts need.
-		p.Groups = []plan.Values{{"probe": {{Text: string(containers.Kill)}}}}
-		cases, skipped, err := a.cases(command.Context(), p)
+		matrix, skipped, err := a.planner.Prepare(command.Context(), p)
 		if err != nil {
 			return err
 		}
-		results := result.Results{Command: commandLine(p, "verify"), Skipped: skipped}
-		var jobs []job
-		for _, subject := range subjects(cases) {
-			trials, skipped := subject.Card()
-			results.Skipped = append(results.Skipped, skipped...)
-			for _, trial := range trials {
-				jobs = append(jobs, job{trial: trial, command: results.Command})
-			}
-		}
-		return a.runSession(command.Context(), p, results, jobs, reports.Text)
+		line := commandLine(p, "verify")
+		jobs, rowsSkipped := suite.CardJobs(matrix, line)
+		return a.runSuite(command.Context(), p, suite.Config{Command: line, Jobs: jobs, Skipped: append(skipped, rowsSkipped...)})
 	}
 	return command
-}
-
-func subjects(cases plan.Matrix) []scenario.Subject {
-	subjects, params := make([]scenario.Subject, len(cases)), make([]result.Params, len(cases))
-	for i, c := range cases {
-		trial := c.Trial(1)
-		subjects[i], params[i] = scenario.Subject{Open: trial.Open, Params: trial.Params, Servers: c.Servers, Exec: c.IsExec()}, trial.Params
-	}
-	for i, name := range result.CardNames(params) {
-		subjects[i].Params.Name = name
-	}
-	return subjects
 }

@@ -10,16 +10,24 @@ import (
 	"github.com/lockbench/lockbench/lockimpl"
 )
 
-// The plays in this file show what each of RedLock's steps is for. Each is told
-// which way it must come out.
+// Each script in this file shows what one of RedLock's steps is for.
+
+// lockKind says whether the lock has the step in question, and so what the script
+// claims of it.
+type lockKind int
+
+const (
+	withStep lockKind = iota
+	withoutStep
+)
 
 func rounded(d time.Duration) time.Duration { return d.Round(time.Millisecond) }
 
-// lostReply loses every reply to the holder, and times how long the rival is
-// then kept from a lock that nobody holds.
-func lostReply(blocks bool) Play {
+// lostVotes loses every reply to the holder, and times how long the rival is then
+// kept from a lock that nobody holds. The step is to release after a failed acquire.
+func lostVotes(lock lockKind) script {
 	const ttl = 3 * time.Second
-	return Play{TTL: ttl, Faults: []containers.FaultKind{containers.LostReply}, Script: direct(func(d *director) error {
+	return script{ttl: ttl, faults: []containers.FaultKind{containers.LostReply}, steps: func(d *director) error {
 		lost, err := d.StrikeEach(lostReplies, d.nodes)
 		if err != nil {
 			return err
@@ -32,43 +40,48 @@ func lostReply(blocks bool) Play {
 			return err
 		}
 		blocked := time.Since(asked)
-		claim := "the key is freed before its TTL"
-		if blocks {
-			claim = "a key with no holder blocks the others for its TTL"
+		observed := fmt.Sprintf("next grant after %v, with a TTL of %v", rounded(blocked), ttl)
+		if lock == withStep {
+			d.Check("the key is freed before its TTL", blocked < ttl, observed)
+		} else {
+			d.Check("a key with no holder blocks the others for its TTL", blocked >= ttl, observed)
 		}
-		d.Check(claim, blocked >= ttl == blocks, fmt.Sprintf("next grant after %v, with a TTL of %v", rounded(blocked), ttl))
 		return nil
-	})}
+	}}
 }
 
 // slowAcquire keeps one node's answer from the holder until the other votes
-// have expired and the rival has the lock.
-func slowAcquire(refuses bool) Play {
-	return Play{TTL: shortTTL, Faults: []containers.FaultKind{containers.Partition}, Script: direct(func(d *director) error {
+// have expired and the rival has the lock. The step is to check that the lease is
+// still valid.
+func slowAcquire(lock lockKind) script {
+	const outlastsScript = 30 * time.Second
+	return script{ttl: shortTTL, nodeTimeout: outlastsScript, faults: []containers.FaultKind{containers.Partition}, steps: func(d *director) error {
 		slow, err := d.Strike(containers.Fault{Kind: containers.Partition, Node: d.nodes[len(d.nodes)-1], Instances: []int{1}})
 		if err != nil {
 			return err
 		}
-		answer := inBackground(func() error { return d.holder.Try(d.ctx) })
+		acquired := inBackground(func() error { return d.holder.Try(d.ctx) })
 		err = d.Await("the other nodes have voted", func() (bool, error) {
-			n, err := d.having(d.nodes)
+			n, err := d.countWithKey(d.nodes)
 			return n == len(d.nodes)-1, err
 		})
 		if err == nil {
 			err = errors.Join(d.awaitExpiry(), d.rival.Acquire())
 		}
 		err = errors.Join(err, slow.Heal())
-		if answer := answer(); refuses {
+		answer := acquired()
+		if lock == withStep {
 			d.Check("the expired lease is refused", errors.Is(answer, lockimpl.ErrNoQuorum), fmt.Sprint(answer))
 		}
 		return err
-	})}
+	}}
 }
 
-// deadNode freezes a node, and times acquires that have a deadline.
-func deadNode(stalls bool) Play {
+// deadNode freezes a node, and times acquires that have a deadline. The step is a
+// timeout for each node.
+func deadNode(lock lockKind) script {
 	const deadline = 1500 * time.Millisecond
-	return Play{TTL: longTTL, Faults: []containers.FaultKind{containers.Pause}, Script: direct(func(d *director) error {
+	return script{ttl: longTTL, faults: []containers.FaultKind{containers.Pause}, steps: func(d *director) error {
 		if _, err := d.Strike(containers.Fault{Kind: containers.Pause, Node: d.nodes[len(d.nodes)-1]}); err != nil {
 			return err
 		}
@@ -81,16 +94,16 @@ func deadNode(stalls bool) Play {
 			}
 			cancel()
 			fastest, slowest = min(fastest, time.Since(start)), max(slowest, time.Since(start))
-			ctx, cancel = context.WithTimeout(d.ctx, NodeTimeout)
+			ctx, cancel = context.WithTimeout(d.ctx, roundTime)
 			_ = d.Client(client).ReleaseWith(ctx)
 			cancel()
 		}
 		observed := fmt.Sprintf("%d acquires took %v to %v, with a deadline of %v", clients, rounded(fastest), rounded(slowest), deadline)
-		if stalls {
+		if lock == withoutStep {
 			d.Check("every acquire stalls until its deadline", fastest >= deadline, observed)
 		} else {
 			d.Check("no acquire waits for the frozen node", slowest < deadline, observed)
 		}
 		return nil
-	})}
+	}}
 }

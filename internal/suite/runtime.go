@@ -1,4 +1,4 @@
-package cli
+package suite
 
 import (
 	"context"
@@ -20,22 +20,24 @@ type placement struct {
 
 // runtime resolves auto to Docker wherever an engine answers. The Host that it
 // returns names the runtime that it chose.
-func (a *app) runtime(ctx context.Context, host plan.Host) (containers.Runtime, plan.Host, error) {
-	p, known := a.runtimes[host]
-	if !known {
-		var err error
-		if p, err = a.place(ctx, host); err != nil {
-			return nil, host, err
-		}
-		if a.runtimes == nil {
-			a.runtimes = map[plan.Host]placement{}
-		}
-		a.runtimes[host] = p
+func (p *Planner) runtime(ctx context.Context, host plan.Host) (containers.Runtime, plan.Host, error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if known, found := p.runtimes[host]; found {
+		return known.runtime, known.host, nil
 	}
-	return p.runtime, p.host, nil
+	chosen, err := p.chooseRuntime(ctx, host)
+	if err != nil {
+		return nil, host, err
+	}
+	if p.runtimes == nil {
+		p.runtimes = map[plan.Host]placement{}
+	}
+	p.runtimes[host] = chosen
+	return chosen.runtime, chosen.host, nil
 }
 
-func (a *app) place(ctx context.Context, host plan.Host) (placement, error) {
+func (p *Planner) chooseRuntime(ctx context.Context, host plan.Host) (placement, error) {
 	namedImage := host.Image != "" && host.Image != docker.HostImage
 	switch {
 	case namedImage && host.Runtime == plan.Process:
@@ -44,12 +46,13 @@ func (a *app) place(ctx context.Context, host plan.Host) (placement, error) {
 		return placement{}, fmt.Errorf("%w: image %s has its own server; server goes with image host", lockimpl.ErrUnsupported, host.Image)
 	}
 	if host.Runtime != plan.Process {
-		runtime, err := docker.New(ctx, docker.Config{Image: host.Image, Server: host.Server, Notify: func(note string) { a.say("%s", note) }})
-		if !errors.Is(err, docker.ErrUnavailable) || host.Runtime == plan.Docker || namedImage {
+		runtime, err := docker.New(ctx, docker.Config{Image: host.Image, Server: host.Server, Notify: p.Notify})
+		needsDocker := host.Runtime == plan.Docker || namedImage
+		if needsDocker || !errors.Is(err, docker.ErrUnavailable) {
 			host.Runtime = plan.Docker
 			return placement{runtime, host}, err
 		}
-		a.say("the servers run as local processes, since %v", err)
+		p.Notify("the servers run as local processes, since " + err.Error())
 	}
 	runtime, err := process.New(process.Config{Server: host.Server})
 	return placement{runtime, plan.Host{Runtime: plan.Process, Server: host.Server}}, err

@@ -1,10 +1,9 @@
-package cli
+package suite
 
 import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"syscall"
 	"time"
 
@@ -16,17 +15,16 @@ import (
 )
 
 const (
-	// unavailable is the status of what this machine was tried at and cannot do.
-	unavailable doctor.Status = "no"
+	// Unavailable is the status of what this machine was tried at and cannot do.
+	Unavailable doctor.Status = "no"
 	// enoughFiles is a connection each for a thousand clients to three masters.
 	enoughFiles = 4096
 )
 
-// examineMachine tries each choice of runtime, image and server in the matrix.
-func (a *app) examineMachine(ctx context.Context, matrix plan.Matrix) error {
-	var findings []doctor.Finding
-	var exit error
-	summary := "This machine can run lockbench."
+// ExamineMachine tries each choice of runtime, image and server in the matrix. usable
+// means that each choice can start a server.
+func (p *Planner) ExamineMachine(ctx context.Context, matrix plan.Matrix) (findings []doctor.Finding, usable bool) {
+	usable = true
 	for _, c := range matrix {
 		runtimes := []string{c.Host.Runtime}
 		if c.Host.Runtime == plan.Auto {
@@ -36,29 +34,29 @@ func (a *app) examineMachine(ctx context.Context, matrix plan.Matrix) error {
 		for _, runtime := range runtimes {
 			host := c.Host
 			host.Runtime = runtime
-			tried := a.tryRuntime(ctx, host)
-			findings, starts = slices.Concat(findings, tried), starts || tried[0].Status == doctor.OK
+			tried := p.tryRuntime(ctx, host)
+			findings = append(findings, tried...)
+			starts = starts || tried[0].Status == doctor.OK
 		}
-		if !starts {
-			summary, exit = "This machine cannot start a server with these settings.", exitError{status: statusUndecided}
-		}
+		usable = usable && starts
 	}
-	if ctx.Err() != nil {
-		return ctx.Err()
-	}
-	return printFindings(a.stdout, append(findings, openFiles()), summary, exit)
+	return append(findings, openFiles()), usable
 }
 
 // tryRuntime's first finding says whether a server started.
-func (a *app) tryRuntime(ctx context.Context, host plan.Host) []doctor.Finding {
+func (p *Planner) tryRuntime(ctx context.Context, host plan.Host) []doctor.Finding {
 	config := containers.Config{Topology: lockimpl.Single, Fsync: containers.FsyncEverySec}
 	var facts containers.Facts
-	var err error
-	if config.Runtime, _, err = a.runtime(ctx, host); err == nil {
-		err = withServer(ctx, config, func(d *containers.Deployment) error { facts = d.Facts(); return nil })
+	runtime, _, err := p.runtime(ctx, host)
+	if err == nil {
+		config.Runtime = runtime
+		err = withServer(ctx, config, func(d *containers.Deployment) error {
+			facts = d.Facts()
+			return nil
+		})
 	}
 	if err != nil {
-		return []doctor.Finding{{Check: host.Runtime, Status: unavailable, Seen: err.Error(), Fix: runtimeFix(host, err)}}
+		return []doctor.Finding{{Check: host.Runtime, Status: Unavailable, Seen: err.Error(), Fix: runtimeFix(host, err)}}
 	}
 	started := doctor.Finding{Check: host.Runtime, Status: doctor.OK, Seen: "Started " + facts.Server + "."}
 	if facts.Image != "" {
@@ -68,7 +66,7 @@ func (a *app) tryRuntime(ctx context.Context, host plan.Host) []doctor.Finding {
 	powerLoss := doctor.Finding{Check: "  power loss", Status: doctor.OK, Seen: "A write that was not synced was lost, as it should be."}
 	config.Fsync, config.Faults = containers.FsyncNo, []containers.FaultKind{containers.PowerLoss}
 	if err := withServer(ctx, config, func(d *containers.Deployment) error { return losesWrite(ctx, d) }); err != nil {
-		powerLoss.Status, powerLoss.Seen, powerLoss.Fix = unavailable, err.Error(), "Use the other runtime for power-loss and disk-latency."
+		powerLoss.Status, powerLoss.Seen, powerLoss.Fix = Unavailable, err.Error(), "Use the other runtime for power-loss and disk-latency."
 	}
 	findings := []doctor.Finding{started, fsync}
 	for _, warning := range facts.Warnings {
@@ -101,11 +99,11 @@ func losesWrite(ctx context.Context, d *containers.Deployment) error {
 	if err := d.Node(1).Set(ctx, key, "", 0).Err(); err != nil {
 		return err
 	}
-	outage, err := d.Strike(ctx, containers.Fault{Kind: containers.PowerLoss, Node: 1})
+	fault, err := d.Strike(ctx, containers.Fault{Kind: containers.PowerLoss, Node: 1})
 	if err != nil {
 		return err
 	}
-	if err := outage.Heal(ctx); err != nil {
+	if err := fault.Heal(ctx); err != nil {
 		return err
 	}
 	left, err := d.Node(1).Exists(ctx, key).Result()

@@ -1,0 +1,97 @@
+package suite
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/lockbench/lockbench/lockimpl"
+)
+
+// A trial that measures speed has the machine to itself. The others run side by side.
+const (
+	// scriptsAtOnce is high, since scripts spend their time waiting for leases and
+	// elections.
+	scriptsAtOnce = 6
+	// LightLoadsAtOnce is for trials that have a slow load, only to give a fault
+	// something to strike.
+	LightLoadsAtOnce = 4
+)
+
+// order returns the indexes of the loads as they come, and of the scripts with the
+// longest first, so that no long one runs alone at the end.
+func order(jobs []Job) (loads, scripts []int) {
+	for i, job := range jobs {
+		if job.Trial.Script == nil {
+			loads = append(loads, i)
+		} else {
+			scripts = append(scripts, i)
+		}
+	}
+	slices.SortStableFunc(scripts, func(a, b int) int { return cmp.Compare(jobs[b].estimate(), jobs[a].estimate()) })
+	return loads, scripts
+}
+
+// inParallel calls run for each index, at most limit at once. It begins no more
+// once ctx has ended or one has failed, and a failure cancels the others.
+func inParallel(ctx context.Context, limit int, indexes []int, run func(context.Context, int) error) error {
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(limit)
+	for _, i := range indexes {
+		group.Go(func() error {
+			if ctx.Err() != nil {
+				return nil
+			}
+			return run(ctx, i)
+		})
+	}
+	return group.Wait()
+}
+
+// SideBySide calls run for each item, LightLoadsAtOnce at a time, and returns what
+// it made of each, in order. It is for callers of RunOne.
+func SideBySide[Item, Outcome any](items []Item, run func(Item) Outcome) []Outcome {
+	outcomes := make([]Outcome, len(items))
+	indexes := make([]int, len(items))
+	for i := range indexes {
+		indexes[i] = i
+	}
+	_ = inParallel(context.Background(), LightLoadsAtOnce, indexes, func(_ context.Context, i int) error {
+		outcomes[i] = run(items[i])
+		return nil
+	})
+	return outcomes
+}
+
+// Estimate is a guess at how long Run takes over the jobs.
+func Estimate(jobs []Job) (total time.Duration) {
+	for _, job := range jobs {
+		total += job.estimate()
+	}
+	return total
+}
+
+// estimate is the job's share of the run's time.
+func (j Job) estimate() time.Duration {
+	const scriptTime, searchSteps = 3 * time.Second, 11
+	start := StartTime(j.Trial.Params.Topology)
+	load := j.Trial.Load.Warmup + j.Trial.Load.Duration
+	switch {
+	case j.Trial.Script != nil:
+		return (2*start + scriptTime) / scriptsAtOnce
+	case j.SeekCapacity:
+		return start + searchSteps*load
+	}
+	return start + load
+}
+
+// StartTime is a guess at how long servers take to be ready. It takes a topology as
+// the setting spells it, such as independent:5.
+func StartTime(setting string) time.Duration {
+	topology, _, _ := strings.Cut(setting, ":")
+	return lockimpl.Topology(topology).StartTime()
+}

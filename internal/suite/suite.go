@@ -1,0 +1,151 @@
+// Package suite runs many trials. It finds a runtime for their servers, decides
+// their order and which run side by side, and saves the results after each one.
+// It prints nothing: what happens goes to a Progress.
+package suite
+
+import (
+	"context"
+	"errors"
+
+	"github.com/lockbench/lockbench/bench"
+	"github.com/lockbench/lockbench/bench/result"
+	"github.com/lockbench/lockbench/internal/plan"
+	"github.com/lockbench/lockbench/lockimpl"
+)
+
+// Progress hears what a suite does. Its methods must be safe for concurrent use.
+type Progress interface {
+	// Begin is called for each job, and then Done or Skip, unless it is interrupted.
+	Begin(result.Params)
+	// Step is called for each trial of a search for capacity but the last.
+	Step(search result.Params, step *result.Trial)
+	Done(*result.Trial)
+	// Skip means that the job turned out not to apply to its lock or its servers.
+	Skip(result.Skip)
+}
+
+// Config describes a suite.
+type Config struct {
+	// Out is the output folder. "" is a new one under results/.
+	Out string
+	// Files are what the caller will write there, besides results.json.
+	Files []string
+	// Command repeats the run, and Version is lockbench's.
+	Command, Version string
+
+	// Jobs are those that Run runs.
+	Jobs []Job
+	// Skipped are the combinations that were left out of them.
+	Skipped []result.Skip
+}
+
+// Suite runs jobs into a folder. Its results.json is whole and up to date after
+// every trial.
+type Suite struct {
+	Folder Folder
+
+	jobs  []Job
+	store store
+}
+
+// Open claims the output folder, and saves results with no trials in it.
+func Open(config Config) (*Suite, error) {
+	folder, err := ClaimFolder(config.Out, config.Files...)
+	if err != nil {
+		return nil, err
+	}
+	s := &Suite{Folder: folder, jobs: config.Jobs}
+	s.store.path = folder.Path(result.FileName)
+	s.store.results = NewResults(config.Command, config.Version, config.Skipped)
+	s.store.pending = len(config.Jobs)
+	if err := s.store.save(); err != nil {
+		folder.Abandon()
+		return nil, err
+	}
+	return s, nil
+}
+
+// Results are those so far. Call it only while no job runs.
+func (s *Suite) Results() *result.Results { return &s.store.results }
+
+// AbandonIfEmpty gives the folder up if no trial has ended, and reports whether it did.
+func (s *Suite) AbandonIfEmpty() bool {
+	empty := len(s.Results().Trials) == 0
+	if empty {
+		s.Folder.Abandon()
+	}
+	return empty
+}
+
+// Run gives each load the machine to itself, in order, and then runs the scripts
+// side by side. The results are in the order of the jobs.
+//
+// A trial that fails is a result, and the run goes on. If ctx ends, the run stops
+// and the trials in progress are dropped, unless they have seen a violation. Run
+// stops with an error only in these cases:
+//   - The results cannot be saved.
+//   - The user's server is full (bench.ErrServerFull). That trial is kept.
+//   - A dropped trial left keys on the user's server (bench.ErrKeysLeft).
+//   - Every job was skipped (an InputError).
+func (s *Suite) Run(ctx context.Context, progress Progress) error {
+	loads, scripts := order(s.jobs)
+	run := func(ctx context.Context, i int) error {
+		_, err := s.run(ctx, entry{Job: s.jobs[i], position: i, planned: true}, progress)
+		return err
+	}
+	if err := inParallel(ctx, 1, loads, run); err != nil {
+		return err
+	}
+	if err := inParallel(ctx, scriptsAtOnce, scripts, run); err != nil {
+		return err
+	}
+	if results := s.Results(); len(results.Trials) == 0 && ctx.Err() == nil {
+		return nothingToRun(results.Skipped)
+	}
+	return nil
+}
+
+// RunOne runs a job that was not planned, for a caller that chooses each from the
+// results of the last. Such trials are stored in the order in which they end. It is
+// safe for concurrent use, and its errors are the first three of Run.
+func (s *Suite) RunOne(ctx context.Context, job Job, progress Progress) (result.Trial, error) {
+	return s.run(ctx, entry{Job: job, position: len(s.jobs)}, progress)
+}
+
+func (s *Suite) run(ctx context.Context, e entry, progress Progress) (result.Trial, error) {
+	progress.Begin(e.Trial.Describe())
+	trial, err := s.execute(ctx, e, progress)
+	trial.Command = e.Command
+
+	dropped := err != nil && ctx.Err() != nil && trial.Verdict != result.Violated
+	switch {
+	case dropped && errors.Is(err, bench.ErrKeysLeft):
+		return trial, err
+	case dropped:
+		return trial, nil
+	case errors.Is(err, lockimpl.ErrUnsupported) && trial.Exposure.Grants == 0:
+		skip := result.Skip{Params: e.Trial.Describe(), Reason: plan.Reason(err)}
+		progress.Skip(skip)
+		return trial, s.store.skip(e, skip)
+	}
+	progress.Done(&trial)
+	if err := s.store.add(e, trial); err != nil {
+		return trial, err
+	}
+	if errors.Is(err, bench.ErrServerFull) {
+		return trial, bench.ErrServerFull
+	}
+	return trial, nil
+}
+
+// execute returns the job's last trial. It stores the earlier ones of a search.
+func (s *Suite) execute(ctx context.Context, e entry, progress Progress) (result.Trial, error) {
+	if !e.SeekCapacity {
+		return bench.Run(ctx, e.Trial)
+	}
+	return bench.SeekCapacity(ctx, e.Trial, func(step result.Trial) error {
+		step.Command = e.Command
+		progress.Step(e.Trial.Describe(), &step)
+		return s.store.add(entry{position: e.position}, step)
+	})
+}
