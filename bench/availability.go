@@ -6,13 +6,12 @@ import (
 	"slices"
 	"sync/atomic"
 	"time"
+
+	"github.com/lockbench/lockbench/containers"
 )
 
 const (
 	pollPeriod = 10 * time.Millisecond
-	// quietTime is how long a trial without faults goes with no grant before a
-	// witness asks for one.
-	quietTime = 40 * time.Millisecond
 	// overdue is how long past its deadline a witness's acquire has failed, in a
 	// lock that ignores deadlines.
 	overdue = 50 * time.Millisecond
@@ -37,15 +36,17 @@ type outage struct {
 // availability measures the outages of the lock under test, on the load's own
 // instances, since a driver may recover much later than its servers. A grant to
 // any client shows that the lock is available. The lack of one shows nothing,
-// since the keys may be busy; so then a witness asks for a fresh key. A load that
-// keeps getting grants thus runs with no witness beside it.
+// since the keys may be busy; so then, if there is any suspicion, a witness asks
+// for a fresh key.
 type availability struct {
 	monitors []*monitor
 	// homeOf has footprint.home for each key of the load. It is nil if all are alike.
 	homeOf []uint16
-	quiet  time.Duration
-	// nextArrival is when an open loop's next request is due.
-	nextArrival atomic.Int64
+	// migration follows the slots that a reshard is moving, which are too few for
+	// the other monitors to notice. It is idle while moving is nil.
+	migration *monitor
+	moving    atomic.Pointer[[]containers.SlotRange]
+	suspicion suspicion
 	// cycles counts the witnesses' grants.
 	cycles atomic.Int64
 
@@ -68,17 +69,19 @@ type monitor struct {
 	outages []outage
 }
 
+func newMonitor(in *instance, home int) *monitor {
+	m := &monitor{instance: in, home: home}
+	m.grantedAt.Store(int64(beforeAll))
+	return m
+}
+
 // prepareAvailability makes no monitors for a script that has not asked for them.
 func (r *run) prepareAvailability() {
 	a := &r.availability
 	if r.Script != nil && !r.MeasureAvailability {
 		return
 	}
-	a.quiet = quietTime
-	if r.Script != nil || len(r.Faults) > 0 {
-		a.quiet = pollPeriod
-	}
-	a.nextArrival.Store(int64(afterAll))
+	r.prepareSuspicion()
 	homes, named := r.profile.homes, r.instancesNamedByFaults()
 	for _, in := range r.instances {
 		if in.number > monitoredInstances && !slices.Contains(named, in.number) {
@@ -86,10 +89,13 @@ func (r *run) prepareAvailability() {
 		}
 		in.monitors = make([]*monitor, max(1, len(r.profile.slots)))
 		for _, home := range homes {
-			in.monitors[home] = &monitor{instance: in, home: home}
-			in.monitors[home].grantedAt.Store(int64(beforeAll))
+			in.monitors[home] = newMonitor(in, home)
 			a.monitors = append(a.monitors, in.monitors[home])
 		}
+	}
+	if r.profile.slots != nil {
+		a.migration = newMonitor(r.instances[0], 0)
+		a.monitors = append(a.monitors, a.migration)
 	}
 	if len(homes) > 1 {
 		a.homeOf = make([]uint16, r.keys.load)
@@ -143,40 +149,48 @@ func (r *run) followAvailability() {
 		case <-stopping:
 			stopping, giveUp = nil, r.now()+grace+r.profile.patience()
 		}
-		undecided := false
-		for _, m := range a.monitors {
-			r.look(m, stopping == nil)
-			undecided = undecided || m.isDown() || m.answer != nil
-		}
+		undecided := r.look(stopping == nil)
 		if stopping == nil && !undecided {
 			return
 		}
 	}
 }
 
-// look brings a monitor up to date. At the end of the run it only follows an outage.
-func (r *run) look(m *monitor, ending bool) {
-	now := r.now()
-	if at := time.Duration(m.grantedAt.Swap(int64(beforeAll))); at != beforeAll {
-		m.markUp(at)
-		return
+// look brings the monitors up to date, and reports whether any is down or awaits an
+// answer. At the end of the run it only follows outages.
+func (r *run) look(ending bool) (undecided bool) {
+	a, now := &r.availability, r.now()
+	var silent []*monitor
+	for _, m := range a.monitors {
+		at := time.Duration(m.grantedAt.Swap(int64(beforeAll)))
+		switch {
+		case at != beforeAll:
+			m.markUp(at)
+		case m == a.migration && a.moving.Load() == nil && !m.isDown():
+			m.markUp(now)
+		default:
+			silent = append(silent, m)
+		}
 	}
-	if m.failed(r.profile.patience()) || m.isDown() {
-		m.markDown(now)
+	suspect := len(silent) > 0 && !ending && r.suspects(now)
+	for _, m := range silent {
+		if m.failed(r.profile.patience()) || m.isDown() {
+			m.markDown(a.suspicion.since, now)
+		}
+		if m.answer == nil && (suspect || m.isDown()) {
+			r.ask(m)
+		}
+		undecided = undecided || m.answer != nil
 	}
-	wanted := m.isDown() || !ending && r.isQuiet(m, now)
-	if wanted && m.answer == nil {
-		r.ask(m)
-	}
+	return undecided
 }
 
-// isQuiet reports whether it is time for a witness to ask. It gives way to an open
-// loop's next request, which would else wait for the witness's syncs.
-func (r *run) isQuiet(m *monitor, now time.Duration) bool {
-	a := &r.availability
-	silence, next := now-m.lastGrant, time.Duration(a.nextArrival.Load())
-	inTheWay := now <= next && next < now+2*r.profile.usual+time.Millisecond
-	return silence >= a.quiet && !inTheWay || silence >= 2*a.quiet+2*r.profile.usual
+// freshKeyFor returns a key of the kind that a monitor follows.
+func (r *run) freshKeyFor(m *monitor) string {
+	if moving := r.availability.moving.Load(); m == r.availability.migration && moving != nil {
+		return r.keys.newFresh(func(name string) bool { return r.profile.isIn(name, *moving) })
+	}
+	return r.freshKeyAt(m.home)
 }
 
 // ask has a witness take and release a fresh key.
@@ -188,7 +202,7 @@ func (r *run) ask(m *monitor) {
 	m.inFlight.Add(1)
 	go func(answer chan<- error) {
 		defer m.inFlight.Add(-1)
-		err := r.cycleFresh(m.instance, r.freshKeyAt(m.home), r.Load.TTL, r.profile.patience(), func() {
+		err := r.cycleFresh(m.instance, r.freshKeyFor(m), r.Load.TTL, r.profile.patience(), func() {
 			m.noteGrant(r.now())
 			r.availability.cycles.Add(1)
 		})
@@ -213,13 +227,13 @@ func (m *monitor) failed(patience time.Duration) bool {
 
 func (m *monitor) isDown() bool { return len(m.outages) > 0 && m.outages[len(m.outages)-1].open }
 
-// markDown counts an outage from the last grant that was seen, so it is never too short.
-func (m *monitor) markDown(now time.Duration) {
+// markDown counts an outage from the last sign that all was well, so it is never too short.
+func (m *monitor) markDown(suspectSince, now time.Duration) {
 	switch {
 	case m.isDown():
 		m.outages[len(m.outages)-1].to = now
 	case m.lastGrant > time.Duration(m.instance.stoppedUntil.Load()):
-		m.outages = append(m.outages, outage{from: m.lastGrant, to: now, open: true})
+		m.outages = append(m.outages, outage{from: max(m.lastGrant, suspectSince), to: now, open: true})
 	}
 }
 

@@ -2,6 +2,7 @@ package bench_test
 
 import (
 	"context"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -88,4 +89,36 @@ func TestABusyKeyIsNoOutage(t *testing.T) {
 	assert.True(t, got.AvailabilityMeasured)
 	assert.Positive(t, got.Attempts.GaveUp)
 	assert.Less(t, got.UnavailableMS, 800.0)
+}
+
+func TestNoWitnessWritesBesideAHealthyLoad(t *testing.T) {
+	t.Parallel()
+	// A cycle takes 200 ms, so that no hiccup of the machine is long enough to look like trouble.
+	var mu sync.Mutex
+	var keys []string
+	lock := onRedis{take: func(ctx context.Context, client redis.Cmdable, key, token string, ttl time.Duration) (bool, error) {
+		mu.Lock()
+		keys = append(keys, key)
+		mu.Unlock()
+		time.Sleep(200 * time.Millisecond)
+		return setNX(ctx, client, key, token, ttl)
+	}}
+	run(t, bench.Trial{Open: lock.Open, Load: workloads.Load{Clients: 2, Instances: 2, Keys: own, Rate: 2, Duration: 2 * time.Second}})
+	isLoads := func(key string) bool { return strings.Contains(key, ":k") }
+	first := slices.IndexFunc(keys, isLoads)
+	for _, key := range keys[first : first+4] {
+		assert.True(t, isLoads(key), "%s was asked for during the load", key)
+	}
+}
+
+func TestSlotsThatAReshardKeepsBusyAreAnOutage(t *testing.T) {
+	t.Parallel()
+	// A script with two keys cannot run while their slot is between two masters.
+	for fence, stops := range map[bool]bool{true: true, false: false} {
+		load := light
+		load.Duration = 2 * time.Second
+		lock := lockimpl.Config{Algorithm: lockimpl.Lua, Fence: fence}
+		got := faulted(t, containers.Config{Topology: lockimpl.Cluster}, lock.Open, load, on(1, containers.Reshard, 0, 1500*time.Millisecond))
+		assert.Equal(t, stops, got.UnavailableMS > 1000, "fence %v: unavailable for %v ms", fence, got.UnavailableMS)
+	}
 }

@@ -46,17 +46,22 @@ type client struct {
 	sample   sample
 
 	journal journal
+	// unansweredSince is when the client began to ask for a key that nobody else
+	// wants, or to get errors. It is afterAll once the lock has said yes or busy.
+	unansweredSince atomic.Int64
 	// opened and closed count holds. Faults read them.
 	opened, closed atomic.Int64
 }
 
 func newClient(r *run, index int, in *instance) *client {
-	return &client{
+	c := &client{
 		run: r, index: index, instance: in, ttl: r.Load.TTL,
 		work: r.Load.Source(2 * index), jitter: r.Load.Source(2*index + 1),
 		checked: check.Request{Client: index + 1, Instance: in.number},
 		journal: journal{recorder: r.recorder, client: index},
 	}
+	c.unansweredSince.Store(int64(afterAll))
+	return c
 }
 
 // cycle serves one request that arrived at a time and starts now, and returns
@@ -107,7 +112,9 @@ func (c *client) sleepUntil(t time.Duration, orUntil <-chan struct{}) bool {
 // request begins a request, which ends with giveUp, release or crash.
 func (c *client) request(key int, arrived, now, lag time.Duration) {
 	c.key, c.sample = key, sample{arrived: arrived, started: now, lag: lag}
-	c.run.checker.Want(&c.checked, key)
+	if contended := c.run.checker.Want(&c.checked, key); !contended {
+		c.unansweredSince.Store(int64(now))
+	}
 }
 
 // acquire makes attempts until one is granted, and else returns the last error.
@@ -142,6 +149,7 @@ func (c *client) attempt(ctx context.Context, now time.Duration) error {
 		c.countFailure(err, now)
 		return err
 	}
+	c.unansweredSince.Store(int64(afterAll))
 	c.lease, c.lost = lease, nil
 	if c.frozen.Load() {
 		c.frozen.Store(false)
@@ -168,10 +176,16 @@ func (c *client) attempt(ctx context.Context, now time.Duration) error {
 func (c *client) countFailure(err error, asked time.Duration) {
 	r, attempts := c.run, &c.journal.attempts
 	r.abortIfFatal(err)
+	busy := errors.Is(err, lockimpl.ErrBusy)
+	if busy {
+		c.unansweredSince.Store(int64(afterAll))
+	} else {
+		c.unansweredSince.CompareAndSwap(int64(afterAll), int64(asked))
+	}
 	if r.ctx.Err() != nil || asked < 0 && r.now() < 0 {
 		return
 	}
-	if errors.Is(err, lockimpl.ErrBusy) {
+	if busy {
 		attempts.Busy++
 		return
 	}
@@ -190,6 +204,7 @@ func (c *client) countFailure(err error, asked time.Duration) {
 }
 
 func (c *client) giveUp() time.Duration {
+	c.unansweredSince.Store(int64(afterAll))
 	c.run.checker.GiveUp(&c.checked)
 	c.sample.at = c.run.now()
 	if c.run.ctx.Err() == nil && c.sample.at >= 0 {

@@ -84,7 +84,9 @@ func (m *meter) measureWindow(window context.Context) {
 // cannot be known.
 func (m *meter) cost() result.Cost {
 	r, last, start, end := m.run, m.run.readCounters(), m.windowStart, m.windowEnd
-	spent := last.minus(m.first.counters).minus(r.profile.cost.times(r.availability.cycles.Load()))
+	monitoring := r.profile.cost.times(r.availability.cycles.Load())
+	monitoring.serverCommands += r.availability.suspicion.commands.Load()
+	spent := last.minus(m.first.counters).minus(monitoring)
 	grants, _ := r.holdCounts()
 	perGrant := func(n int64) float64 { return result.Ratio(float64(n), float64(grants)) }
 	cores := func(cpu time.Duration) float64 { return result.Ratio(cpu.Seconds(), end.at.Sub(start.at).Seconds()) }

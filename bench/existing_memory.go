@@ -53,7 +53,7 @@ func (r *run) memoryNeed(master containers.Memory) memoryNeed {
 	}
 	if r.Params.Fence {
 		length := load.Warmup + load.Duration
-		need.witnessCounters = int64(min(load.Instances, monitoredInstances)) * int64(length/quietTime) * keyBytes
+		need.witnessCounters = int64(min(load.Instances, monitoredInstances)) * int64(length/scoutPeriod) * keyBytes
 		rate := fastestGrants / master.Share
 		if load.Rate > 0 {
 			rate = min(rate, load.Rate)

@@ -41,7 +41,13 @@ func startApplication(t *testing.T, policy string, spare int, rules string) appl
 func (a application) leave(spare int) {
 	used, err := strconv.Atoi(a.Admin.InfoMap(a.t.Context(), "memory").Item("Memory", "used_memory"))
 	require.NoError(a.t, err)
-	require.NoError(a.t, a.Admin.ConfigSet(a.t.Context(), "maxmemory", strconv.Itoa(used+spare)).Err())
+	pipe := a.Admin.Pipeline()
+	limit := pipe.ConfigSet(a.t.Context(), "maxmemory", strconv.Itoa(used+spare))
+	if spare < 0 { // The application meets the limit before lockbench can see it coming.
+		pipe.Set(a.t.Context(), "one-more", "", 0)
+	}
+	_, _ = pipe.Exec(a.t.Context()) // the write may be refused
+	require.NoError(a.t, limit.Err())
 }
 
 func (a application) trial(lock lockimpl.Config, load workloads.Load) bench.Trial {

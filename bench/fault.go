@@ -99,6 +99,10 @@ func (r *run) inflict(window context.Context, fault Fault) error {
 	if err != nil {
 		return err
 	}
+	if slots := strike.Effect().Migrating; slots != nil {
+		r.availability.moving.Store(&slots)
+		defer r.availability.moving.Store(nil)
+	}
 	strike.witnessHolds = witnesses.holds.Load()
 	clock.Until(strike.Effect().ForFrom.Add(fault.For), window.Done(), nil)
 	return strike.Heal()

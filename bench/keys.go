@@ -68,7 +68,7 @@ func (k *keyspace) index(onServer string) (index int, found bool) {
 }
 
 // nameTries bounds the search for a name that suits.
-const nameTries = 1000
+const nameTries = 5000
 
 // newSpare returns the index of a spare key that has not been used. Its name is
 // one that suits, if there is any.

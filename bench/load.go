@@ -32,7 +32,7 @@ func (r *run) driveLoad(meter *meter) {
 	}
 	r.supervise(clients.Wait, load.Warmup+load.Duration+load.Timeout+load.Timeout/100+2*releaseTimeout)
 	around.Wait()
-	r.supervise(r.witnesses.working.Wait, 2*choreTimeout+8*r.profile.patience())
+	r.supervise(r.witnesses.working.Wait, 2*maxWitnessWait+2*choreTimeout+8*r.profile.patience())
 }
 
 // loop is a closed loop: each request arrives as the last ends.
@@ -66,7 +66,6 @@ func (r *run) dispatch(arrivals chan<- arrival) {
 	for at := range r.Load.Schedule() {
 		now := r.now()
 		if now < at {
-			r.availability.nextArrival.Store(int64(at))
 			clock.Until(r.epoch.Add(at), r.ctx.Done(), nil)
 			now = r.now()
 			woke = now

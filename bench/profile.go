@@ -2,7 +2,6 @@ package bench
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"runtime"
 	"slices"
@@ -32,8 +31,6 @@ type profile struct {
 	cost  counters
 	// works means that it granted the free keys.
 	works bool
-	// local means that it left no key on any server, and sent no command.
-	local bool
 	// bypassed is a replica set, from 1, that it reached without the proxy; or 0.
 	bypassed int
 }
@@ -81,7 +78,6 @@ func (r *run) takeProfile() {
 		}
 	}
 	p.works = r.timeCycles() == nil
-	p.local = p.works && p.empty() && p.cost.commands == 0 && p.cost.serverCommands == 0 && !r.instances[0].ownProcess
 }
 
 // cycleUntilGranted tries fresh keys for as long as a request of the load would.
@@ -108,11 +104,14 @@ func (r *run) findFootprint() error {
 		time.Sleep(min(firstCycle, minPatience)) // a lock may take its last votes after it has returned
 		ctx, cancel := context.WithTimeout(r.ctx, scanTime)
 		defer cancel()
-		found, scanErr := r.servers.Keys(ctx, "*"+key+"*")
-		slots, slotsErr := r.servers.Slots(ctx)
-		if err := errors.Join(scanErr, slotsErr); err != nil {
-			r.warn(fmt.Sprintf("the lock's keys could not be found, so no violation can be put down to a lost key: %v", err))
-			return
+		slots, _ := r.servers.Slots(ctx) // if the servers will not tell, the scan fails too
+		found, err := r.servers.Keys(ctx, "*"+key+"*")
+		if err != nil {
+			r.warn(fmt.Sprintf("the search for the lock's keys did not finish, so it is taken to use the names that it is given: %v", err))
+			found = make([][]string, r.servers.Facts().Masters)
+			for i := range found {
+				found[i] = []string{key}
+			}
 		}
 		p.footprint = newFootprint(key, found, slots)
 	})

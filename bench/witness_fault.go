@@ -15,6 +15,8 @@ const (
 	refusals = 3
 	// reconnectTime is how long a witness's instance gets to recover from a fault.
 	reconnectTime = 10 * time.Second
+	// maxWitnessWait bounds a wait for a key to expire.
+	maxWitnessWait = 20 * time.Second
 )
 
 // faultWitnesses make one server fault strike a hold. A holder takes a key on the
@@ -78,9 +80,9 @@ func (f *faultWitnesses) takeKeys(limit time.Duration) error {
 // oppose has the rival try until it is in, or is refused after the fault.
 func (f *faultWitnesses) oppose(holder, rival *witness) {
 	r := f.run
-	giveUp := afterAll
+	giveUp, ripe := afterAll, f.ripe()
 	for refused := 0; refused < refusals && r.ctx.Err() == nil; time.Sleep(pollPeriod) {
-		healed := isClosed(f.healed)
+		healed := isClosed(f.healed) && r.now() >= ripe
 		if healed {
 			giveUp = min(giveUp, r.now()+reconnectTime+refusals*r.profile.patience())
 		}
@@ -102,9 +104,26 @@ func (f *faultWitnesses) oppose(holder, rival *witness) {
 	holder.leave(overlapped)
 	if holder.client.fence > 0 { // One more token shows whether the counter survived.
 		<-f.healed
-		_ = rival.obtain(grace + r.profile.patience())
+		if err := rival.obtain(min(r.Load.TTL, maxWitnessWait) + grace + r.profile.patience()); err != nil && r.ctx.Err() == nil {
+			r.doubt(fmt.Sprintf("the fencing counter was not tested after %q: a witness could not lock: %v", f.fault, err))
+		}
 		rival.leave(false)
 	}
+}
+
+// ripe is the time before which a refusal proves nothing. A clock jump that is shorter
+// than the TTL takes the holder's key only near the end of its lease.
+func (f *faultWitnesses) ripe() time.Duration {
+	r := f.run
+	left := r.Load.TTL - f.fault.By
+	switch {
+	case f.fault.By <= 0 || left <= 0:
+		return beforeAll
+	case left > maxWitnessWait:
+		r.doubt(fmt.Sprintf("exclusion through %q was not tested: a key would take %v to expire after it; shorten ttl, or raise by", f.fault, left))
+		return beforeAll
+	}
+	return r.now() + left
 }
 
 // isRefusal tells a lock that keeps the rival out from one that cannot reach its

@@ -3,6 +3,8 @@ package bench_test
 import (
 	"context"
 	"crypto/rand"
+	"encoding/hex"
+	"fmt"
 	"strings"
 	"sync"
 	"testing"
@@ -119,6 +121,8 @@ func TestEveryFaultStrikesAHold(t *testing.T) {
 	t.Parallel()
 	lagging := on(2, containers.Failover, 0, 0)
 	lagging.Lag = 50 * time.Millisecond
+	jump := on(1, containers.ClockJump, 0, 0)
+	jump.By = 1500 * time.Millisecond
 	acked := lockimpl.Config{Algorithm: lockimpl.Lua, Ack: lockimpl.AckWait}
 	cluster := containers.Config{Topology: lockimpl.Cluster, Fsync: containers.FsyncAlways}
 	for name, test := range map[string]struct {
@@ -131,6 +135,7 @@ func TestEveryFaultStrikesAHold(t *testing.T) {
 		"power loss with no AOF":     {containers.Config{}, lua, time.Minute, on(1, containers.PowerLoss, 0, 0), result.LostWrite},
 		"power loss with every sync": {containers.Config{Fsync: containers.FsyncAlways}, lua, time.Minute, on(1, containers.PowerLoss, 0, 0), ""},
 		"a restart after the TTL":    {containers.Config{}, lua, 200 * time.Millisecond, on(1, containers.Kill, 0, 250*time.Millisecond), ""},
+		"a short clock jump":         {containers.Config{}, lua, 2 * time.Second, jump, result.ClockJump},
 		"a failover":                 {cluster, lua, time.Minute, lagging, result.Failover},
 		"a failover with ack wait":   {cluster, acked, time.Minute, lagging, ""},
 		"a stall past the TTL":       {containers.Config{}, lua, 50 * time.Millisecond, on(0, containers.Stall, 0, time.Second), result.LeaseOverrun},
@@ -168,12 +173,22 @@ func TestALocksOwnBugIsNeverPutDownToAFault(t *testing.T) {
 		assert.Positive(t, got.Violations)
 		assert.Equal(t, got.Violations, got.Causes[result.Unexplained], "%v", got.Causes)
 	})
+	t.Run("an eviction displaces one holder", func(t *testing.T) {
+		t.Parallel()
+		got := faulted(t, containers.Config{}, onRedis{take: setAnyway}.Open, hot, on(1, containers.Evict, 0, time.Second))
+		var evicted int64
+		_, after, _ := strings.Cut(got.Faults[0].Evidence, ", with ")
+		_, err := fmt.Sscan(after, &evicted)
+		assert.NoError(t, err, got.Faults[0].Evidence)
+		assert.Positive(t, got.LockFaults())
+		assert.LessOrEqual(t, got.Causes[result.Eviction], evicted*int64(hot.Clients))
+	})
 	t.Run("a failover of another replica set", func(t *testing.T) {
 		t.Parallel()
 		// All of this lock's keys are on the first replica set.
 		open := func(ctx context.Context, target lockimpl.Target) (lockimpl.Locker, error) {
 			locker, err := onRedis{take: setAnyway}.Open(ctx, target)
-			return tagged{locker, "{b}"}, err
+			return renamed{locker, func(key string) string { return key + "{b}" }}, err
 		}
 		failover := on(3, containers.Failover, 100*time.Millisecond, 0)
 		failover.Lag = 100 * time.Millisecond
@@ -184,13 +199,13 @@ func TestALocksOwnBugIsNeverPutDownToAFault(t *testing.T) {
 	})
 }
 
-type tagged struct {
+type renamed struct {
 	lockimpl.Locker
-	tag string
+	rename func(key string) string
 }
 
-func (l tagged) Acquire(ctx context.Context, key string, ttl time.Duration) (lockimpl.Lease, error) {
-	return l.Locker.Acquire(ctx, key+l.tag, ttl)
+func (l renamed) Acquire(ctx context.Context, key string, ttl time.Duration) (lockimpl.Lease, error) {
+	return l.Locker.Acquire(ctx, l.rename(key), ttl)
 }
 
 // silentRenewer promises to tell its holders of a lost lease, and never renews or tells.
@@ -226,6 +241,10 @@ func TestATrialThatDidNotTestWhatItSaysIsInconclusive(t *testing.T) {
 	direct := func(_ context.Context, target lockimpl.Target) (lockimpl.Locker, error) {
 		return onRedis{redis.NewClusterClient(&redis.ClusterOptions{Addrs: target.Addrs, Password: target.Password}), setNX}, nil
 	}
+	hashed := func(ctx context.Context, target lockimpl.Target) (lockimpl.Locker, error) {
+		locker, err := lua.Open(ctx, target)
+		return renamed{locker, func(key string) string { return hex.EncodeToString([]byte(key)) }}, err
+	}
 	independent := func(nodes int) *containers.Deployment {
 		return containerstest.Start(t, containers.Config{Topology: lockimpl.Independent, Nodes: nodes})
 	}
@@ -236,6 +255,7 @@ func TestATrialThatDidNotTestWhatItSaysIsInconclusive(t *testing.T) {
 		doubt string
 	}{
 		{delayed, direct, "without the proxy"}, {delayed, onRedis{take: setNX}.Open, ""},
+		{delayed, hashed, "no server had a key"},
 		{independent(1), redlock.Open, "one master"}, {independent(3), redlock.Open, ""},
 	} {
 		got := run(t, bench.Trial{On: test.on, Open: test.open, Load: light})

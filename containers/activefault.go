@@ -41,6 +41,8 @@ type Effect struct {
 	Loss     Loss
 	// Lost bounds the keys that the fault can have lost. It is empty if Loss is.
 	Lost []LostKeys
+	// Migrating are the slots that a reshard leaves between two masters until it is healed.
+	Migrating []SlotRange
 	// LossWindow is the age of the oldest data that a power loss discarded. It
 	// may be up to 10 ms too long.
 	LossWindow time.Duration

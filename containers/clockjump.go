@@ -60,9 +60,9 @@ func (a *ActiveFault) jumpClock(ctx context.Context, n *node, f Fault) error {
 		locks := reply[1:]
 		lost := a.d.lostOn(n.replicaSet, LossClockJump)
 		lost.To, lost.Visible, lost.Early = time.Now(), sent, f.By
-		lost.Keys = map[string]time.Time{}
+		lost.Keys = map[string][]time.Time{}
 		for _, key := range locks {
-			lost.Keys[key] = lost.To
+			lost.Keys[key] = []time.Time{lost.To}
 		}
 		a.update(func(e *Effect) {
 			e.Struck, e.Took = sent, true

@@ -40,8 +40,8 @@ type memoryPressure struct {
 	evicted, refused, locksEvicted atomic.Int64
 
 	mu sync.Mutex
-	// gone has the last time at which each lock key was announced as evicted.
-	gone map[string]time.Time
+	// gone has the times at which each lock key was announced as evicted.
+	gone map[string][]time.Time
 }
 
 func (a *ActiveFault) evict(ctx context.Context, n *node, f Fault) error {
@@ -58,7 +58,7 @@ func (a *ActiveFault) evict(ctx context.Context, n *node, f Fault) error {
 	if err != nil {
 		return err
 	}
-	p := &memoryPressure{node: n, before: state.number("evicted_keys"), gone: map[string]time.Time{}}
+	p := &memoryPressure{node: n, before: state.number("evicted_keys"), gone: map[string][]time.Time{}}
 	stopListening, err := p.listen(ctx, a.d.life, f.pattern())
 	if err != nil {
 		return err
@@ -86,7 +86,7 @@ func (a *ActiveFault) evict(ctx context.Context, n *node, f Fault) error {
 		if locks > 0 {
 			lost := a.d.lostOn(n.replicaSet, LossEviction)
 			lost.Keys, lost.Visible = p.evictedLocks(), e.Struck
-			lost.To = slices.MaxFunc(slices.Collect(maps.Values(lost.Keys)), time.Time.Compare)
+			lost.To = slices.MaxFunc(slices.Concat(slices.Collect(maps.Values(lost.Keys))...), time.Time.Compare)
 			e.Loss, e.Lost = LossEviction, []LostKeys{lost}
 		}
 	}
@@ -107,11 +107,11 @@ func (p *memoryPressure) noteEviction(key string) {
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.gone[key] = time.Now()
+	p.gone[key] = append(p.gone[key], time.Now())
 	p.locksEvicted.Add(1)
 }
 
-func (p *memoryPressure) evictedLocks() map[string]time.Time {
+func (p *memoryPressure) evictedLocks() map[string][]time.Time {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	return maps.Clone(p.gone)

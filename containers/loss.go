@@ -17,8 +17,8 @@ type LostKeys struct {
 	// Slots are those that the replica set served at the time. Only a cluster has any.
 	Slots []SlotRange
 	// Keys, if not nil, are the only keys that were lost, by their names on the
-	// server. Each has the last time at which it was seen to go.
-	Keys map[string]time.Time
+	// server. Each has the times at which it was seen to go, in order.
+	Keys map[string][]time.Time
 	// The lost writes were under way, from request to reply, at some time between
 	// From and To. A zero From is no bound.
 	From, To time.Time

@@ -49,7 +49,7 @@ func (w write) in(lost containers.LostKeys) bool {
 	if lost.Slots != nil {
 		placed = slices.ContainsFunc(lost.Slots, func(r containers.SlotRange) bool { return r.First <= w.slot && w.slot <= r.Last })
 	}
-	named := lost.Keys == nil || lost.Keys[w.key].After(w.asked)
+	named := lost.Keys == nil || slices.ContainsFunc(lost.Keys[w.key], w.asked.Before)
 	return placed && named && !w.replied.Before(lost.From) && !w.asked.After(lost.To)
 }
 

@@ -44,8 +44,13 @@ func (a *ActiveFault) reshard(ctx context.Context, n *node, f Fault) error {
 	}
 	a.unsettles = true
 	var handedOver []int
-	for i := 1; i < len(chosen); i += 2 {
-		handedOver = append(handedOver, chosen[i])
+	var migrating []SlotRange
+	for i, slot := range chosen {
+		if i%2 == 1 {
+			handedOver = append(handedOver, slot)
+		} else {
+			migrating = append(migrating, SlotRange{slot, slot})
+		}
 	}
 	a.undo = append(a.undo, func(ctx context.Context) error {
 		// A migration cannot be turned round until it is complete.
@@ -68,6 +73,7 @@ func (a *ActiveFault) reshard(ctx context.Context, n *node, f Fault) error {
 		return err
 	}
 	a.update(func(e *Effect) {
+		e.Migrating = migrating
 		e.Struck, e.ForFrom, e.Took = record.began, time.Now(), out.keys > 0
 		e.Evidence = fmt.Sprintf("%d slots with %s moved from %s to %s", len(chosen), counted(out.keys, "key"), source.name, target.name)
 	})

@@ -94,14 +94,16 @@ func New(config Config) *Checker {
 	return c
 }
 
-// Want begins a request for a key, which counts from 0.
-func (c *Checker) Want(h *Request, index int) {
+// Want begins a request for a key, which counts from 0, and reports whether anyone
+// else holds or wants it.
+func (c *Checker) Want(h *Request, index int) (contended bool) {
 	k := &c.keys[index]
 	k.mu.Lock()
 	k.requests++
 	h.key, h.index, h.turn, h.contended = k, index, k.requests, k.wanted > 0
 	k.wanted++
 	k.mu.Unlock()
+	return h.contended
 }
 
 // GiveUp ends a request that was not granted.

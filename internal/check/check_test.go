@@ -61,10 +61,10 @@ func (h *history) release(client int, at time.Duration, removed bool) {
 
 // lose records that writes from one time to another were lost, on every key.
 func (h *history) lose(cause result.Cause, from, to, visible time.Duration) {
-	h.Lose(check.Loss{Cause: cause, From: from, To: to, Visible: visible, Reaches: everyKey})
+	h.Lose(check.Loss{Cause: cause, From: from, To: to, Visible: visible, Took: everyKey})
 }
 
-func everyKey(int, time.Duration) bool { return true }
+func everyKey(int, time.Duration, time.Duration) bool { return true }
 
 func TestCausesComeFromEvidence(t *testing.T) {
 	for name, test := range map[string]struct {
@@ -181,13 +181,13 @@ func TestALossIsBlamedOnlyForTheKeysThatItCanHaveLost(t *testing.T) {
 		loss check.Loss
 		want causes
 	}{
-		"written in the span":           {check.Loss{From: 5, To: 15, Visible: 30, Reaches: everyKey}, blamed},
-		"written before the span":       {check.Loss{From: 12, To: 15, Visible: 30, Reaches: everyKey}, spared},
-		"written after the span":        {check.Loss{From: 0, To: 9, Visible: 9, Reaches: everyKey}, spared},
-		"granted before it could show":  {check.Loss{From: 5, To: 15, Visible: 45, Reaches: everyKey}, spared},
-		"on another shard":              {check.Loss{From: 5, To: 15, Visible: 30, Reaches: func(int, time.Duration) bool { return false }}, spared},
-		"expired early enough":          {check.Loss{To: 15, Visible: 15, Early: 80, Reaches: everyKey}, blamed},
-		"not expired, although earlier": {check.Loss{To: 15, Visible: 15, Early: 5, Reaches: everyKey}, spared},
+		"written in the span":           {check.Loss{From: 5, To: 15, Visible: 30, Took: everyKey}, blamed},
+		"written before the span":       {check.Loss{From: 12, To: 15, Visible: 30, Took: everyKey}, spared},
+		"written after the span":        {check.Loss{From: 0, To: 9, Visible: 9, Took: everyKey}, spared},
+		"granted before it could show":  {check.Loss{From: 5, To: 15, Visible: 45, Took: everyKey}, spared},
+		"on another shard":              {check.Loss{From: 5, To: 15, Visible: 30, Took: func(int, time.Duration, time.Duration) bool { return false }}, spared},
+		"expired early enough":          {check.Loss{To: 15, Visible: 15, Early: 80, Took: everyKey}, blamed},
+		"not expired, although earlier": {check.Loss{To: 15, Visible: 15, Early: 5, Took: everyKey}, spared},
 	} {
 		h := newHistory(1)
 		h.ExpectLosses()

@@ -17,9 +17,9 @@ type Loss struct {
 	Visible time.Duration
 	// Early, if not 0, means that the keys only expired that much too soon.
 	Early time.Duration
-	// Reaches reports whether a key that was first written at a time was where the
-	// loss was.
-	Reaches func(key int, written time.Duration) bool
+	// Took reports whether the loss took a key that was written at one time and
+	// granted again at another. It is asked last, so a yes is final.
+	Took func(key int, written, regranted time.Duration) bool
 }
 
 // ExpectLosses makes the checker put off naming causes, since what a fault lost
@@ -55,5 +55,5 @@ func (h *Request) claim(now time.Duration) claim {
 func (l Loss) displaced(key int, victim, other claim) bool {
 	inSpan := victim.firstWrite <= l.To && victim.lastWrite >= l.From
 	expired := l.Early == 0 || other.granted >= victim.leaseEnd-l.Early
-	return inSpan && expired && other.granted >= l.Visible && l.Reaches(key, victim.firstWrite)
+	return inSpan && expired && other.granted >= l.Visible && l.Took(key, victim.firstWrite, max(other.granted, victim.granted))
 }

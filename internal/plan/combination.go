@@ -79,7 +79,7 @@ func (c *Combination) Trial(repetition int) bench.Trial {
 	}
 	t.Repetition, t.Expect, t.Warnings = repetition, cmp.Or(c.expect, t.Expect), c.idleSettings()
 	if c.isRedLock() && slices.Contains(c.Servers.Faults, containers.Reshard) {
-		t.Warnings = append(t.Warnings, "reshard puts two of RedLock's three keys on one master, so until it is healed that master alone is a majority")
+		t.Warnings = append(t.Warnings, "reshard puts two of RedLock's three keys on one master, so until it is healed the lock needs both of the masters that have any")
 	}
 	if c.shard.Count == 0 {
 		t.Assess = func(trial *result.Trial) (checks []result.Check) {

@@ -1,0 +1,105 @@
+package bench
+
+import (
+	"context"
+	"sync/atomic"
+	"time"
+)
+
+const (
+	// scoutPeriod is how often the servers are checked while no lock is granted.
+	scoutPeriod = 40 * time.Millisecond
+	// alertTime is how long a suspicion lasts after its last sign.
+	alertTime = 200 * time.Millisecond
+	// sampledClients bounds the clients that are looked at for a slow request.
+	sampledClients = 1024
+)
+
+// suspicion decides when witnesses should ask for locks. Their writes would delay
+// the load's, above all on a slow disk, so they ask only on a sign of trouble: a
+// fault, a slow or failed request for a free key, or a master that takes no writes.
+type suspicion struct {
+	// since is when the trouble can have begun, and until when witnesses ask.
+	since, until time.Duration
+
+	// scoutKeys has a key for each master, which the scout deletes. That is a write
+	// to the server, but the key never exists, so nothing is synced or replicated.
+	scoutKeys []string
+	// scout delivers the outcome of the check that began at scoutedAt.
+	scout     chan error
+	scoutedAt time.Duration
+	// cleared is when the latest check that passed began.
+	cleared  time.Duration
+	commands atomic.Int64 // that the scout has sent
+}
+
+func (r *run) prepareSuspicion() {
+	s := &r.availability.suspicion
+	s.until, s.scoutedAt, s.cleared = beforeAll, -r.Load.Warmup, -r.Load.Warmup
+	for i := range r.servers.Facts().Masters {
+		s.scoutKeys = append(s.scoutKeys, r.keys.newFresh(func(name string) bool {
+			return i >= len(r.profile.slots) || inSlots(name, r.profile.slots[i])
+		}))
+	}
+}
+
+// suspects looks for trouble, and reports whether there is or lately was any. Call
+// it only while some monitor sees no grants.
+func (r *run) suspects(now time.Duration) bool {
+	s := &r.availability.suspicion
+	slow := r.profile.patience()/2 + r.profile.usual
+	since := r.serversTroubledSince(now, slow)
+	if r.Script != nil || r.faults.inForce.Load() > 0 {
+		since = min(since, s.cleared)
+	}
+	for _, c := range r.clients[:min(len(r.clients), sampledClients)] {
+		if asked := time.Duration(c.unansweredSince.Load()); asked < now-slow {
+			since = min(since, asked)
+		}
+	}
+	if since == afterAll {
+		return now < s.until
+	}
+	if now >= s.until {
+		s.since = since
+	}
+	s.until = now + alertTime
+	return true
+}
+
+// serversTroubledSince keeps the scout going. It returns afterAll if all is well.
+func (r *run) serversTroubledSince(now, slow time.Duration) time.Duration {
+	s := &r.availability.suspicion
+	select {
+	case err := <-s.scout:
+		s.scout = nil
+		if err != nil {
+			return s.cleared
+		}
+		s.cleared = s.scoutedAt
+	default:
+	}
+	switch {
+	case s.scout != nil && now-s.scoutedAt > slow:
+		return s.cleared
+	case s.scout == nil && now-s.scoutedAt >= scoutPeriod && r.faults.inForce.Load() == 0:
+		s.scout, s.scoutedAt = make(chan error, 1), now
+		go func(outcome chan<- error) { outcome <- r.checkMasters() }(s.scout)
+	}
+	return afterAll
+}
+
+// checkMasters asks those that there were at the start. After a failover it fails
+// for good, and the witnesses do all the work.
+func (r *run) checkMasters() error {
+	s := &r.availability.suspicion
+	ctx, cancel := context.WithTimeout(r.ctx, grace)
+	defer cancel()
+	for i, key := range s.scoutKeys {
+		s.commands.Add(1)
+		if err := r.servers.Node(i+1).Del(ctx, key).Err(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
