@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/lockbench/lockbench/internal/existing"
 	"github.com/lockbench/lockbench/lockimpl"
 )
 
@@ -42,7 +43,7 @@ func (r *run) guardExisting() (stop func(), err error) {
 	if !r.servers.External() {
 		return func() {}, nil
 	}
-	poller, err := r.servers.Poll(r.ctx, r.stopFull)
+	poller, err := existing.Poll(r.ctx, r.servers, r.stopFull)
 	if err != nil {
 		return nil, err
 	}

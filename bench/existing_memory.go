@@ -5,7 +5,7 @@ import (
 	"math"
 	"runtime"
 
-	"github.com/lockbench/lockbench/containers"
+	"github.com/lockbench/lockbench/internal/existing"
 	"github.com/lockbench/lockbench/lockimpl"
 	"github.com/lockbench/lockbench/workloads"
 )
@@ -44,7 +44,7 @@ type memoryNeed struct {
 	counters, witnessCounters int64
 }
 
-func (r *run) memoryNeed(master containers.Memory) memoryNeed {
+func (r *run) memoryNeed(master existing.Memory) memoryNeed {
 	load := r.Load
 	clients := int64(load.Clients + spareClients)
 	need := memoryNeed{locks: clients * keysPerLock * keyBytes, margin: marginBytes + master.Backlog}
@@ -73,8 +73,8 @@ func (r *run) memoryNeed(master containers.Memory) memoryNeed {
 }
 
 // check refuses a trial that may not fit.
-func (need memoryNeed) check(master containers.Memory) error {
-	mb := containers.Megabytes
+func (need memoryNeed) check(master existing.Memory) error {
+	mb := existing.Megabytes
 	if !master.Known && need.counters > blindBytes {
 		return fmt.Errorf("refused: the trial's fencing counters may take %s on %s, which does not say how much memory it has free; allow +info, or use at most %d keys",
 			mb(need.counters), master.Addr, blindBytes/keyBytes)

@@ -16,7 +16,8 @@ import (
 	"github.com/lockbench/lockbench/bench/result"
 	"github.com/lockbench/lockbench/containers"
 	"github.com/lockbench/lockbench/containers/containerstest"
-	"github.com/lockbench/lockbench/containers/doctor/doctortest"
+	"github.com/lockbench/lockbench/internal/existing"
+	"github.com/lockbench/lockbench/internal/redistest"
 	"github.com/lockbench/lockbench/lockimpl"
 	"github.com/lockbench/lockbench/workloads"
 )
@@ -27,12 +28,12 @@ var fenced = lockimpl.Config{Algorithm: lockimpl.Lua, Fence: true}
 
 // application is a user's server with keys of its own.
 type application struct {
-	*doctortest.Server
+	*redistest.Server
 	t *testing.T
 }
 
 func startApplication(t *testing.T, policy string, spare int, rules string) application {
-	a := application{doctortest.Start(t, "enable-debug-command yes", "maxmemory-policy "+policy, doctortest.User(rules)), t}
+	a := application{redistest.Start(t, "enable-debug-command yes", "maxmemory-policy "+policy, redistest.User(rules)), t}
 	require.NoError(t, a.Admin.Do(t.Context(), "DEBUG", "POPULATE", applicationKeys, "app", 100).Err())
 	a.leave(spare)
 	return a
@@ -51,18 +52,18 @@ func (a application) leave(spare int) {
 }
 
 func (a application) trial(lock lockimpl.Config, load workloads.Load) bench.Trial {
-	existing := containers.Existing{URLs: []string{"redis://bench@" + a.Addr}, Password: doctortest.Password}
-	return bench.Trial{Deploy: existing.Attach, Open: lock.Open, Params: bench.LockParams(lock), Load: load}
+	deployment := existing.Config{URLs: []string{"redis://bench@" + a.Addr}, Password: redistest.Password}
+	return bench.Trial{Deploy: deployment.Attach, Open: lock.Open, Params: bench.LockParams(lock), Load: load}
 }
 
 func (a application) requireUnharmed() {
 	require.EqualValues(a.t, applicationKeys, a.Admin.DBSize(a.t.Context()).Val())
-	require.Zero(a.t, doctortest.Errors(a.t, "OOM", a.Admin))
+	require.Zero(a.t, redistest.Errors(a.t, "OOM", a.Admin))
 	require.NoError(a.t, a.Admin.Set(a.t.Context(), "app:0", "written", 0).Err())
 }
 
 func (a application) awaitLoad() {
-	doctortest.Await(a.t, "locks are taken", func() bool {
+	redistest.Await(a.t, "locks are taken", func() bool {
 		return strings.Contains(a.Admin.Info(a.t.Context(), "commandstats").Val(), "cmdstat_evalsha")
 	})
 }
@@ -160,18 +161,18 @@ func TestAFailoverByTheUserIsInTheResultAndCostsNoCall(t *testing.T) {
 	t.Parallel()
 	theirs := containerstest.Start(t, containers.Config{Topology: lockimpl.Cluster})
 	seed := theirs.Node(1).Options()
-	existing := containers.Existing{URLs: []string{"redis://" + seed.Addr}, Password: seed.Password}
+	deployment := existing.Config{URLs: []string{"redis://" + seed.Addr}, Password: seed.Password}
 	ctx, end := context.WithCancel(t.Context())
 	defer end()
 	load := workloads.Load{Clients: 8, Rate: 300, Hold: workloads.FixedHold(5 * time.Millisecond), Timeout: time.Minute, Duration: time.Minute}
-	wait := begin(ctx, bench.Trial{Deploy: existing.Attach, Open: lua.Open, Load: load})
+	wait := begin(ctx, bench.Trial{Deploy: deployment.Attach, Open: lua.Open, Load: load})
 	loads := func(node int) func() bool {
 		return func() bool { return len(theirs.Node(node).Keys(ctx, "lb:*:k*").Val()) > 0 }
 	}
-	doctortest.Await(t, "the load is on the old master", loads(1))
-	doctortest.SwitchTo(t, theirs.Node(4))
-	doctortest.AwaitInStep(t, theirs.Node(1))
-	doctortest.Await(t, "the load is on the new master", loads(4))
+	redistest.Await(t, "the load is on the old master", loads(1))
+	redistest.SwitchTo(t, theirs.Node(4))
+	redistest.AwaitInStep(t, theirs.Node(1))
+	redistest.Await(t, "the load is on the new master", loads(4))
 	end()
 	got, err := wait()
 	require.ErrorIs(t, err, context.Canceled)
@@ -186,7 +187,7 @@ func TestAViolationIsPutDownToTheFailoverThatLostItsKey(t *testing.T) {
 	theirs := containerstest.Start(t, containers.Config{Topology: lockimpl.Sentinel, Faults: []containers.FaultKind{containers.Failover}})
 	target, err := theirs.Target(1)
 	require.NoError(t, err)
-	existing := containers.Existing{URLs: []string{"redis://" + target.Addrs[0]}, Password: target.Password}
+	deployment := existing.Config{URLs: []string{"redis://" + target.Addrs[0]}, Password: target.Password}
 	script := func(ctx context.Context, stage *bench.Stage) error {
 		var holding error
 		_, err := theirs.Strike(ctx, containers.Fault{Kind: containers.Failover, Node: 1, Lag: time.Millisecond, Lagging: func() {
@@ -195,7 +196,7 @@ func TestAViolationIsPutDownToTheFailoverThatLostItsKey(t *testing.T) {
 		return errors.Join(err, holding, stage.Client(2).Acquire())
 	}
 	load := workloads.Load{Clients: 2, Instances: 2, Keys: hotKey, TTL: time.Hour, Timeout: time.Minute}
-	got, err := bench.Run(t.Context(), bench.Trial{Deploy: existing.Attach, Open: lua.Open, Load: load, Script: script})
+	got, err := bench.Run(t.Context(), bench.Trial{Deploy: deployment.Attach, Open: lua.Open, Load: load, Script: script})
 	require.NoError(t, err)
 	require.Equal(t, []int64{1, 1}, []int64{got.Violations, got.Causes[result.Failover]})
 }
@@ -204,7 +205,7 @@ func TestATrialWaitsOutTheTimeThatAUsersFailoverTakes(t *testing.T) {
 	t.Parallel()
 	theirs := containerstest.Start(t, containers.Config{Faults: []containers.FaultKind{containers.Kill}})
 	node := theirs.Node(1).Options()
-	existing := containers.Existing{URLs: []string{"redis://" + node.Addr}, Password: node.Password}
+	deployment := existing.Config{URLs: []string{"redis://" + node.Addr}, Password: node.Password}
 	script := func(ctx context.Context, stage *bench.Stage) error {
 		outage, err := theirs.Strike(ctx, containers.Fault{Kind: containers.Kill, Node: 1})
 		if err != nil {
@@ -214,7 +215,7 @@ func TestATrialWaitsOutTheTimeThatAUsersFailoverTakes(t *testing.T) {
 		return errors.Join(outage.Heal(ctx), stage.Client(1).Acquire())
 	}
 	load := workloads.Load{Clients: 1, Keys: hotKey}
-	got, err := bench.Run(t.Context(), bench.Trial{Deploy: existing.Attach, Open: lua.Open, Load: load, Script: script})
+	got, err := bench.Run(t.Context(), bench.Trial{Deploy: deployment.Attach, Open: lua.Open, Load: load, Script: script})
 	require.NoError(t, err)
 	require.Len(t, got.Faults, 1)
 	require.Equal(t, "restart", got.Faults[0].Kind)

@@ -88,7 +88,7 @@ var strikes = map[FaultKind]func(a *ActiveFault, ctx context.Context, n *node, f
 // has been elected. The fault lasts until Heal. Several can be in force at
 // once; one that finds its node already down does not take.
 func (d *Deployment) Strike(ctx context.Context, f Fault) (*ActiveFault, error) {
-	if d.facts.Runtime == existingRuntime {
+	if d.roster != nil {
 		return nil, fmt.Errorf("%s is %w on an existing deployment: lockbench never breaks a server that it did not start", f.Kind, lockimpl.ErrUnsupported)
 	}
 	if err := d.config.Check(f); err != nil {

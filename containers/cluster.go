@@ -1,7 +1,6 @@
 package containers
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,10 +8,12 @@ import (
 	"time"
 
 	"github.com/redis/go-redis/v9"
+
+	"github.com/lockbench/lockbench/internal/admin"
 )
 
 const (
-	slots              = 16384
+	slots              = admin.Slots
 	defaultNodeTimeout = 15 * time.Second
 )
 
@@ -109,9 +110,7 @@ func (c cluster) follow(ctx context.Context, n *node) error {
 
 // view is one node's table of slot ranges, lowest first.
 func (cluster) view(ctx context.Context, n *node) ([]redis.ClusterSlot, error) {
-	ranges, err := n.admin.ClusterSlots(ctx).Result() //nolint:staticcheck // Many clients still route by it.
-	slices.SortFunc(ranges, func(a, b redis.ClusterSlot) int { return cmp.Compare(a.Start, b.Start) })
-	return ranges, err
+	return admin.SlotTable(ctx, n.admin)
 }
 
 // owners returns what each node that is up takes for the master of each slot.

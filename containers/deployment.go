@@ -12,6 +12,7 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/lockbench/lockbench/containers/internal/proxy"
+	"github.com/lockbench/lockbench/internal/admin"
 	"github.com/lockbench/lockbench/lockimpl"
 )
 
@@ -22,8 +23,11 @@ type Deployment struct {
 	nodes     []*node // data nodes, the first masters first
 	sentinels []*node
 	facts     Facts
-	meter     meter
-	roster    *roster // nil for servers that the deployment started
+	meter     admin.Meter
+
+	// These are set only for attached servers.
+	roster   Roster
+	external bool
 
 	// These are set only for servers that the deployment started.
 	config      Config
@@ -118,10 +122,8 @@ func (d *Deployment) Master(ctx context.Context, n int) int {
 
 // MasterOf returns the number of the node that is now the master for key.
 func (d *Deployment) MasterOf(ctx context.Context, key string) (int, error) {
-	if c, ok := d.topology.(interface {
-		masterOf(context.Context, string) (*node, error)
-	}); ok {
-		master, err := c.masterOf(ctx, key)
+	if d.config.Topology.HasSlots() {
+		master, err := cluster{d}.masterOf(ctx, key)
 		if err != nil {
 			return 0, err
 		}
@@ -134,7 +136,11 @@ func (d *Deployment) MasterOf(ctx context.Context, key string) (int, error) {
 	if len(masters) > 1 {
 		return 0, fmt.Errorf("one master for a key is %w on independent nodes", lockimpl.ErrUnsupported)
 	}
-	return masters[0].number, nil
+	master := d.nodeAt(masters[0].announced)
+	if master == nil {
+		return 0, fmt.Errorf("the master, %s, has joined since the start and has no number", masters[0].name)
+	}
+	return master.number, nil
 }
 
 // Died delivers an error when a server ends without a fault having ordered it.
@@ -147,6 +153,10 @@ func (d *Deployment) Died() <-chan error { return d.died }
 func (d *Deployment) Close() error { return d.close() }
 
 func (d *Deployment) remove() error {
+	if d.roster != nil {
+		d.roster.Close()
+		return nil
+	}
 	if d.network != nil {
 		d.network.Close()
 	}

@@ -1,12 +1,13 @@
 package containers
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"maps"
 	"slices"
 	"time"
+
+	"github.com/lockbench/lockbench/internal/admin"
 )
 
 // freeFsync is less than a write takes to reach even a fast disk.
@@ -46,7 +47,7 @@ func (d *Deployment) learn(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	d.facts.Server = serverName(state)
+	d.facts.Server = admin.Info(state).Product()
 	if d.config.Fsync != FsyncOff {
 		if d.facts.FsyncTime, err = d.measureFsync(ctx, d.nodes[0]); err != nil {
 			return fmt.Errorf("measure fsync: %w", err)
@@ -59,12 +60,6 @@ func (d *Deployment) learn(ctx context.Context) error {
 	}
 	d.facts.Settings, err = d.readSettings(ctx)
 	return err
-}
-
-// serverName prefers a fork's own version to the one it gives for compatibility.
-func serverName(state info) string {
-	name := cmp.Or(state["server_name"], "redis")
-	return name + " " + cmp.Or(state[name+"_version"], state["redis_version"])
 }
 
 // measureFsync times writes under appendfsync always against the same writes

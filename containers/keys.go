@@ -7,12 +7,17 @@ import (
 	"regexp"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/redis/go-redis/v9"
 )
 
-// scanBatch keeps each SCAN under about a millisecond of the server's time.
-const scanBatch = 1000
+const (
+	// scanBatch keeps each SCAN under about a millisecond of the server's time.
+	scanBatch = 1000
+	// rescanPause gives keys that are moving time to arrive.
+	rescanPause = 250 * time.Millisecond
+)
 
 // ofOneRun matches a glob that only the keys of one run can match.
 var ofOneRun = regexp.MustCompile(`^\*?lb:\w+:`)
@@ -45,7 +50,7 @@ func (d *Deployment) Keys(ctx context.Context, pattern string) ([][]string, erro
 // ends. On existing servers the glob must start with the prefix of a run,
 // "lb:ID:", or with * and that.
 func (d *Deployment) RemoveKeys(ctx context.Context, pattern string, each func(key string)) error {
-	if d.facts.Runtime == existingRuntime && !ofOneRun.MatchString(pattern) {
+	if d.roster != nil && !ofOneRun.MatchString(pattern) {
 		return fmt.Errorf("%q could match keys that are not lockbench's: start it with lb:ID: on an existing deployment", pattern)
 	}
 	var reporting sync.Mutex
@@ -62,7 +67,7 @@ func (d *Deployment) RemoveKeys(ctx context.Context, pattern string, each func(k
 		err = onEach(masters, func(_ int, n *node) error {
 			return n.scan(ctx, pattern, func(keys []string) error { return n.remove(ctx, keys, report) })
 		})
-		if !keyHasMoved(err) || sleep(ctx, pollEvery) != nil {
+		if !keyHasMoved(err) || sleep(ctx, rescanPause) != nil {
 			return err
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/lockbench/lockbench/containers"
+	"github.com/lockbench/lockbench/internal/existing"
 	"github.com/lockbench/lockbench/lockimpl"
 )
 
@@ -81,7 +82,7 @@ func TestRestartWithoutAnAOFLosesOnlyEarlierKeysOfItsReplicaSet(t *testing.T) {
 	want := [][]containers.SlotRange{{{First: 0, Last: 5460}}, {{First: 5461, Last: 10921}}, {{First: 10922, Last: 16383}}}
 	target, err := r.Target(1)
 	require.NoError(t, err)
-	existing, err := containers.AttachTarget(t.Context(), target)
+	existing, err := existing.AttachTarget(t.Context(), target)
 	require.NoError(t, err)
 	defer func() { require.NoError(t, existing.Close()) }()
 	for _, d := range []*containers.Deployment{r.Deployment, existing} {

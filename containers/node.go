@@ -5,14 +5,13 @@ import (
 	"maps"
 	"net"
 	"strconv"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/redis/go-redis/v9"
-	"github.com/redis/go-redis/v9/maintnotifications"
 
+	"github.com/lockbench/lockbench/internal/admin"
 	"github.com/lockbench/lockbench/lockimpl"
 )
 
@@ -37,19 +36,10 @@ type node struct {
 	overrides settings // what faults have set, and have set back
 }
 
-// newNode returns the node at addr, with a client that never sends a command
-// twice and keeps to deadlines.
 func newNode(kind string, number int, announced, addr string, target lockimpl.Target) *node {
-	options := target.Options(addr)
-	options.MaxRetries, options.DialerRetries = -1, 1
-	options.DialTimeout, options.ReadTimeout = replyTimeout, replyTimeout
-	options.ContextTimeoutEnabled = true
-	options.PoolSize = 64
-	options.DisableIdentity = true
-	options.MaintNotificationsConfig = &maintnotifications.Config{Mode: maintnotifications.ModeDisabled}
 	return &node{
 		number: number, name: kind + " " + strconv.Itoa(number),
-		announced: announced, addr: addr, admin: redis.NewClient(options),
+		announced: announced, addr: addr, admin: admin.NewClient(target, addr),
 		overrides: settings{},
 	}
 }
@@ -104,27 +94,13 @@ func (n *node) applyOverrides(ctx context.Context) error {
 }
 
 // info is the reply to INFO, by field.
-type info map[string]string
+type info admin.Info
 
 func (n *node) info(ctx context.Context) (info, error) {
-	text, err := n.admin.Info(ctx).Result()
-	return parseInfo(text), err
+	state, err := admin.ReadInfo(ctx, n.admin)
+	return info(state), err
 }
 
-func parseInfo(text string) info {
-	fields := info{}
-	for line := range strings.Lines(text) {
-		if name, value, ok := strings.Cut(strings.TrimSpace(line), ":"); ok {
-			fields[name] = value
-		}
-	}
-	return fields
-}
-
-// number is zero for a field that the server does not have.
-func (i info) number(name string) float64 {
-	value, _ := strconv.ParseFloat(i[name], 64)
-	return value
-}
-
-func (i info) master() bool { return i["role"] == "master" }
+func parseInfo(text string) info          { return info(admin.ParseInfo(text)) }
+func (i info) number(name string) float64 { return admin.Info(i).Number(name) }
+func (i info) master() bool               { return admin.Info(i).IsMaster() }

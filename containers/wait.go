@@ -6,13 +6,14 @@ import (
 	"fmt"
 	"sync"
 	"time"
+
+	"github.com/lockbench/lockbench/internal/admin"
 )
 
 const (
 	// patience bounds a start and a recovery, whatever the caller's context.
-	patience = time.Minute
-	// replyTimeout bounds one question to a node that should be up.
-	replyTimeout = 3 * time.Second
+	patience     = time.Minute
+	replyTimeout = admin.ReplyTimeout
 )
 
 // await polls until check returns nil. When ctx ends, the error has both the

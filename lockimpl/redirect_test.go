@@ -14,7 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/lockbench/lockbench/containers"
-	"github.com/lockbench/lockbench/containers/doctor/doctortest"
+	"github.com/lockbench/lockbench/internal/redistest"
 	"github.com/lockbench/lockbench/lockimpl"
 	"github.com/lockbench/lockbench/lockimpl/internal/driver"
 )
@@ -89,8 +89,8 @@ func TestNoCallFailsInAGracefulFailoverOfACluster(t *testing.T) {
 	f.churn([]lockimpl.Config{
 		{Algorithm: lockimpl.GetDel}, {Algorithm: lockimpl.Lua}, {Algorithm: lockimpl.Lua, Fence: true, Queue: true},
 		{Algorithm: lockimpl.RedLock, NodeTimeout: patient},
-	}, func(func()) { doctortest.SwitchTo(t, f.servers.Node(4)) })
-	require.Positive(t, doctortest.Errors(t, "MOVED", f.servers.Node(1)))
+	}, func(func()) { redistest.SwitchTo(t, f.servers.Node(4)) })
+	require.Positive(t, redistest.Errors(t, "MOVED", f.servers.Node(1)))
 	require.Zero(t, f.keys("*")-f.keys("*:fence*"))
 }
 
@@ -102,17 +102,17 @@ func TestNoCallFailsWhileSlotsMove(t *testing.T) {
 		{Algorithm: lockimpl.Lua, Fence: true}, {Algorithm: lockimpl.Lua, Queue: true},
 		{Algorithm: lockimpl.GetDel}, {Algorithm: lockimpl.Lua}, {Algorithm: lockimpl.Lua, Ack: lockimpl.AckWait},
 	}, func(progress func()) {
-		finish := doctortest.Migrate(t, driver.Slot("b"), from, to)
+		finish := redistest.Migrate(t, driver.Slot("b"), from, to)
 		progress() // by ASK alone
 		finish()
 		for client := range 12 {
-			refusals := doctortest.Errors(t, "TRYAGAIN", from, to)
-			finish := doctortest.Migrate(t, driver.Slot(keyOnFirstNode(client)), from, to)
-			f.await("a script finds its keys split", func() bool { return doctortest.Errors(t, "TRYAGAIN", from, to) > refusals })
+			refusals := redistest.Errors(t, "TRYAGAIN", from, to)
+			finish := redistest.Migrate(t, driver.Slot(keyOnFirstNode(client)), from, to)
+			f.await("a script finds its keys split", func() bool { return redistest.Errors(t, "TRYAGAIN", from, to) > refusals })
 			finish()
 		}
 	})
-	require.Positive(t, doctortest.Errors(t, "ASK", from))
+	require.Positive(t, redistest.Errors(t, "ASK", from))
 	require.Zero(t, f.keys("*")-f.keys("*:fence*"))
 }
 
@@ -122,10 +122,10 @@ func TestALeaseIsRenewedAndReleasedWhereItsKeyHasGone(t *testing.T) {
 		from, to := f.servers.Node(1), f.servers.Node(2)
 		config := lockimpl.Config{Algorithm: lockimpl.Lua, Renew: true, Ack: lockimpl.AckWait, Transport: transport}
 		lease := f.acquire(f.open(1, config), "{b}k", 3*time.Second)
-		finish := doctortest.Migrate(t, driver.Slot("b"), from, to)
+		finish := redistest.Migrate(t, driver.Slot("b"), from, to)
 		first := lease.(lockimpl.Expiring).Until()
 		f.await("it is renewed", func() bool { return lease.(lockimpl.Expiring).Until().After(first) })
-		require.Positive(t, doctortest.Errors(t, "ASK", from))
+		require.Positive(t, redistest.Errors(t, "ASK", from))
 		finish()
 		f.must(lease.Release(t.Context()))
 		require.Zero(t, f.keys("*"))
@@ -139,7 +139,7 @@ func TestRedLockGivesAMasterOneVoteHoweverManyKeysItHas(t *testing.T) {
 	lease := f.acquire(locker, "k", time.Hour)
 	gather := func(node int) {
 		key := f.servers.Node(node).Keys(t.Context(), "k*").Val()[0]
-		doctortest.Migrate(t, driver.Slot(key), f.servers.Node(node), f.servers.Node(1))()
+		redistest.Migrate(t, driver.Slot(key), f.servers.Node(node), f.servers.Node(1))()
 	}
 	gather(2)
 	f.must(lease.Release(t.Context()))
@@ -154,22 +154,22 @@ func TestRedLockGivesAMasterOneVoteHoweverManyKeysItHas(t *testing.T) {
 
 func TestAReleaseWaitsForTheSentinelsToNameTheNewPrimary(t *testing.T) {
 	eachTransport(t, func(t *testing.T, transport lockimpl.Transport) {
-		ctx, old := t.Context(), doctortest.Start(t)
-		next := doctortest.Start(t, old.ReplicaOf())
-		sentinel := doctortest.Start(t, "sentinel monitor m 127.0.0.1 "+old.Port+" 1")
+		ctx, old := t.Context(), redistest.Start(t)
+		next := redistest.Start(t, old.ReplicaOf())
+		sentinel := redistest.Start(t, "sentinel monitor m 127.0.0.1 "+old.Port+" 1")
 		target := lockimpl.Target{Topology: lockimpl.Sentinel, Addrs: []string{sentinel.Addr}, Primary: "m"}
 		locker, err := lockimpl.Config{Algorithm: lockimpl.Lua, Transport: transport}.Open(ctx, target)
 		require.NoError(t, err)
 		defer locker.Close()
 		lease, err := locker.Acquire(ctx, "k", time.Hour)
 		require.NoError(t, err)
-		doctortest.Await(t, "the replica has the key", func() bool { return next.Admin.Exists(ctx, "k").Val() == 1 })
+		redistest.Await(t, "the replica has the key", func() bool { return next.Admin.Exists(ctx, "k").Val() == 1 })
 		require.NoError(t, old.Admin.Do(ctx, "FAILOVER").Err())
-		doctortest.Await(t, "the roles are swapped", func() bool { return doctortest.IsMaster(t, next.Admin) })
+		redistest.Await(t, "the roles are swapped", func() bool { return redistest.IsMaster(t, next.Admin) })
 
 		released := make(chan error)
 		go func() { released <- lease.Release(ctx) }()
-		doctortest.Await(t, "the old primary refuses", func() bool { return doctortest.Errors(t, "READONLY", old.Admin) > 0 })
+		redistest.Await(t, "the old primary refuses", func() bool { return redistest.Errors(t, "READONLY", old.Admin) > 0 })
 		require.NoError(t, sentinel.Admin.Do(ctx, "SENTINEL", "REMOVE", "m").Err())
 		require.NoError(t, sentinel.Admin.Do(ctx, "SENTINEL", "MONITOR", "m", "127.0.0.1", next.Port, 1).Err())
 		require.NoError(t, <-released)
@@ -179,20 +179,20 @@ func TestAReleaseWaitsForTheSentinelsToNameTheNewPrimary(t *testing.T) {
 
 func TestALockLeavesAnOldPrimaryThatStillTakesWrites(t *testing.T) {
 	t.Parallel()
-	ctx, old := t.Context(), doctortest.Start(t)
-	next := doctortest.Start(t, old.ReplicaOf())
-	doctortest.AwaitInStep(t, next.Admin)
-	sentinel := doctortest.Start(t, "sentinel monitor m 127.0.0.1 "+old.Port+" 1")
+	ctx, old := t.Context(), redistest.Start(t)
+	next := redistest.Start(t, old.ReplicaOf())
+	redistest.AwaitInStep(t, next.Admin)
+	sentinel := redistest.Start(t, "sentinel monitor m 127.0.0.1 "+old.Port+" 1")
 	target := lockimpl.Target{Topology: lockimpl.Sentinel, Addrs: []string{sentinel.Addr}, Primary: "m"}
 	locker, err := lockimpl.Config{Algorithm: lockimpl.Lua}.Open(ctx, target)
 	require.NoError(t, err)
 	defer locker.Close()
-	doctortest.Await(t, "the Sentinel fails over", func() bool { return sentinel.Admin.Do(ctx, "SENTINEL", "FAILOVER", "m").Err() == nil })
-	doctortest.Await(t, "the lock uses the new primary", func() bool {
+	redistest.Await(t, "the Sentinel fails over", func() bool { return sentinel.Admin.Do(ctx, "SENTINEL", "FAILOVER", "m").Err() == nil })
+	redistest.Await(t, "the lock uses the new primary", func() bool {
 		require.NoError(t, cycle(ctx, locker, "k"))
 		return strings.Contains(next.Admin.Info(ctx, "commandstats").Val(), "cmdstat_evalsha")
 	})
-	require.True(t, doctortest.IsMaster(t, old.Admin))
+	require.True(t, redistest.IsMaster(t, old.Admin))
 }
 
 func TestALockFindsTheNewMasterWhenItsOnlySeedHasDied(t *testing.T) {

@@ -7,16 +7,16 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/lockbench/lockbench/containers/doctor/doctortest"
+	"github.com/lockbench/lockbench/internal/redistest"
 )
 
 func TestEveryKeyOnAUsersServerExpiresAfterSIGKILL(t *testing.T) {
 	t.Parallel()
 	for _, waiting := range []string{"backoff", "queue"} {
-		ctx, server := t.Context(), doctortest.Start(t)
+		ctx, server := t.Context(), redistest.Start(t)
 		run := newShell(t).start("exec lockbench run --lock lua --fence --keys 2 --clients 8 --hold 20s --ttl 1m --timeout 1m --duration 1h --waiting " +
 			waiting + " --redis " + server.URL())
-		doctortest.Await(t, "there are keys of every kind", func() bool {
+		redistest.Await(t, "there are keys of every kind", func() bool {
 			keys := strings.Join(server.Admin.Keys(ctx, "*").Val(), " ")
 			return strings.Contains(keys, ":k1:fence{") && strings.Contains(keys, ":queue{") == (waiting == "queue")
 		})
@@ -37,9 +37,9 @@ func TestEveryKeyOnAUsersServerExpiresAfterSIGKILL(t *testing.T) {
 
 func TestARunEndsWithTheTrialThatFindsAUsersServerFull(t *testing.T) {
 	t.Parallel()
-	server := doctortest.Start(t, "maxmemory 1", "maxmemory-policy noeviction", doctortest.User("~* +@all -info"))
+	server := redistest.Start(t, "maxmemory 1", "maxmemory-policy noeviction", redistest.User("~* +@all -info"))
 	s := newShell(t)
-	s.env = append(s.env, "LOCKBENCH_PASSWORD="+doctortest.Password)
+	s.env = append(s.env, "LOCKBENCH_PASSWORD="+redistest.Password)
 	run := s.run(3, "lockbench run --lock lua,getdel --repeat 3 --out out --redis redis://bench@"+server.Addr)
 	require.Contains(t, run.said(), "no more trials are run")
 	trials := s.results("out").Trials

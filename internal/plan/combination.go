@@ -10,6 +10,7 @@ import (
 	"github.com/lockbench/lockbench/bench"
 	"github.com/lockbench/lockbench/bench/result"
 	"github.com/lockbench/lockbench/containers"
+	"github.com/lockbench/lockbench/internal/existing"
 	"github.com/lockbench/lockbench/lockimpl"
 	"github.com/lockbench/lockbench/workloads"
 )
@@ -36,7 +37,7 @@ type Combination struct {
 	// The servers are Existing if it has URLs, and else Servers on Host.
 	Servers  containers.Config
 	Host     Host
-	Existing containers.Existing
+	Existing existing.Config
 
 	catalogue []Lock
 	values    Values // as they were given

@@ -8,7 +8,7 @@ import (
 
 	"al.essio.dev/pkg/shellescape"
 
-	"github.com/lockbench/lockbench/containers"
+	"github.com/lockbench/lockbench/internal/existing"
 	"github.com/lockbench/lockbench/internal/secret"
 )
 
@@ -34,7 +34,7 @@ func (v Values) Flags() string {
 			texts = append(texts, value.Text)
 		}
 		if setting.Name == "redis" && texts != nil {
-			texts = []string{containers.Existing{URLs: texts}.String()}
+			texts = []string{existing.Config{URLs: texts}.String()}
 		} else {
 			for i, text := range texts {
 				texts[i] = secret.Hide(text)

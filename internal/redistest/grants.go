@@ -1,4 +1,3 @@
-// Package redistest helps lockbench's own tests to use real servers.
 package redistest
 
 import (

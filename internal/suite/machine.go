@@ -9,7 +9,7 @@ import (
 
 	"github.com/lockbench/lockbench/containers"
 	"github.com/lockbench/lockbench/containers/docker"
-	"github.com/lockbench/lockbench/containers/doctor"
+	"github.com/lockbench/lockbench/internal/existing/doctor"
 	"github.com/lockbench/lockbench/internal/plan"
 	"github.com/lockbench/lockbench/lockimpl"
 )

@@ -12,8 +12,8 @@ import (
 	"github.com/mitchellh/go-wordwrap"
 	"github.com/spf13/cobra"
 
-	"github.com/lockbench/lockbench/containers"
-	"github.com/lockbench/lockbench/containers/doctor"
+	"github.com/lockbench/lockbench/internal/existing"
+	"github.com/lockbench/lockbench/internal/existing/doctor"
 	"github.com/lockbench/lockbench/internal/plan"
 	"github.com/lockbench/lockbench/internal/suite"
 )
@@ -62,12 +62,12 @@ func (a *app) examineMachine(ctx context.Context, matrix plan.Matrix) error {
 	return printFindings(a.stdout, findings, "This machine can run lockbench.", nil)
 }
 
-func (a *app) examineServers(ctx context.Context, existing containers.Existing) error {
-	existing.Password = a.planner.Password
-	if err := existing.Check(); err != nil {
+func (a *app) examineServers(ctx context.Context, deployment existing.Config) error {
+	deployment.Password = a.planner.Password
+	if err := deployment.Check(); err != nil {
 		return badInput(err)
 	}
-	findings, err := doctor.Examine(ctx, existing)
+	findings, err := doctor.Examine(ctx, deployment)
 	if err != nil {
 		return err
 	}

@@ -10,7 +10,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/lockbench/lockbench/containers/doctor/doctortest"
+	"github.com/lockbench/lockbench/internal/redistest"
 )
 
 func runDoctor(t *testing.T, want int, args ...string) string {
@@ -27,8 +27,8 @@ func runDoctor(t *testing.T, want int, args ...string) string {
 
 func TestDoctorExitsByWhatEndangersLocks(t *testing.T) {
 	t.Parallel()
-	pki := doctortest.NewPKI(t)
-	node := pki.Start(t, "appendonly yes", "appendfsync always", doctortest.User("+@connection +info +config|get +time"))
+	pki := redistest.NewPKI(t)
+	node := pki.Start(t, "appendonly yes", "appendfsync always", redistest.User("+@connection +info +config|get +time"))
 	require.Regexp(t, `persistence +ok`, runDoctor(t, 0, overTLS(pki, node.TLSAddr)...))
 
 	require.NoError(t, node.Admin.Do(t.Context(), "CONFIG", "SET", "maxmemory", "1gb", "maxmemory-policy", "allkeys-lru").Err())
@@ -41,7 +41,7 @@ func TestDoctorExitsByWhatEndangersLocks(t *testing.T) {
 	require.Regexp(t, `eviction +unknown`, output)
 	require.Contains(t, output, "what is unknown may be one")
 
-	require.Contains(t, runDoctor(t, 3, "--redis", benchURL("redis", doctortest.ClosedPort(t))), "check that Redis listens")
+	require.Contains(t, runDoctor(t, 3, "--redis", benchURL("redis", redistest.ClosedPort(t))), "check that Redis listens")
 }
 
 func TestDoctorTriesThisMachine(t *testing.T) {
@@ -55,7 +55,7 @@ func TestDoctorTriesThisMachine(t *testing.T) {
 }
 
 func TestDoctorFailsIfTheChosenRuntimeCannotStartAServer(t *testing.T) {
-	t.Setenv("DOCKER_HOST", "tcp://"+doctortest.ClosedPort(t))
+	t.Setenv("DOCKER_HOST", "tcp://"+redistest.ClosedPort(t))
 	require.Regexp(t, `(?s)docker +no.*process +ok`, runDoctor(t, 0, "--runtime", "auto"))
 	require.Contains(t, runDoctor(t, 3, "--runtime", "docker"), "Start Docker")
 

@@ -17,12 +17,12 @@ import (
 
 	"github.com/lockbench/lockbench/bench/result"
 	"github.com/lockbench/lockbench/cmd/lockbench/cli"
-	"github.com/lockbench/lockbench/containers/doctor/doctortest"
+	"github.com/lockbench/lockbench/internal/redistest"
 )
 
 // theirs is a deployment that a test runs as someone else's.
 type theirs struct {
-	nodes []*doctortest.Server // the data nodes
+	nodes []*redistest.Server // the data nodes
 	flags []string
 }
 
@@ -32,14 +32,14 @@ func documentedUser(t *testing.T) string {
 	require.NoError(t, err)
 	rules := regexp.MustCompile(`(?s)ACL SETUSER bench on '>PASSWORD'(.*?)\n\n`).FindSubmatch(text)
 	require.NotNil(t, rules)
-	return doctortest.User(strings.Join(strings.Fields(strings.NewReplacer(`\`, "", "'", "").Replace(string(rules[1]))), " "))
+	return redistest.User(strings.Join(strings.Fields(strings.NewReplacer(`\`, "", "'", "").Replace(string(rules[1]))), " "))
 }
 
 func benchURL(scheme, addr string) string {
-	return scheme + "://" + url.UserPassword("bench", doctortest.Password).String() + "@" + addr
+	return scheme + "://" + url.UserPassword("bench", redistest.Password).String() + "@" + addr
 }
 
-func overTLS(pki *doctortest.PKI, addrs ...string) []string {
+func overTLS(pki *redistest.PKI, addrs ...string) []string {
 	urls := make([]string, len(addrs))
 	for i, addr := range addrs {
 		urls[i] = benchURL("rediss", addr)
@@ -48,13 +48,13 @@ func overTLS(pki *doctortest.PKI, addrs ...string) []string {
 }
 
 func theirSingle(t *testing.T) theirs {
-	pki := doctortest.NewPKI(t)
+	pki := redistest.NewPKI(t)
 	node := pki.Start(t, documentedUser(t))
-	return theirs{[]*doctortest.Server{node}, overTLS(pki, node.TLSAddr+"/3")}
+	return theirs{[]*redistest.Server{node}, overTLS(pki, node.TLSAddr+"/3")}
 }
 
 func theirIndependent(t *testing.T) (d theirs) {
-	pki := doctortest.NewPKI(t)
+	pki := redistest.NewPKI(t)
 	var addrs []string
 	for range 3 {
 		node := pki.Start(t, documentedUser(t))
@@ -66,7 +66,7 @@ func theirIndependent(t *testing.T) (d theirs) {
 
 // theirCluster has two masters, one of them with two ranges of slots.
 func theirCluster(t *testing.T) theirs {
-	pki, ctx := doctortest.NewPKI(t), t.Context()
+	pki, ctx := redistest.NewPKI(t), t.Context()
 	config := []string{"cluster-enabled yes", "tls-cluster yes", "cluster-announce-ip 127.0.0.1", documentedUser(t)}
 	a, b := pki.Start(t, config...), pki.Start(t, config...)
 	require.NoError(t, a.Admin.Do(ctx, "CLUSTER", "ADDSLOTSRANGE", 0, 999, 7000, 16383).Err())
@@ -74,18 +74,18 @@ func theirCluster(t *testing.T) theirs {
 	_, port, _ := strings.Cut(b.TLSAddr, ":")
 	bus := b.Admin.ConfigGet(ctx, "cluster-port").Val()["cluster-port"]
 	require.NoError(t, a.Admin.Do(ctx, "CLUSTER", "MEET", "127.0.0.1", port, bus).Err())
-	for _, node := range []*doctortest.Server{a, b} {
-		doctortest.Await(t, "the cluster forms", func() bool { return strings.Contains(node.Admin.ClusterInfo(ctx).Val(), "cluster_state:ok") })
+	for _, node := range []*redistest.Server{a, b} {
+		redistest.Await(t, "the cluster forms", func() bool { return strings.Contains(node.Admin.ClusterInfo(ctx).Val(), "cluster_state:ok") })
 	}
-	return theirs{[]*doctortest.Server{a, b}, overTLS(pki, b.TLSAddr)}
+	return theirs{[]*redistest.Server{a, b}, overTLS(pki, b.TLSAddr)}
 }
 
 func theirSentinel(t *testing.T) theirs {
-	pki := doctortest.NewPKI(t)
+	pki := redistest.NewPKI(t)
 	node := pki.Start(t, documentedUser(t))
 	sentinel := pki.Start(t, "sentinel monitor orders "+strings.Replace(node.TLSAddr, ":", " ", 1)+" 1", "tls-replication yes",
-		doctortest.User("&* +@connection +subscribe +unsubscribe +sentinel|masters +sentinel|get-master-addr-by-name +sentinel|replicas +sentinel|sentinels"))
-	return theirs{[]*doctortest.Server{node}, overTLS(pki, sentinel.TLSAddr+"/3")}
+		redistest.User("&* +@connection +subscribe +unsubscribe +sentinel|masters +sentinel|get-master-addr-by-name +sentinel|replicas +sentinel|sentinels"))
+	return theirs{[]*redistest.Server{node}, overTLS(pki, sentinel.TLSAddr+"/3")}
 }
 
 // state is every node's settings, and its keys with their values, in the databases that tests use.
@@ -127,7 +127,7 @@ func (d theirs) run(ctx context.Context, t *testing.T, args ...string) (int, str
 		}
 		text, err := os.ReadFile(filepath.Join(out, name))
 		require.NoError(t, err)
-		require.NotContains(t, string(text), doctortest.Secret, name)
+		require.NotContains(t, string(text), redistest.Secret, name)
 	}
 	if len(files) == 0 {
 		return status, output, nil
@@ -144,7 +144,7 @@ func runHidingPassword(ctx context.Context, t *testing.T, args ...string) (int, 
 	var stdout, stderr strings.Builder
 	status := cli.Run(ctx, args, &stdout, &stderr)
 	output := stdout.String() + stderr.String()
-	require.NotContains(t, output, doctortest.Secret)
+	require.NotContains(t, output, redistest.Secret)
 	return status, output
 }
 
@@ -201,8 +201,8 @@ func TestLocksRunOnExistingServersWithTheLeastACLAndLeaveNoTrace(t *testing.T) {
 
 func TestAnInterruptedRunRemovesItsKeysFromExistingServers(t *testing.T) {
 	t.Parallel()
-	node := doctortest.Start(t, doctortest.User("~* &* +@all"))
-	d := theirs{[]*doctortest.Server{node}, []string{"--redis", benchURL("redis", node.Addr)}}
+	node := redistest.Start(t, redistest.User("~* &* +@all"))
+	d := theirs{[]*redistest.Server{node}, []string{"--redis", benchURL("redis", node.Addr)}}
 	d.addBystanders(t)
 	before := d.state(t)
 	ctx, interrupt := context.WithCancel(t.Context())
@@ -221,14 +221,14 @@ func TestAnInterruptedRunRemovesItsKeysFromExistingServers(t *testing.T) {
 }
 
 func TestThePasswordOfExistingServersCanComeFromTheEnvironment(t *testing.T) {
-	node := doctortest.Start(t, `rename-command CONFIG ""`, "requirepass other", doctortest.User("~lb:* +@all"))
+	node := redistest.Start(t, `rename-command CONFIG ""`, "requirepass other", redistest.User("~lb:* +@all"))
 	d := theirs{flags: []string{"--redis", "redis://bench@" + node.Addr}}
-	t.Setenv("LOCKBENCH_PASSWORD", doctortest.Password)
+	t.Setenv("LOCKBENCH_PASSWORD", redistest.Password)
 	status, output, results := d.run(t.Context(), t, "--lock", "lua", "--duration", "500ms")
 	require.Zero(t, status, output)
 	require.Contains(t, results.Trials[0].Command, "--redis redis://bench@"+node.Addr)
 
-	t.Setenv("LOCKBENCH_PASSWORD", doctortest.Password+"wrong")
+	t.Setenv("LOCKBENCH_PASSWORD", redistest.Password+"wrong")
 	status, output, _ = d.run(t.Context(), t, "--lock", "lua")
 	require.Equal(t, 3, status)
 	require.Contains(t, output, "LOCKBENCH_PASSWORD")
@@ -236,16 +236,16 @@ func TestThePasswordOfExistingServersCanComeFromTheEnvironment(t *testing.T) {
 
 func TestWhatWouldHarmOrExposeExistingServersIsRefused(t *testing.T) {
 	t.Parallel()
-	node := doctortest.Start(t, doctortest.User("~* &* +@all"))
+	node := redistest.Start(t, redistest.User("~* &* +@all"))
 	good := benchURL("redis", node.Addr)
 	for _, args := range [][]string{
 		{"run", "--redis", good, "--fault", "kill at=1s"},
 		{"run", "--redis", good, "--fsync", "always"},
-		{"run", "--redis", "redis://bench:" + doctortest.Password + "@" + node.Addr},
-		{"run", "--redis", node.URL() + "?password=" + doctortest.Password},
-		{"run", "--redis", "bench:" + doctortest.Password + "@" + node.Addr},
+		{"run", "--redis", "redis://bench:" + redistest.Password + "@" + node.Addr},
+		{"run", "--redis", node.URL() + "?password=" + redistest.Password},
+		{"run", "--redis", "bench:" + redistest.Password + "@" + node.Addr},
 		{"run", good},
-		{"doctor", "--redis", "redis://bench:" + doctortest.Password + "@" + node.Addr},
+		{"doctor", "--redis", "redis://bench:" + redistest.Password + "@" + node.Addr},
 		{"doctor", good},
 	} {
 		status, output := runHidingPassword(t.Context(), t, args...)

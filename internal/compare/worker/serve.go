@@ -9,7 +9,7 @@ import (
 
 	"github.com/lockbench/lockbench/bench"
 	"github.com/lockbench/lockbench/bench/result"
-	"github.com/lockbench/lockbench/containers"
+	"github.com/lockbench/lockbench/internal/existing"
 	"github.com/lockbench/lockbench/internal/plan"
 )
 
@@ -90,7 +90,7 @@ func (s *server) setUp(ctx context.Context, setup Setup) reply {
 		c.Existing.Password = setup.Servers.Password
 		s.trial.On, err = c.Existing.Attach(ctx)
 	} else {
-		s.trial.On, err = containers.AttachTarget(ctx, setup.Servers.target())
+		s.trial.On, err = existing.AttachTarget(ctx, setup.Servers.target())
 	}
 	if err != nil {
 		return reply{Trial: result.Trial{Error: err.Error()}}

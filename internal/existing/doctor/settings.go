@@ -5,13 +5,13 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/lockbench/lockbench/containers"
+	"github.com/lockbench/lockbench/internal/existing"
 )
 
 const askProvider = "Allow +info and +config|get, or look up %s at your provider."
 
 // eviction prefers INFO, which managed services allow where they forbid CONFIG.
-func eviction(ctx context.Context, server *containers.Server) Finding {
+func eviction(ctx context.Context, server *existing.Server) Finding {
 	limit, policy := server.Info["maxmemory"], server.Info["maxmemory_policy"]
 	if limit == "" || policy == "" {
 		settings := server.Settings(ctx, "maxmemory", "maxmemory-policy")
@@ -29,7 +29,7 @@ func eviction(ctx context.Context, server *containers.Server) Finding {
 	return Finding{Status: Danger, Fix: fix, Seen: fmt.Sprintf("maxmemory-policy is %s: at maxmemory (%s bytes) held locks are evicted.", policy, limit)}
 }
 
-func persistence(ctx context.Context, server *containers.Server) Finding {
+func persistence(ctx context.Context, server *existing.Server) Finding {
 	settings := server.Settings(ctx, "appendonly", "appendfsync", "no-appendfsync-on-rewrite")
 	aof := cmp.Or(settings["appendonly"], map[string]string{"0": "no", "1": "yes"}[server.Info["aof_enabled"]])
 	fsync, skips := settings["appendfsync"], settings["no-appendfsync-on-rewrite"]
@@ -51,7 +51,7 @@ func persistence(ctx context.Context, server *containers.Server) Finding {
 	return Finding{Status: OK, Seen: "appendfsync is always, during rewrites too."}
 }
 
-func waitAOF(ctx context.Context, server *containers.Server) Finding {
+func waitAOF(ctx context.Context, server *existing.Server) Finding {
 	reply, err := server.Client.Do(ctx, "COMMAND", "INFO", "WAITAOF").Slice()
 	switch {
 	case err != nil:

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/lockbench/lockbench/containers"
+	"github.com/lockbench/lockbench/internal/existing"
 )
 
 // patience bounds an examination, after the servers have been greeted.
@@ -40,8 +40,8 @@ type Finding struct {
 }
 
 // Examine returns an error only if it cannot connect, or ctx ends.
-func Examine(ctx context.Context, existing containers.Existing) ([]Finding, error) {
-	survey, err := existing.Survey(ctx)
+func Examine(ctx context.Context, servers existing.Config) ([]Finding, error) {
+	survey, err := servers.Survey(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -49,7 +49,7 @@ func Examine(ctx context.Context, existing containers.Existing) ([]Finding, erro
 	ctx, cancel := context.WithTimeoutCause(ctx, patience, fmt.Errorf("the servers did not answer within %v", patience))
 	defer cancel()
 	findings := slices.Concat(
-		deployment(survey, len(existing.URLs)),
+		deployment(survey, len(servers.URLs)),
 		onEach(ctx, "eviction", survey.Servers, eviction),
 		onEach(ctx, "persistence", survey.Servers, persistence),
 		named("replicas", replicas(survey)),
@@ -68,7 +68,7 @@ func named(check string, findings ...Finding) []Finding {
 }
 
 // onEach checks every server, and joins the findings that read the same.
-func onEach(ctx context.Context, name string, servers []*containers.Server, check func(context.Context, *containers.Server) Finding) []Finding {
+func onEach(ctx context.Context, name string, servers []*existing.Server, check func(context.Context, *existing.Server) Finding) []Finding {
 	var findings []Finding
 	for _, server := range servers {
 		found := check(ctx, server)
@@ -84,7 +84,7 @@ func onEach(ctx context.Context, name string, servers []*containers.Server, chec
 	return named(name, findings...)
 }
 
-func deployment(survey *containers.Survey, urls int) []Finding {
+func deployment(survey *existing.Survey, urls int) []Finding {
 	var versions []string
 	for _, server := range survey.Servers {
 		versions = append(versions, server.Version)
@@ -101,9 +101,9 @@ func deployment(survey *containers.Survey, urls int) []Finding {
 	return named("deployment", findings...)
 }
 
-func troubled(status Status, trouble containers.Trouble) Finding {
+func troubled(status Status, trouble existing.Trouble) Finding {
 	sentence := func(text string) string { return strings.ToUpper(text[:1]) + text[1:] + "." }
-	return Finding{Status: status, Seen: trouble.Seen + ".", Fix: sentence(trouble.Fix)}
+	return Finding{Status: status, Seen: trouble.Problem + ".", Fix: sentence(trouble.Fix)}
 }
 
 func count(n int, noun string) string {

@@ -1,4 +1,4 @@
-package containers
+package existing
 
 import (
 	"cmp"
@@ -23,17 +23,17 @@ type Survey struct {
 	Warnings []Trouble
 
 	target lockimpl.Target
-	guides []*Server // the seeds of a cluster, or the Sentinels
+	seeds  []*Server // the nodes of a cluster or the Sentinels that the URLs name
 }
 
 // Trouble is something wrong with existing servers, and its cure. Each is a clause.
-type Trouble struct{ Seen, Fix string }
+type Trouble struct{ Problem, Fix string }
 
-func (t Trouble) Error() string { return t.Seen + "; " + t.Fix }
+func (t Trouble) Error() string { return t.Problem + "; " + t.Fix }
 
 // Survey connects to every server that the URLs lead to.
-func (e Existing) Survey(ctx context.Context) (*Survey, error) {
-	target, err := e.target()
+func (c Config) Survey(ctx context.Context) (*Survey, error) {
+	target, err := c.target()
 	if err != nil {
 		return nil, err
 	}
@@ -56,24 +56,25 @@ func (s *Survey) Masters() []*Server {
 }
 
 // Close closes the connections.
-func (s *Survey) Close() { closeAll(slices.Concat(s.guides, s.Servers)) }
+func (s *Survey) Close() { closeAll(slices.Concat(s.seeds, s.Servers)) }
 
 func (s *Survey) explore(ctx context.Context) error {
 	// A Sentinel has no databases, so the first greeting selects none.
 	anyDB := s.target
 	anyDB.DB = 0
 	var silent []Trouble
-	if s.guides, silent = greetAll(ctx, anyDB, s.target.Addrs); len(s.guides) == 0 {
+	s.seeds, silent = greetAll(ctx, anyDB, s.target.Addrs)
+	if len(s.seeds) == 0 {
 		return silent[0]
 	}
-	first := s.guides[0]
-	for i, guide := range s.guides {
-		if guide.mode != first.mode {
+	first := s.seeds[0]
+	for i, seed := range s.seeds {
+		if seed.mode != first.mode {
 			return fmt.Errorf("%s is in %s mode and %s in %s mode: give nodes of one cluster, Sentinels of one primary, or independent nodes",
-				first.Addr, first.mode, guide.Addr, guide.mode)
+				first.Addr, first.mode, seed.Addr, seed.mode)
 		}
-		if twin := slices.IndexFunc(s.guides[:i], guide.same); twin >= 0 {
-			s.Conflicts = append(s.Conflicts, Trouble{s.guides[twin].Addr + " and " + guide.Addr + " are the same server", "give each server once"})
+		if twin := slices.IndexFunc(s.seeds[:i], seed.same); twin >= 0 {
+			s.Conflicts = append(s.Conflicts, Trouble{s.seeds[twin].Addr + " and " + seed.Addr + " are the same server", "give each server once"})
 		}
 	}
 	if s.target.Primary != "" && first.mode != modeSentinel {
@@ -87,8 +88,8 @@ func (s *Survey) explore(ctx context.Context) error {
 	}
 	s.Warnings = append(s.Warnings, silent...)
 	s.target.Addrs = nil
-	for _, guide := range s.guides {
-		s.target.Addrs = append(s.target.Addrs, guide.Addr)
+	for _, seed := range s.seeds {
+		s.target.Addrs = append(s.target.Addrs, seed.Addr)
 	}
 	if first.mode == modeCluster {
 		return s.exploreCluster(ctx)
@@ -97,12 +98,14 @@ func (s *Survey) explore(ctx context.Context) error {
 }
 
 func (s *Survey) exploreStandalone(ctx context.Context) error {
-	closeAll(s.guides)
+	closeAll(s.seeds)
 	var silent []Trouble
-	if s.Servers, silent = greetAll(ctx, s.target, s.target.Addrs); len(silent) > 0 {
+	s.Servers, silent = greetAll(ctx, s.target, s.target.Addrs)
+	if len(silent) > 0 {
 		return silent[0]
 	}
-	if s.Topology = lockimpl.Single; len(s.Servers) > 1 {
+	s.Topology = lockimpl.Single
+	if len(s.Servers) > 1 {
 		s.Topology = lockimpl.Independent
 	}
 	for _, server := range s.Servers {
@@ -120,15 +123,16 @@ func (s *Survey) exploreStandalone(ctx context.Context) error {
 	return nil
 }
 
-// visit connects to the data nodes that the guides announce. Every master must
+// visit connects to the data nodes that the seeds announce. Every master must
 // answer.
 func (s *Survey) visit(ctx context.Context, masters, replicas []string) error {
 	if s.target.Routes == nil {
 		s.target.Routes = s.routes(slices.Concat(masters, replicas))
 	}
 	var silent []Trouble
-	if s.Servers, silent = greetAll(ctx, s.target, masters); len(silent) > 0 {
-		return fmt.Errorf("of the masters that %s announces, %w", s.guides[0].Addr, silent[0])
+	s.Servers, silent = greetAll(ctx, s.target, masters)
+	if len(silent) > 0 {
+		return fmt.Errorf("of the masters that %s announces, %w", s.seeds[0].Addr, silent[0])
 	}
 	for _, server := range s.Servers {
 		if server.Replica {
@@ -144,17 +148,18 @@ func (s *Survey) visit(ctx context.Context, masters, replicas []string) error {
 	return nil
 }
 
-// routes sends to the first guide's host the addresses that mean "my machine"
+// routes sends to the first seed's host the addresses that mean "my machine"
 // there, and would mean this one here. It is nil if there are none.
 func (s *Survey) routes(announced []string) map[string]string {
-	guide := s.guides[0]
-	guideHost, _, _ := net.SplitHostPort(guide.Addr)
+	seed := s.seeds[0]
+	seedHost, _, _ := net.SplitHostPort(seed.Addr)
 	routes, needed := map[string]string{}, false
 	for _, addr := range announced {
 		direct := addr
 		host, port, _ := net.SplitHostPort(addr)
-		if local := host == "localhost" || net.ParseIP(host).IsLoopback(); host == "" || local && !guide.Peer.Addr().IsLoopback() {
-			direct, needed = net.JoinHostPort(guideHost, port), true
+		local := host == "localhost" || net.ParseIP(host).IsLoopback()
+		if host == "" || local && !seed.Peer.Addr().IsLoopback() {
+			direct, needed = net.JoinHostPort(seedHost, port), true
 		}
 		routes[addr], routes[direct] = direct, direct
 	}

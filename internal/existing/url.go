@@ -1,4 +1,4 @@
-package containers
+package existing
 
 import (
 	"cmp"
@@ -68,7 +68,8 @@ func parseEndpoint(text string) (endpoint, error) {
 	}
 	query, err := url.ParseQuery(u.RawQuery)
 	master := query.Get("master")
-	if query.Del("master"); err != nil || len(query) > 0 {
+	query.Del("master")
+	if err != nil || len(query) > 0 {
 		return endpoint{}, errors.New("has a parameter other than master=NAME: a password goes before the @, or in LOCKBENCH_PASSWORD")
 	}
 	password, _ := u.User.Password()
@@ -78,29 +79,29 @@ func parseEndpoint(text string) (endpoint, error) {
 	}, nil
 }
 
-func (e Existing) endpoints() ([]endpoint, error) {
-	if len(e.URLs) == 0 {
+func (c Config) endpoints() ([]endpoint, error) {
+	if len(c.URLs) == 0 {
 		return nil, errors.New("no Redis URL: give one such as redis://localhost:6379")
 	}
-	endpoints := make([]endpoint, len(e.URLs))
-	for i, text := range e.URLs {
+	endpoints := make([]endpoint, len(c.URLs))
+	for i, text := range c.URLs {
 		name := "the Redis URL"
-		if len(e.URLs) > 1 {
-			name = fmt.Sprintf("Redis URL %d of %d", i+1, len(e.URLs))
+		if len(c.URLs) > 1 {
+			name = fmt.Sprintf("Redis URL %d of %d", i+1, len(c.URLs))
 		}
 		parsed, err := parseEndpoint(text)
 		if err != nil {
 			return nil, fmt.Errorf("%s %w", name, err)
 		}
-		parsed.password = cmp.Or(parsed.password, e.Password)
+		parsed.password = cmp.Or(parsed.password, c.Password)
 		endpoints[i] = parsed
 	}
 	return endpoints, nil
 }
 
 // target has all but the topology, which only the servers know.
-func (e Existing) target() (lockimpl.Target, error) {
-	endpoints, err := e.endpoints()
+func (c Config) target() (lockimpl.Target, error) {
+	endpoints, err := c.endpoints()
 	if err != nil {
 		return lockimpl.Target{}, err
 	}
@@ -120,33 +121,34 @@ func (e Existing) target() (lockimpl.Target, error) {
 		target.Addrs = append(target.Addrs, endpoint.addr)
 	}
 	if first.scheme == "rediss" {
-		target.TLS, err = e.loadTLS()
-	} else if e.CAFile+e.CertFile+e.KeyFile != "" {
+		target.TLS, err = c.loadTLS()
+	} else if c.CAFile+c.CertFile+c.KeyFile != "" {
 		err = errors.New("tls-ca, tls-cert and tls-key need TLS: start the URL with rediss://")
 	}
 	return target, err
 }
 
-func (e Existing) loadTLS() (*lockimpl.TLS, error) {
+func (c Config) loadTLS() (*lockimpl.TLS, error) {
 	config := &tls.Config{MinVersion: tls.VersionTLS12}
-	if e.CAFile != "" {
-		pem, err := os.ReadFile(e.CAFile)
+	if c.CAFile != "" {
+		pem, err := os.ReadFile(c.CAFile)
 		if err != nil {
 			return nil, fmt.Errorf("tls-ca: %w", err)
 		}
-		if config.RootCAs = x509.NewCertPool(); !config.RootCAs.AppendCertsFromPEM(pem) {
-			return nil, fmt.Errorf("tls-ca: %s has no certificate: give a PEM file", e.CAFile)
+		config.RootCAs = x509.NewCertPool()
+		if !config.RootCAs.AppendCertsFromPEM(pem) {
+			return nil, fmt.Errorf("tls-ca: %s has no certificate: give a PEM file", c.CAFile)
 		}
 	}
-	if (e.CertFile == "") != (e.KeyFile == "") {
+	if (c.CertFile == "") != (c.KeyFile == "") {
 		return nil, errors.New("a client certificate needs both tls-cert and tls-key")
 	}
-	if e.CertFile != "" {
-		pair, err := tls.LoadX509KeyPair(e.CertFile, e.KeyFile)
+	if c.CertFile != "" {
+		pair, err := tls.LoadX509KeyPair(c.CertFile, c.KeyFile)
 		if err != nil {
-			return nil, fmt.Errorf("tls-cert %s and tls-key %s must be a PEM certificate and its key: %w", e.CertFile, e.KeyFile, err)
+			return nil, fmt.Errorf("tls-cert %s and tls-key %s must be a PEM certificate and its key: %w", c.CertFile, c.KeyFile, err)
 		}
 		config.Certificates = []tls.Certificate{pair}
 	}
-	return &lockimpl.TLS{Config: config, CAFile: e.CAFile, CertFile: e.CertFile, KeyFile: e.KeyFile}, nil
+	return &lockimpl.TLS{Config: config, CAFile: c.CAFile, CertFile: c.CertFile, KeyFile: c.KeyFile}, nil
 }

@@ -5,14 +5,14 @@ import (
 	"net/netip"
 	"slices"
 
-	"github.com/lockbench/lockbench/containers"
+	"github.com/lockbench/lockbench/internal/existing"
 	"github.com/lockbench/lockbench/lockimpl"
 )
 
-func replicas(survey *containers.Survey) Finding {
+func replicas(survey *existing.Survey) Finding {
 	masters := survey.Masters()
 	replicated := survey.Topology == lockimpl.Sentinel || len(masters) < len(survey.Servers) ||
-		slices.ContainsFunc(masters, func(s *containers.Server) bool {
+		slices.ContainsFunc(masters, func(s *existing.Server) bool {
 			return s.Info["connected_slaves"] != "" && s.Info["connected_slaves"] != "0"
 		})
 	switch {
@@ -21,14 +21,14 @@ func replicas(survey *containers.Survey) Finding {
 			Status: Danger, Seen: "Replication is asynchronous: a promoted replica may lack a held lock.",
 			Fix: "Have the resource check a fencing token, or use RedLock on nodes without replicas. WAIT only narrows the gap.",
 		}
-	case slices.ContainsFunc(masters, func(s *containers.Server) bool { return s.Info["connected_slaves"] == "" }):
+	case slices.ContainsFunc(masters, func(s *existing.Server) bool { return s.Info["connected_slaves"] == "" }):
 		return Finding{Status: Unknown, Seen: "The number of replicas cannot be read.", Fix: "Allow +info, or ask your provider whether it fails over."}
 	}
 	return Finding{Status: OK, Seen: "No replica is connected."}
 }
 
 // seeds cannot be a Danger: nothing says that the URLs were meant as independent nodes.
-func seeds(survey *containers.Survey, urls int) []Finding {
+func seeds(survey *existing.Survey, urls int) []Finding {
 	if survey.Topology != lockimpl.Cluster || urls == 1 {
 		return nil
 	}
@@ -38,7 +38,7 @@ func seeds(survey *containers.Survey, urls int) []Finding {
 	}}
 }
 
-func independence(survey *containers.Survey) []Finding {
+func independence(survey *existing.Survey) []Finding {
 	var findings []Finding
 	for _, conflict := range survey.Conflicts {
 		findings = append(findings, troubled(Danger, conflict))
@@ -50,13 +50,13 @@ func independence(survey *containers.Survey) []Finding {
 	switch {
 	case len(findings) > 0:
 		return findings
-	case slices.ContainsFunc(survey.Servers, func(s *containers.Server) bool { return s.Info["run_id"] == "" }):
+	case slices.ContainsFunc(survey.Servers, func(s *existing.Server) bool { return s.Info["run_id"] == "" }):
 		return []Finding{{Status: Unknown, Seen: "The nodes are masters at different IP addresses, but their run_id cannot be read.", Fix: "Allow +info."}}
 	}
 	return []Finding{{Status: OK, Seen: "The nodes are different masters at different IP addresses. Shared hardware cannot be seen from here."}}
 }
 
-func sharedHosts(servers []*containers.Server) []Finding {
+func sharedHosts(servers []*existing.Server) []Finding {
 	var hosts []netip.Addr
 	on := map[netip.Addr][]string{}
 	for _, server := range servers {

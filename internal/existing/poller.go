@@ -1,4 +1,4 @@
-package containers
+package existing
 
 import (
 	"context"
@@ -9,17 +9,21 @@ import (
 	"time"
 
 	"github.com/redis/go-redis/v9"
+
+	"github.com/lockbench/lockbench/containers"
+	"github.com/lockbench/lockbench/internal/admin"
 )
 
 // pollEvery is how often a Poller asks who the masters are, and reads each server
 // that has memory to spare.
 const pollEvery = 250 * time.Millisecond
 
-// Poller follows External servers during a trial, with commands that only read and
+// Poller follows existing servers during a trial, with commands that only read and
 // that Usage does not count.
 type Poller struct {
-	d    *Deployment
-	full func(error)
+	roster   *roster
+	settings map[string]string // that all masters have
+	full     func(error)
 	// Memory is that of each master when the poller began.
 	Memory []Memory
 
@@ -28,8 +32,8 @@ type Poller struct {
 	polling sync.WaitGroup
 
 	mu       sync.Mutex
-	seating  seating
-	logs     map[*node]*nodeLog
+	view     view
+	logs     map[*Server]*nodeLog
 	changes  []Change
 	handover []handover
 }
@@ -37,54 +41,55 @@ type Poller struct {
 // Poll begins to follow the servers. It calls full, perhaps more than once and
 // from any goroutine, when a master is out of memory or about to be. From now on,
 // Usage leaves out a node that is silent and is not a master.
-func (d *Deployment) Poll(ctx context.Context, full func(error)) (*Poller, error) {
-	if !d.External() {
+func Poll(ctx context.Context, d *containers.Deployment, full func(error)) (*Poller, error) {
+	r, ok := d.Roster().(*roster)
+	if !ok {
 		return nil, errors.New("only an existing deployment is polled")
 	}
-	first, err := d.roster.seating(ctx)
+	first, err := r.currentView(ctx)
 	if err != nil {
 		return nil, fmt.Errorf("find the masters: %w", err)
 	}
-	p := &Poller{d: d, full: full, seating: first, logs: map[*node]*nodeLog{}}
-	p.ctx, p.stop = context.WithCancel(d.life)
-	nodes := d.roster.dataNodes()
+	p := &Poller{roster: r, settings: d.Facts().Settings, full: full, view: first, logs: map[*Server]*nodeLog{}}
+	p.ctx, p.stop = context.WithCancel(r.life)
+	nodes := r.dataNodes()
 	for _, n := range nodes {
 		p.logs[n] = new(nodeLog)
 	}
 	p.readAll(ctx)
 	for _, master := range first.masters {
 		memory := memoryOf(p.logs[master].last)
-		memory.Known = memory.Known || d.facts.Settings["maxmemory"] == "0"
-		memory.Addr, memory.Share = master.name, first.share(master)
+		memory.Known = memory.Known || p.settings["maxmemory"] == "0"
+		memory.Addr, memory.Share = master.Addr, first.share(master)
 		p.Memory = append(p.Memory, memory)
 	}
 	for _, n := range nodes {
 		p.polling.Go(func() { p.pollNode(n) })
 	}
 	p.polling.Go(func() {
-		for sleep(p.ctx, pollEvery) == nil {
-			p.readSeating(p.ctx)
+		for p.pause(pollEvery) {
+			p.readView(p.ctx)
 		}
 	})
 	return p, nil
 }
 
-func (s seating) share(master *node) float64 {
-	if s.ranges == nil {
+func (v view) share(master *Server) float64 {
+	if v.ranges == nil {
 		return 1
 	}
 	owned := 0
-	for _, r := range s.slotsOf(master) {
+	for _, r := range v.slotsOf(master) {
 		owned += r.Last - r.First + 1
 	}
-	return float64(owned) / slots
+	return float64(owned) / admin.Slots
 }
 
 // Stop takes a last look, and returns what was done to the servers, in order.
 func (p *Poller) Stop(ctx context.Context) []Change {
 	p.stop()
 	p.polling.Wait()
-	p.readSeating(ctx)
+	p.readView(ctx)
 	p.readAll(ctx)
 	p.polling.Wait() // for a master that was found only now
 	changes := p.changes
@@ -96,21 +101,22 @@ func (p *Poller) Stop(ctx context.Context) []Change {
 }
 
 func (p *Poller) readAll(ctx context.Context) {
-	_ = onEach(p.d.roster.dataNodes(), func(_ int, n *node) error {
-		p.read(ctx, n)
-		return nil
-	})
+	var reading sync.WaitGroup
+	for _, n := range p.roster.dataNodes() {
+		reading.Go(func() { p.read(ctx, n) })
+	}
+	reading.Wait()
 }
 
-func (p *Poller) pollNode(n *node) {
+func (p *Poller) pollNode(n *Server) {
 	for {
 		pause := pollEvery
 		p.mu.Lock()
-		if slices.Contains(p.seating.masters, n) {
+		if slices.Contains(p.view.masters, n) {
 			pause = untilFull(p.logs[n].last)
 		}
 		p.mu.Unlock()
-		if sleep(p.ctx, pause) != nil {
+		if !p.pause(pause) {
 			return
 		}
 		p.read(p.ctx, n)
@@ -118,36 +124,36 @@ func (p *Poller) pollNode(n *node) {
 }
 
 // read asks a node for its INFO, or if it refuses that, whether it is there.
-func (p *Poller) read(ctx context.Context, n *node) {
+func (p *Poller) read(ctx context.Context, n *Server) {
 	p.mu.Lock()
 	log := p.logOf(n)
-	secretive := log.secretive
+	refusesInfo := log.refusesInfo
 	p.mu.Unlock()
 
 	asked := time.Now()
-	asking, cancel := context.WithTimeout(ctx, glance)
+	asking, cancel := context.WithTimeout(ctx, askTimeout)
 	defer cancel()
-	var state info
+	var state admin.Info
 	var err error
-	if secretive {
-		err = n.admin.Ping(asking).Err()
+	if refusesInfo {
+		err = n.Client.Ping(asking).Err()
 	} else {
-		state, err = n.info(asking)
+		state, err = admin.ReadInfo(asking, n.Client)
 	}
 	_, refused := errors.AsType[redis.Error](err)
 
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	master := slices.Contains(p.seating.masters, n)
-	n.down.Store(err != nil && !refused && !master)
+	master := slices.Contains(p.view.masters, n)
+	n.silentReplica.Store(err != nil && !refused && !master)
 	log.closeSample()
 	if redis.IsPermissionError(err) || redis.HasErrorPrefix(err, "unknown command") {
-		log.secretive = true
+		log.refusesInfo = true
 	}
-	if err != nil || secretive {
+	if err != nil || refusesInfo {
 		return
 	}
-	p.d.meter.addPoll(state, log.last == nil && !slices.Contains(p.d.nodes, n))
+	p.countPoll(state, log.last == nil && !slices.Contains(p.roster.surveyed, n))
 	if master && log.last != nil {
 		p.compare(n, log, state)
 	}
@@ -155,21 +161,21 @@ func (p *Poller) read(ctx context.Context, n *node) {
 }
 
 // compare notices what has happened to a master since its last reading.
-func (p *Poller) compare(n *node, log *nodeLog, state info) {
+func (p *Poller) compare(n *Server, log *nodeLog, state admin.Info) {
 	switch {
 	case state["run_id"] != log.last["run_id"]:
 		p.changes = append(p.changes, p.replaced(n, log, state))
 		return // Its counters have started again.
-	case p.seating.source == nil && log.last.master() && !state.master():
-		p.changes = append(p.changes, newChange(ChangeFailover, n, log.lastAt, n.name+" became a replica."))
+	case p.view.source == nil && log.last.IsMaster() && !state.IsMaster():
+		p.changes = append(p.changes, newChange(ChangeFailover, n, log.lastAt, n.Addr+" became a replica."))
 	}
 	if err := shortage(log.last, state); err != nil {
-		p.full(fmt.Errorf("%s %w", n.name, err))
+		p.full(fmt.Errorf("%s %w", n.Addr, err))
 	}
 }
 
 // logOf needs p.mu held. It starts to poll a node that is new.
-func (p *Poller) logOf(n *node) *nodeLog {
+func (p *Poller) logOf(n *Server) *nodeLog {
 	if p.logs[n] == nil {
 		p.logs[n] = new(nodeLog)
 		p.polling.Go(func() { p.pollNode(n) })
@@ -177,8 +183,8 @@ func (p *Poller) logOf(n *node) *nodeLog {
 	return p.logs[n]
 }
 
-func (p *Poller) readSeating(ctx context.Context) {
-	now, err := p.d.roster.seating(ctx)
+func (p *Poller) readView(ctx context.Context) {
+	now, err := p.roster.currentView(ctx)
 	if err != nil {
 		return // The runner ends a trial whose servers hang.
 	}
@@ -186,37 +192,35 @@ func (p *Poller) readSeating(ctx context.Context) {
 	defer p.mu.Unlock()
 	for _, master := range now.masters {
 		p.logOf(master)
-		master.down.Store(false)
+		master.silentReplica.Store(false)
 	}
-	if log := p.logs[now.source]; log != nil && log.last.master() {
-		p.d.meter.discount()
+	if log := p.logs[now.source]; log != nil && log.last.IsMaster() {
+		p.roster.meter.Discount()
 	}
-	p.noteMoves(p.seating, now)
-	p.seating = now
+	p.noteMoves(p.view, now)
+	p.view = now
 }
 
-// addPoll counts what a node has spent, but for the INFO that told of it. What a
+// countPoll counts what a node has spent, but for the INFO that told of it. What a
 // node that has just joined spent before is left out too.
-func (m *meter) addPoll(state info, joined bool) {
+func (p *Poller) countPoll(state admin.Info, joined bool) {
+	meter := &p.roster.meter
 	if joined {
-		var past meter
-		past.add(state)
-		m.mu.Lock()
-		if m.last == nil {
-			m.last = map[string]Usage{}
-		}
-		m.last[state["run_id"]] = past.last[state["run_id"]]
-		m.mu.Unlock()
+		meter.Skip(state)
+	} else {
+		meter.Add(state)
 	}
-	m.add(state)
-	if state.master() {
-		m.discount()
+	if state.IsMaster() {
+		meter.Discount()
 	}
 }
 
-// discount takes one of lockbench's own commands out of the masters' count.
-func (m *meter) discount() {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	m.total.Commands--
+// pause reports false if the poller is stopped before d has passed.
+func (p *Poller) pause(d time.Duration) bool {
+	select {
+	case <-time.After(d):
+		return true
+	case <-p.ctx.Done():
+		return false
+	}
 }

@@ -1,4 +1,4 @@
-package containers_test
+package existing_test
 
 import (
 	"fmt"
@@ -9,11 +9,11 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/lockbench/lockbench/containers"
-	"github.com/lockbench/lockbench/containers/doctor/doctortest"
+	"github.com/lockbench/lockbench/internal/existing"
+	"github.com/lockbench/lockbench/internal/redistest"
 )
 
-func existingAt(urls ...string) containers.Existing { return containers.Existing{URLs: urls} }
+func existingAt(urls ...string) existing.Config { return existing.Config{URLs: urls} }
 
 func TestExistingPrintsURLsThatCanBeUsedAgain(t *testing.T) {
 	for given, want := range map[string]string{
@@ -23,18 +23,18 @@ func TestExistingPrintsURLsThatCanBeUsedAgain(t *testing.T) {
 		"redis://alice@a:1?master=m,redis://alice@b": "redis://alice@a:1?master=m,redis://alice@b:6379",
 	} {
 		require.Equal(t, want, existingAt(strings.Split(given, ",")...).String())
-		again := containers.Existing{URLs: strings.Split(want, ","), Password: "pw"}
+		again := existing.Config{URLs: strings.Split(want, ","), Password: "pw"}
 		require.NoError(t, again.Check())
 		require.Equal(t, want, again.String())
 	}
 }
 
 func TestExistingNamesTheFixForABadURLOrFile(t *testing.T) {
-	pki := doctortest.NewPKI(t)
+	pki := redistest.NewPKI(t)
 	secure := []string{"rediss://host"}
 	for _, c := range []struct {
-		existing containers.Existing
-		want     string
+		config existing.Config
+		want   string
 	}{
 		{existingAt(), "give one such as"},
 		{existingAt("host:6379"), "redis://HOST:PORT"},
@@ -49,14 +49,14 @@ func TestExistingNamesTheFixForABadURLOrFile(t *testing.T) {
 		{existingAt("redis://:hush@a", "redis://:other@b"), "the same scheme, user, password"},
 		{existingAt("redis://a", "rediss://b"), "the same scheme"},
 		{existingAt("redis://a?master=x", "redis://b?master=y"), "and master"},
-		{containers.Existing{URLs: []string{"redis://a"}, CAFile: pki.CAFile}, "rediss://"},
-		{containers.Existing{URLs: secure, CAFile: pki.CAFile + ".missing"}, "tls-ca: open"},
-		{containers.Existing{URLs: secure, CAFile: pki.KeyFile}, "has no certificate"},
-		{containers.Existing{URLs: secure, CertFile: pki.CertFile}, "both tls-cert and tls-key"},
-		{containers.Existing{URLs: secure, CertFile: pki.CAFile, KeyFile: pki.KeyFile}, "certificate and its key"},
+		{existing.Config{URLs: []string{"redis://a"}, CAFile: pki.CAFile}, "rediss://"},
+		{existing.Config{URLs: secure, CAFile: pki.CAFile + ".missing"}, "tls-ca: open"},
+		{existing.Config{URLs: secure, CAFile: pki.KeyFile}, "has no certificate"},
+		{existing.Config{URLs: secure, CertFile: pki.CertFile}, "both tls-cert and tls-key"},
+		{existing.Config{URLs: secure, CertFile: pki.CAFile, KeyFile: pki.KeyFile}, "certificate and its key"},
 	} {
-		err := c.existing.Check()
-		require.ErrorContains(t, err, c.want, "%q", c.existing.URLs)
+		err := c.config.Check()
+		require.ErrorContains(t, err, c.want, "%q", c.config.URLs)
 		require.NotContains(t, err.Error(), "hush")
 	}
 }
@@ -77,7 +77,7 @@ func TestExistingNeverShowsAPasswordHoweverItIsWritten(t *testing.T) {
 			escaped, "redis://u:" + password + "@h:1/2", "redis://:" + password + "@h", "u:" + password + "@h",
 			"redis:/:" + password + "@h", "redis://h?password=" + password,
 		} {
-			for _, e := range []containers.Existing{existingAt(text), existingAt(strings.Split(text, ",")...), {URLs: []string{"redis://u@h"}, Password: password}} {
+			for _, e := range []existing.Config{existingAt(text), existingAt(strings.Split(text, ",")...), {URLs: []string{"redis://u@h"}, Password: password}} {
 				err := e.Check()
 				if err == nil {
 					accepted++

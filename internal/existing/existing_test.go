@@ -1,4 +1,4 @@
-package containers_test
+package existing_test
 
 import (
 	"context"
@@ -11,15 +11,16 @@ import (
 
 	"github.com/lockbench/lockbench/containers"
 	"github.com/lockbench/lockbench/containers/containerstest"
-	"github.com/lockbench/lockbench/containers/doctor/doctortest"
+	"github.com/lockbench/lockbench/internal/existing"
+	"github.com/lockbench/lockbench/internal/redistest"
 	"github.com/lockbench/lockbench/lockimpl"
 )
 
 const confined = "~lb:* +@all -@dangerous -@admin"
 
-func attach(t *testing.T, existing containers.Existing) (*containers.Deployment, lockimpl.Target) {
+func attach(t *testing.T, config existing.Config) (*containers.Deployment, lockimpl.Target) {
 	t.Helper()
-	d, err := existing.Attach(t.Context())
+	d, err := config.Attach(t.Context())
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, d.Close()) })
 	target, err := d.Target(1)
@@ -27,16 +28,16 @@ func attach(t *testing.T, existing containers.Existing) (*containers.Deployment,
 	return d, target
 }
 
-func refusal(t *testing.T, existing containers.Existing) string {
+func refusal(t *testing.T, config existing.Config) string {
 	t.Helper()
-	_, err := existing.Attach(t.Context())
+	_, err := config.Attach(t.Context())
 	require.Error(t, err)
-	require.NotContains(t, err.Error(), doctortest.Secret)
+	require.NotContains(t, err.Error(), redistest.Secret)
 	return err.Error()
 }
 
-func asBench(addrs ...string) containers.Existing {
-	e := containers.Existing{Password: doctortest.Password}
+func asBench(addrs ...string) existing.Config {
+	e := existing.Config{Password: redistest.Password}
 	for _, addr := range addrs {
 		e.URLs = append(e.URLs, "redis://bench@"+addr)
 	}
@@ -44,10 +45,10 @@ func asBench(addrs ...string) containers.Existing {
 }
 
 // asStranger names a started deployment by its first entries.
-func asStranger(t *testing.T, d *containers.Deployment, entries int) containers.Existing {
+func asStranger(t *testing.T, d *containers.Deployment, entries int) existing.Config {
 	target, err := d.Target(1)
 	require.NoError(t, err)
-	e := containers.Existing{Password: target.Password}
+	e := existing.Config{Password: target.Password}
 	for _, addr := range target.Addrs[:entries] {
 		e.URLs = append(e.URLs, "redis://"+addr)
 	}
@@ -118,7 +119,7 @@ func TestRemoveKeysFollowsAFailoverOfExistingServers(t *testing.T) {
 
 func TestRemoveKeysScansALargeKeyspaceAndSaysWhenItStopsShort(t *testing.T) {
 	t.Parallel()
-	server := doctortest.Start(t, "enable-debug-command yes")
+	server := redistest.Start(t, "enable-debug-command yes")
 	require.NoError(t, server.Admin.Do(t.Context(), "DEBUG", "POPULATE", 50_000).Err())
 	require.NoError(t, server.Admin.Do(t.Context(), "DEBUG", "POPULATE", 500, "lb:mine").Err())
 	d, _ := attach(t, existingAt(server.URL()))
@@ -130,14 +131,14 @@ func TestRemoveKeysScansALargeKeyspaceAndSaysWhenItStopsShort(t *testing.T) {
 
 func TestAttachWorksWithWhatLittleAServerAllows(t *testing.T) {
 	t.Parallel()
-	d, target := attach(t, asBench(doctortest.Start(t, doctortest.User(confined)).Addr))
+	d, target := attach(t, asBench(redistest.Start(t, redistest.User(confined)).Addr))
 	require.Equal(t, lockimpl.Single, target.Topology)
 	require.Regexp(t, `^(redis|valkey) \d`, d.Facts().Server)
 	require.Empty(t, d.Facts().Settings)
 	_, err := d.Usage(t.Context())
 	require.ErrorContains(t, err, "NOPERM")
 
-	renamed := doctortest.Start(t, `rename-command CONFIG ""`, `rename-command HELLO ""`, doctortest.User("~* +@all"))
+	renamed := redistest.Start(t, `rename-command CONFIG ""`, `rename-command HELLO ""`, redistest.User("~* +@all"))
 	d, _ = attach(t, asBench(renamed.Addr))
 	require.Regexp(t, `^(redis|valkey) \d`, d.Facts().Server)
 	require.Empty(t, d.Facts().Settings)
@@ -145,20 +146,20 @@ func TestAttachWorksWithWhatLittleAServerAllows(t *testing.T) {
 
 func TestAttachRefusesWhatIsNotOneDeployment(t *testing.T) {
 	t.Parallel()
-	user := doctortest.User(confined)
-	master := doctortest.Start(t, user)
-	replica := doctortest.Start(t, user, master.ReplicaOf())
-	empty := doctortest.Start(t, "cluster-enabled yes")
-	var lone []*doctortest.Server
+	user := redistest.User(confined)
+	master := redistest.Start(t, user)
+	replica := redistest.Start(t, user, master.ReplicaOf())
+	empty := redistest.Start(t, "cluster-enabled yes")
+	var lone []*redistest.Server
 	for range 2 {
-		lone = append(lone, doctortest.Start(t, "cluster-enabled yes"))
+		lone = append(lone, redistest.Start(t, "cluster-enabled yes"))
 		require.NoError(t, lone[len(lone)-1].Admin.ClusterAddSlotsRange(t.Context(), 0, 16383).Err())
 	}
-	other := doctortest.Start(t)
-	both := doctortest.Start(t, "sentinel monitor one 127.0.0.1 "+master.Port+" 1", "sentinel monitor two 127.0.0.1 "+other.Port+" 1")
-	stranger := doctortest.Start(t, "sentinel monitor one 127.0.0.1 "+other.Port+" 1")
+	other := redistest.Start(t)
+	both := redistest.Start(t, "sentinel monitor one 127.0.0.1 "+master.Port+" 1", "sentinel monitor two 127.0.0.1 "+other.Port+" 1")
+	stranger := redistest.Start(t, "sentinel monitor one 127.0.0.1 "+other.Port+" 1")
 
-	for want, existing := range map[string]containers.Existing{
+	for want, config := range map[string]existing.Config{
 		"is a replica of " + master.Addr: existingAt(master.URL(), replica.URL()),
 		"is a replica of another server": asBench(replica.Addr),
 		"are the same server; give each": existingAt(master.URL(), other.URL(), "redis://localhost:"+master.Port),
@@ -173,7 +174,7 @@ func TestAttachRefusesWhatIsNotOneDeployment(t *testing.T) {
 		`one of ["one" "two"]`:           existingAt(both.URL() + "?master=three"),
 		"name different primaries":       existingAt(both.URL()+"?master=one", stranger.URL()),
 	} {
-		require.Contains(t, refusal(t, existing), want)
+		require.Contains(t, refusal(t, config), want)
 	}
 	_, target := attach(t, existingAt(both.URL()+"/2?master=two"))
 	require.Equal(t, []any{lockimpl.Sentinel, "two", 2}, []any{target.Topology, target.Primary, target.DB})
@@ -184,19 +185,19 @@ func TestAttachRefusesWhatIsNotOneDeployment(t *testing.T) {
 
 func TestAttachNamesTheFixWhenItCannotConnect(t *testing.T) {
 	t.Parallel()
-	pki, otherPKI := doctortest.NewPKI(t), doctortest.NewPKI(t)
-	server := pki.Start(t, "requirepass other", doctortest.User("~* +@all -scan"))
-	mute := doctortest.Start(t, `rename-command HELLO ""`, "requirepass other")
-	secure := func(addr string, ca, client *doctortest.PKI) containers.Existing {
-		return containers.Existing{URLs: []string{"rediss://:other@" + addr}, CAFile: ca.CAFile, CertFile: client.CertFile, KeyFile: client.KeyFile}
+	pki, otherPKI := redistest.NewPKI(t), redistest.NewPKI(t)
+	server := pki.Start(t, "requirepass other", redistest.User("~* +@all -scan"))
+	mute := redistest.Start(t, `rename-command HELLO ""`, "requirepass other")
+	secure := func(addr string, ca, client *redistest.PKI) existing.Config {
+		return existing.Config{URLs: []string{"rediss://:other@" + addr}, CAFile: ca.CAFile, CertFile: client.CertFile, KeyFile: client.KeyFile}
 	}
-	none := &doctortest.PKI{}
+	none := &redistest.PKI{}
 	for _, c := range []struct {
-		existing containers.Existing
-		want     string
+		config existing.Config
+		want   string
 	}{
 		{existingAt(server.URL()), "LOCKBENCH_PASSWORD"},
-		{containers.Existing{URLs: []string{server.URL()}, Password: doctortest.Password}, "LOCKBENCH_PASSWORD"},
+		{existing.Config{URLs: []string{server.URL()}, Password: redistest.Password}, "LOCKBENCH_PASSWORD"},
 		{asBench(mute.Addr), "LOCKBENCH_PASSWORD"},
 		{asBench(server.Addr), "allow +scan"},
 		{asBench(server.Addr + "/99"), "database number"},
@@ -206,17 +207,17 @@ func TestAttachNamesTheFixWhenItCannotConnect(t *testing.T) {
 		{secure(server.TLSAddr, pki, none), "tls-cert"},
 		{secure(server.TLSAddr, pki, otherPKI), "tls-cert"},
 		{secure(strings.Replace(server.TLSAddr, "127.0.0.1", "localhost", 1), pki, pki), "host name"},
-		{asBench(server.Addr, doctortest.ClosedPort(t)), "check that Redis listens"},
+		{asBench(server.Addr, redistest.ClosedPort(t)), "check that Redis listens"},
 	} {
-		require.Contains(t, refusal(t, c.existing), c.want, c.existing)
+		require.Contains(t, refusal(t, c.config), c.want, c.config)
 	}
 	attach(t, secure(server.TLSAddr, pki, pki))
 }
 
 func TestAttachDoesWithoutASeedThatIsDown(t *testing.T) {
 	t.Parallel()
-	master, down := doctortest.Start(t), doctortest.ClosedPort(t)
-	sentinel := doctortest.Start(t, "sentinel monitor one 127.0.0.1 "+master.Port+" 1")
+	master, down := redistest.Start(t), redistest.ClosedPort(t)
+	sentinel := redistest.Start(t, "sentinel monitor one 127.0.0.1 "+master.Port+" 1")
 	d, target := attach(t, existingAt("redis://"+down, sentinel.URL()))
 	require.Equal(t, []string{sentinel.Addr}, target.Addrs)
 	require.Contains(t, d.Facts().Warnings[0], down)
@@ -224,13 +225,13 @@ func TestAttachDoesWithoutASeedThatIsDown(t *testing.T) {
 
 func TestAttachKeepsOutAPasswordThatTheServerRepeats(t *testing.T) {
 	t.Parallel()
-	server := doctortest.Start(t, `rename-command AUTH ""`, `rename-command HELLO ""`)
+	server := redistest.Start(t, `rename-command AUTH ""`, `rename-command HELLO ""`)
 	require.Contains(t, refusal(t, asBench(server.Addr)), "unknown command")
 }
 
 func TestNodesOfExistingServersRefuseToFlushOrReconfigure(t *testing.T) {
 	t.Parallel()
-	ctx, server := t.Context(), doctortest.Start(t)
+	ctx, server := t.Context(), redistest.Start(t)
 	d, _ := attach(t, existingAt(server.URL()))
 	for _, command := range [][]any{{"FLUSHALL"}, {"script", "flush"}, {"CONFIG", "SET", "maxmemory", "1"}, {"KEYS", "*"}} {
 		require.ErrorIs(t, d.Node(1).Do(ctx, command...).Err(), lockimpl.ErrUnsupported)

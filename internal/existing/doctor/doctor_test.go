@@ -15,7 +15,8 @@ import (
 
 	"github.com/lockbench/lockbench/containers"
 	"github.com/lockbench/lockbench/containers/containerstest"
-	"github.com/lockbench/lockbench/containers/doctor/doctortest"
+	"github.com/lockbench/lockbench/internal/existing"
+	"github.com/lockbench/lockbench/internal/redistest"
 	"github.com/lockbench/lockbench/lockimpl"
 )
 
@@ -28,7 +29,7 @@ const (
 
 func examine(t *testing.T, urls ...string) []Finding {
 	t.Helper()
-	findings, err := Examine(t.Context(), containers.Existing{URLs: urls, Password: doctortest.Password})
+	findings, err := Examine(t.Context(), existing.Config{URLs: urls, Password: redistest.Password})
 	require.NoError(t, err)
 	for _, f := range findings {
 		if f.Status == Danger || f.Status == Unknown {
@@ -68,7 +69,7 @@ func TestSettingsAreJudgedAndWhatCannotBeReadIsUnknown(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			findings := examine(t, doctortest.Start(t, c.config...).URL())
+			findings := examine(t, redistest.Start(t, c.config...).URL())
 			for check, want := range c.want {
 				require.Regexp(t, want, said(findings, check), check)
 			}
@@ -78,7 +79,7 @@ func TestSettingsAreJudgedAndWhatCannotBeReadIsUnknown(t *testing.T) {
 
 func TestWaitAOFIsSupportedOnlyIfTheServerRunsIt(t *testing.T) {
 	t.Parallel()
-	server := doctortest.Start(t, durable)
+	server := redistest.Start(t, durable)
 	want := "^ok"
 	if server.Admin.Do(t.Context(), "WAITAOF", 0, 0, 1).Err() != nil {
 		want = "^note: Not supported"
@@ -88,9 +89,9 @@ func TestWaitAOFIsSupportedOnlyIfTheServerRunsIt(t *testing.T) {
 
 func TestNodesThatAreNotIndependentAreADanger(t *testing.T) {
 	t.Parallel()
-	a, b := doctortest.Start(t, evicting), doctortest.Start(t)
-	replica := doctortest.Start(t, a.ReplicaOf())
-	doctortest.Await(t, "the replica connects", func() bool {
+	a, b := redistest.Start(t, evicting), redistest.Start(t)
+	replica := redistest.Start(t, a.ReplicaOf())
+	redistest.Await(t, "the replica connects", func() bool {
 		return strings.Contains(a.Admin.Info(t.Context(), "replication").Val(), "connected_slaves:1")
 	})
 	findings := examine(t, a.URL(), b.URL())
@@ -104,15 +105,15 @@ func TestNodesThatAreNotIndependentAreADanger(t *testing.T) {
 }
 
 func TestNodesAtDifferentAddressesAreIndependentOnlyIfTheyTellTheirIDs(t *testing.T) {
-	at := func(peer, id string) *containers.Server {
-		return &containers.Server{Peer: netip.MustParseAddrPort(peer), Info: map[string]string{"run_id": id}}
+	at := func(peer, id string) *existing.Server {
+		return &existing.Server{Peer: netip.MustParseAddrPort(peer), Info: map[string]string{"run_id": id}}
 	}
-	for want, servers := range map[Status][]*containers.Server{
+	for want, servers := range map[Status][]*existing.Server{
 		OK:      {at("192.0.2.1:1", "a"), at("192.0.2.2:1", "b")},
 		Unknown: {at("192.0.2.1:1", "a"), at("192.0.2.2:1", "")},
 		Danger:  {at("127.0.0.2:1", "a"), at("192.0.2.2:1", "b"), at("[::1]:1", "c")},
 	} {
-		findings := independence(&containers.Survey{Topology: lockimpl.Independent, Servers: servers})
+		findings := independence(&existing.Survey{Topology: lockimpl.Independent, Servers: servers})
 		require.Len(t, findings, 1)
 		require.Equal(t, want, findings[0].Status)
 	}
@@ -139,11 +140,11 @@ func (s skew) ProcessHook(next redis.ProcessHook) redis.ProcessHook {
 
 func TestClocksAreComparedWithThisMachineAndWithEachOther(t *testing.T) {
 	t.Parallel()
-	var servers []*containers.Server
+	var servers []*existing.Server
 	for _, by := range []time.Duration{time.Hour, time.Hour, -time.Minute} {
-		server := doctortest.Start(t)
+		server := redistest.Start(t)
 		server.Admin.AddHook(skew(by))
-		servers = append(servers, &containers.Server{Addr: server.Addr, Client: server.Admin})
+		servers = append(servers, &existing.Server{Addr: server.Addr, Client: server.Admin})
 	}
 	agreeing := clocks(t.Context(), servers[:2])
 	require.Equal(t, Danger, agreeing[0].Status)

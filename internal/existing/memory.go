@@ -1,8 +1,10 @@
-package containers
+package existing
 
 import (
 	"fmt"
 	"time"
+
+	"github.com/lockbench/lockbench/internal/admin"
 )
 
 const (
@@ -32,11 +34,11 @@ type Memory struct {
 	Policy  string
 }
 
-func memoryOf(state info) Memory {
-	m := Memory{Known: state["maxmemory"] != "", Limit: int64(state.number("maxmemory")), Policy: state["maxmemory_policy"]}
-	m.Free = max(0, m.Limit-int64(state.number("used_memory")-state.number("mem_not_counted_for_evict")))
+func memoryOf(state admin.Info) Memory {
+	m := Memory{Known: state["maxmemory"] != "", Limit: int64(state.Number("maxmemory")), Policy: state["maxmemory_policy"]}
+	m.Free = max(0, m.Limit-int64(state.Number("used_memory")-state.Number("mem_not_counted_for_evict")))
 	if state["repl_backlog_active"] == "1" {
-		m.Backlog = max(0, int64(state.number("repl_backlog_size")-state.number("repl_backlog_histlen")))
+		m.Backlog = max(0, int64(state.Number("repl_backlog_size")-state.Number("repl_backlog_histlen")))
 	}
 	return m
 }
@@ -46,31 +48,31 @@ func Megabytes(bytes int64) string { return fmt.Sprintf("%.1f MB", float64(bytes
 
 // shortage says how a master ran out of memory between two readings, or would
 // have by the next. It is nil if it did not.
-func shortage(before, now info) error {
+func shortage(before, now admin.Info) error {
 	memory := memoryOf(now)
 	// It may grow as much again before the next reading, and again before the load stops.
-	growth := int64(now.number("used_memory") - before.number("used_memory"))
+	growth := int64(now.Number("used_memory") - before.Number("used_memory"))
 	needed := memoryReserve + min(2*max(0, growth), maxHeadroom)
-	evicted := now.number("evicted_keys") - before.number("evicted_keys")
+	evicted := now.Number("evicted_keys") - before.Number("evicted_keys")
 	switch {
 	case evicted > 0:
 		return fmt.Errorf("evicted %.0f keys during the trial, which may have been the application's (maxmemory-policy %s)", evicted, memory.Policy)
-	case now.refusedForMemory() > before.refusedForMemory():
-		return fmt.Errorf("refused %d writes with OOM during the trial, which may have been the application's", now.refusedForMemory()-before.refusedForMemory())
+	case refusedForMemory(now) > refusedForMemory(before):
+		return fmt.Errorf("refused %d writes with OOM during the trial, which may have been the application's", refusedForMemory(now)-refusedForMemory(before))
 	case memory.Limit > 0 && memory.Free < needed:
 		return fmt.Errorf("had only %s left of its maxmemory of %s; it had not yet evicted a key or refused a write", Megabytes(memory.Free), Megabytes(memory.Limit))
 	}
 	return nil
 }
 
-func (i info) refusedForMemory() (count int64) {
-	_, _ = fmt.Sscanf(i["errorstat_OOM"], "count=%d", &count) // There is no line until there is one.
+func refusedForMemory(state admin.Info) (count int64) {
+	_, _ = fmt.Sscanf(state["errorstat_OOM"], "count=%d", &count) // There is no line until there is one.
 	return count
 }
 
 // untilFull is the least time in which a load could use up a server's memory, but
 // within the limits of polling.
-func untilFull(state info) time.Duration {
+func untilFull(state admin.Info) time.Duration {
 	memory := memoryOf(state)
 	if memory.Limit == 0 {
 		return pollEvery

@@ -1,9 +1,12 @@
-package containers
+package existing
 
 import (
 	"fmt"
 	"slices"
 	"time"
+
+	"github.com/lockbench/lockbench/containers"
+	"github.com/lockbench/lockbench/internal/admin"
 )
 
 // ChangeKind is a thing that others do to existing servers.
@@ -28,22 +31,22 @@ type Change struct {
 	Kind ChangeKind
 	// Node is the master that it was done to, from 1.
 	Node int
-	Effect
+	containers.Effect
 
-	to    *node // of a resharding
-	moved int   // slots
+	to    *Server // of a resharding
+	moved int     // slots
 }
 
 // newChange is one that is seen now, and had not happened at since.
-func newChange(kind ChangeKind, n *node, since time.Time, evidence string) Change {
-	return Change{Kind: kind, Node: n.number, Effect: Effect{Struck: since, Undone: time.Now(), Took: true, Evidence: evidence}}
+func newChange(kind ChangeKind, n *Server, since time.Time, evidence string) Change {
+	return Change{Kind: kind, Node: n.number, Effect: containers.Effect{Struck: since, Undone: time.Now(), Took: true, Evidence: evidence}}
 }
 
 // nodeLog is what a node has said in INFO.
 type nodeLog struct {
-	secretive bool // it refuses INFO
-	last      info
-	lastAt    time.Time
+	refusesInfo bool
+	last        admin.Info
+	lastAt      time.Time
 	// replicaAt is when it last was a replica.
 	replicaAt time.Time
 	// samples are the latest readings in which it was a master.
@@ -73,41 +76,41 @@ func (l *nodeLog) closeSample() {
 	}
 }
 
-func (l *nodeLog) record(asked time.Time, state info) {
+func (l *nodeLog) record(asked time.Time, state admin.Info) {
 	if l.forks == nil {
 		l.forks = map[string]position{}
 	}
-	left := position{state["master_replid2"], state.number("second_repl_offset") - 1, state["run_id"]}
+	left := position{state["master_replid2"], state.Number("second_repl_offset") - 1, state["run_id"]}
 	l.forks[left.stream] = left
 	l.last, l.lastAt = state, asked
-	if !state.master() {
+	if !state.IsMaster() {
 		l.replicaAt = asked
 		return
 	}
-	now := position{state["master_replid"], state.number("master_repl_offset"), state["run_id"]}
+	now := position{state["master_replid"], state.Number("master_repl_offset"), state["run_id"]}
 	l.samples = append(l.samples[max(0, len(l.samples)-keptSamples):], sample{position: now, at: asked})
 }
 
 // lostOn bounds the keys of a master by their place alone.
-func (s seating) lostOn(master *node, loss Loss) LostKeys {
-	return LostKeys{Loss: loss, ReplicaSet: slices.Index(s.masters, master) + 1, Slots: s.slotsOf(master)}
+func (v view) lostOn(master *Server, loss containers.Loss) containers.LostKeys {
+	return containers.LostKeys{Loss: loss, ReplicaSet: slices.Index(v.masters, master) + 1, Slots: v.slotsOf(master)}
 }
 
 // replaced is the change when another process answers at a master's address.
-func (p *Poller) replaced(n *node, log *nodeLog, state info) Change {
-	c, loss := newChange(ChangeRestart, n, log.lastAt, n.name+" was restarted, and may have lost keys."), LossWrite
-	settings := p.d.facts.Settings
+func (p *Poller) replaced(n *Server, log *nodeLog, state admin.Info) Change {
+	c, loss := newChange(ChangeRestart, n, log.lastAt, n.Addr+" was restarted, and may have lost keys."), containers.LossWrite
+	settings := p.settings
 	switch {
-	case state.number("uptime_in_seconds") > time.Since(log.lastAt).Seconds()+2:
-		c.Kind, loss = ChangeFailover, LossFailover
-		c.Evidence = n.name + " now leads to another server, which may lack keys."
+	case state.Number("uptime_in_seconds") > time.Since(log.lastAt).Seconds()+2:
+		c.Kind, loss = ChangeFailover, containers.LossFailover
+		c.Evidence = n.Addr + " now leads to another server, which may lack keys."
 	case settings["appendonly"] == "yes" && settings["appendfsync"] == "always":
-		c.Evidence = n.name + " was restarted, and had synced every write."
+		c.Evidence = n.Addr + " was restarted, and had synced every write."
 		return c
 	}
-	lost := p.seating.lostOn(n, loss)
+	lost := p.view.lostOn(n, loss)
 	lost.To, lost.Visible = c.Undone, c.Struck
-	c.Loss, c.Lost = loss, []LostKeys{lost}
+	c.Loss, c.Lost = loss, []containers.LostKeys{lost}
 	return c
 }
 
@@ -115,21 +118,21 @@ func (p *Poller) replaced(n *node, log *nodeLog, state info) Change {
 // have come back to say how far it had got.
 type handover struct {
 	Change
-	from, to *node
-	lost     LostKeys
+	from, to *Server
+	lost     containers.LostKeys
 	// samples are the old master's, of the stream that it led.
 	samples []sample
 }
 
-// noteMoves records how the masters differ between two seatings. p.mu is held.
-func (p *Poller) noteMoves(before, now seating) {
+// noteMoves records how the masters differ between two views. p.mu is held.
+func (p *Poller) noteMoves(before, now view) {
 	if before.ranges == nil {
 		if from, to := before.masters[0], now.masters[0]; from != to {
 			p.noteFailover(before, from, to)
 		}
 		return
 	}
-	type move struct{ from, to *node }
+	type move struct{ from, to *Server }
 	var moves []move
 	moved := map[move]int{}
 	for _, old := range before.ranges {
@@ -152,7 +155,7 @@ func (p *Poller) noteMoves(before, now seating) {
 	}
 }
 
-func (p *Poller) noteReshard(since time.Time, from, to *node, moved int) {
+func (p *Poller) noteReshard(since time.Time, from, to *Server, moved int) {
 	i := slices.IndexFunc(p.changes, func(c Change) bool {
 		return c.Node == from.number && c.to == to && since.Sub(c.Undone) < reshardGap
 	})
@@ -162,15 +165,15 @@ func (p *Poller) noteReshard(since time.Time, from, to *node, moved int) {
 	}
 	c := &p.changes[i]
 	c.to, c.moved, c.Undone = to, c.moved+moved, time.Now()
-	c.Evidence = fmt.Sprintf("%s gave %d of its slots to %s.", from.name, c.moved, to.name)
+	c.Evidence = fmt.Sprintf("%s gave %d of its slots to %s.", from.Addr, c.moved, to.Addr)
 }
 
-func (p *Poller) noteFailover(before seating, from, to *node) {
-	h := handover{Change: newChange(ChangeFailover, from, before.at, ""), from: from, to: to, lost: before.lostOn(from, LossFailover)}
+func (p *Poller) noteFailover(before view, from, to *Server) {
+	h := handover{Change: newChange(ChangeFailover, from, before.at, ""), from: from, to: to, lost: before.lostOn(from, containers.LossFailover)}
 	// The server that was asked may have heard late of the promotion.
 	h.lost.Visible = p.logs[to].replicaAt
 	if h.lost.Visible.IsZero() {
-		h.lost.Visible = before.at.Add(-glance)
+		h.lost.Visible = before.at.Add(-askTimeout)
 	}
 	h.samples = slices.Clone(p.logs[from].samples)
 	p.handover = append(p.handover, h)
@@ -180,7 +183,7 @@ func (p *Poller) noteFailover(before seating, from, to *node) {
 func (h handover) change(from, to *nodeLog) Change {
 	c, lost := h.Change, h.lost
 	lost.To = c.Undone
-	c.Evidence = fmt.Sprintf("%s took over from %s", h.to.name, h.from.name)
+	c.Evidence = fmt.Sprintf("%s took over from %s", h.to.Addr, h.from.Addr)
 	if led, kept, known := h.promotion(to); known {
 		// After a restart the old master may have loaded less than it had written.
 		if rejoined := from.forks[led.stream]; rejoined.runID == led.runID && rejoined.offset <= kept {
@@ -198,7 +201,7 @@ func (h handover) change(from, to *nodeLog) Change {
 		}
 	}
 	c.Evidence += ", and may lack its last writes."
-	c.Loss, c.Lost = LossFailover, []LostKeys{lost}
+	c.Loss, c.Lost = containers.LossFailover, []containers.LostKeys{lost}
 	return c
 }
 

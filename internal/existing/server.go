@@ -1,4 +1,4 @@
-package containers
+package existing
 
 import (
 	"cmp"
@@ -11,10 +11,12 @@ import (
 	"net/netip"
 	"os"
 	"strings"
+	"sync/atomic"
 	"syscall"
 
 	"github.com/redis/go-redis/v9"
 
+	"github.com/lockbench/lockbench/internal/admin"
 	"github.com/lockbench/lockbench/lockimpl"
 )
 
@@ -34,13 +36,17 @@ type Server struct {
 	Version string
 	Replica bool
 	// Info is the reply to INFO by field, and empty if INFO is refused.
-	Info map[string]string
+	Info admin.Info
 	// Client never retries, keeps to deadlines, and refuses to change anything
 	// but by DEL.
 	Client *redis.Client
 
 	mode string
-	node *node
+	// announced is the address that the other servers give for it.
+	announced string
+	number    int // from 1, among the data nodes
+	// silentReplica is set while a Poller gets no answer from it and it is not a master.
+	silentReplica atomic.Bool
 }
 
 // Settings returns those of the named settings that the server will tell.
@@ -68,15 +74,14 @@ func (s *Server) same(other *Server) bool {
 
 func newServer(target lockimpl.Target, announced string) *Server {
 	addr := cmp.Or(target.Routes[announced], announced)
-	n := newNode("", 0, announced, addr, target)
-	n.name = addr
-	n.admin.AddHook(guard{})
-	return &Server{Addr: addr, Client: n.admin, node: n}
+	client := admin.NewClient(target, addr)
+	client.AddHook(guard{})
+	return &Server{Addr: addr, Client: client, announced: announced}
 }
 
 // greet connects to the server and asks what it is.
 func (s *Server) greet(ctx context.Context, target lockimpl.Target) error {
-	ctx, cancel := context.WithTimeout(ctx, 3*replyTimeout)
+	ctx, cancel := context.WithTimeout(ctx, 3*admin.ReplyTimeout)
 	defer cancel()
 	// go-redis would log a failed dial, and does not tell the peer's address.
 	conn, err := target.Dial(ctx, "tcp", s.Addr)
@@ -92,8 +97,9 @@ func (s *Server) greet(ctx context.Context, target lockimpl.Target) error {
 	if err := s.Client.Process(ctx, hello); err != nil && !errors.As(err, &refusal) {
 		return err
 	}
-	state, err := s.node.info(ctx)
-	if s.Info = state; hello.Err() != nil && err != nil {
+	state, err := admin.ReadInfo(ctx, s.Client)
+	s.Info = state
+	if hello.Err() != nil && err != nil {
 		return err
 	}
 	said := func(field string) string {
@@ -103,8 +109,9 @@ func (s *Server) greet(ctx context.Context, target lockimpl.Target) error {
 	s.mode = cmp.Or(said("mode"), state["redis_mode"], state["server_mode"], modeStandalone)
 	role := cmp.Or(said("role"), state["role"])
 	s.Replica = role == "replica" || role == "slave"
-	if s.Version = said("server") + " " + said("version"); err == nil {
-		s.Version = serverName(state)
+	s.Version = said("server") + " " + said("version")
+	if err == nil {
+		s.Version = state.Product()
 	}
 	return nil
 }

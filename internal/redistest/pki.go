@@ -1,4 +1,4 @@
-package doctortest
+package redistest
 
 import (
 	"crypto/ecdsa"

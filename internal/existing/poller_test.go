@@ -1,7 +1,6 @@
-package containers_test
+package existing_test
 
 import (
-	"strings"
 	"testing"
 	"time"
 
@@ -9,19 +8,20 @@ import (
 
 	"github.com/lockbench/lockbench/containers"
 	"github.com/lockbench/lockbench/containers/containerstest"
-	"github.com/lockbench/lockbench/containers/doctor/doctortest"
+	"github.com/lockbench/lockbench/internal/existing"
+	"github.com/lockbench/lockbench/internal/redistest"
 	"github.com/lockbench/lockbench/lockimpl"
 )
 
-func pollExisting(t *testing.T, existing containers.Existing) (*containers.Deployment, *containers.Poller) {
+func pollExisting(t *testing.T, config existing.Config) (*containers.Deployment, *existing.Poller) {
 	t.Helper()
-	d, _ := attach(t, existing)
-	poller, err := d.Poll(t.Context(), func(err error) { t.Error(err) })
+	d, _ := attach(t, config)
+	poller, err := existing.Poll(t.Context(), d, func(err error) { t.Error(err) })
 	require.NoError(t, err)
 	return d, poller
 }
 
-func onlyChange(t *testing.T, poller *containers.Poller, kind containers.ChangeKind) containers.Change {
+func onlyChange(t *testing.T, poller *existing.Poller, kind existing.ChangeKind) existing.Change {
 	t.Helper()
 	changes := poller.Stop(t.Context())
 	require.Len(t, changes, 1)
@@ -46,9 +46,9 @@ func TestAPollerSeesThatAGracefulFailoverLostNothing(t *testing.T) {
 	theirs := containerstest.Start(t, containers.Config{Topology: lockimpl.Cluster})
 	_, poller := pollExisting(t, asStranger(t, theirs, 1))
 	require.InDelta(t, 1.0/3, poller.Memory[0].Share, 0.001)
-	doctortest.SwitchTo(t, theirs.Node(4))
-	doctortest.AwaitInStep(t, theirs.Node(1))
-	change := onlyChange(t, poller, containers.ChangeFailover)
+	redistest.SwitchTo(t, theirs.Node(4))
+	redistest.AwaitInStep(t, theirs.Node(1))
+	change := onlyChange(t, poller, existing.ChangeFailover)
 	require.Contains(t, change.Evidence, "had all its writes")
 	require.Empty(t, change.Lost)
 }
@@ -66,7 +66,7 @@ func TestAPollerBoundsWhatAFailoverLostAndDoesWithoutTheOldMaster(t *testing.T) 
 				written = time.Now()
 			}})
 			require.NoError(t, err)
-			change := onlyChange(t, poller, containers.ChangeFailover)
+			change := onlyChange(t, poller, existing.ChangeFailover)
 			require.Equal(t, containers.LossFailover, change.Loss)
 			lost := change.Lost[0]
 			require.Equal(t, 1, lost.ReplicaSet)
@@ -90,7 +90,7 @@ func TestAPollerSeesARestart(t *testing.T) {
 			active, err := theirs.Strike(t.Context(), containers.Fault{Kind: containers.Kill, Node: 1})
 			require.NoError(t, err)
 			require.NoError(t, active.Heal(t.Context()))
-			require.Equal(t, loss, onlyChange(t, poller, containers.ChangeRestart).Loss)
+			require.Equal(t, loss, onlyChange(t, poller, existing.ChangeRestart).Loss)
 		})
 	}
 }
@@ -98,19 +98,15 @@ func TestAPollerSeesARestart(t *testing.T) {
 func TestAReshardingToANewMasterIsSeenAndItsKeysAreRemoved(t *testing.T) {
 	t.Parallel()
 	ctx, config := t.Context(), []string{"cluster-enabled yes", "cluster-announce-ip 127.0.0.1"}
-	old, added := doctortest.Start(t, config...), doctortest.Start(t, config...)
+	old, added := redistest.Start(t, config...), redistest.Start(t, config...)
 	require.NoError(t, old.Admin.ClusterAddSlotsRange(ctx, 0, 16383).Err())
 	d, poller := pollExisting(t, existingAt(old.URL()))
-	bus := added.Admin.ConfigGet(ctx, "cluster-port").Val()["cluster-port"]
-	require.NoError(t, old.Admin.Do(ctx, "CLUSTER", "MEET", "127.0.0.1", added.Port, bus).Err())
-	for _, server := range []*doctortest.Server{old, added} {
-		doctortest.Await(t, "the cluster forms", func() bool { return strings.Contains(server.Admin.ClusterInfo(ctx).Val(), "cluster_state:ok") })
-	}
+	redistest.Join(t, old, added)
 	for _, key := range []string{"lb:mine:1", "lb:mine:2"} {
 		require.NoError(t, old.Admin.Set(ctx, key, "", 0).Err())
-		doctortest.Migrate(t, int(old.Admin.ClusterKeySlot(ctx, key).Val()), old.Admin, added.Admin)()
+		redistest.Migrate(t, int(old.Admin.ClusterKeySlot(ctx, key).Val()), old.Admin, added.Admin)()
 	}
-	change := onlyChange(t, poller, containers.ChangeReshard)
+	change := onlyChange(t, poller, existing.ChangeReshard)
 	require.Equal(t, old.Addr+" gave 2 of its slots to "+added.Addr+".", change.Evidence)
 	require.Empty(t, change.Loss)
 	require.EqualValues(t, 2, added.Admin.DBSize(ctx).Val())

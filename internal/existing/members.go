@@ -1,4 +1,4 @@
-package containers
+package existing
 
 import (
 	"context"
@@ -10,6 +10,7 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
+	"github.com/lockbench/lockbench/internal/admin"
 	"github.com/lockbench/lockbench/lockimpl"
 )
 
@@ -19,17 +20,17 @@ func (s *Survey) exploreCluster(ctx context.Context) error {
 		return errors.New("lockbench uses database 0 of a cluster: take the database number out of the URL")
 	}
 	var first []redis.ClusterSlot
-	for i, guide := range s.guides {
-		ranges, err := cluster{}.view(ctx, guide.node)
+	for i, seed := range s.seeds {
+		ranges, err := admin.SlotTable(ctx, seed.Client)
 		switch {
 		case err != nil:
-			return fmt.Errorf("ask %s for the cluster's nodes (allow +cluster|slots): %w", guide.Addr, err)
+			return fmt.Errorf("ask %s for the cluster's nodes (allow +cluster|slots): %w", seed.Addr, err)
 		case len(ranges) == 0:
-			return fmt.Errorf("%s is in cluster mode but knows no slots: create the cluster first", guide.Addr)
+			return fmt.Errorf("%s is in cluster mode but knows no slots: create the cluster first", seed.Addr)
 		case i == 0:
 			first = ranges
 		case !shareNode(first, ranges):
-			return fmt.Errorf("%s and %s are in different clusters: give nodes of one", s.guides[0].Addr, guide.Addr)
+			return fmt.Errorf("%s and %s are in different clusters: give nodes of one", s.seeds[0].Addr, seed.Addr)
 		}
 	}
 	masters, replicas := membersOf(first)
@@ -68,7 +69,7 @@ func shareNode(a, b []redis.ClusterSlot) bool {
 
 func (s *Survey) exploreSentinels(ctx context.Context) error {
 	s.Topology = lockimpl.Sentinel
-	first := s.guides[0]
+	first := s.seeds[0]
 	if s.target.Primary == "" {
 		names, err := primariesOf(ctx, first)
 		if err != nil {
@@ -80,14 +81,14 @@ func (s *Survey) exploreSentinels(ctx context.Context) error {
 		s.target.Primary = names[0]
 	}
 	var primary string
-	for _, guide := range s.guides {
-		addr, err := s.primaryAt(ctx, guide)
+	for _, seed := range s.seeds {
+		addr, err := s.primaryAt(ctx, seed)
 		if err != nil {
 			return err
 		}
 		if primary != "" && addr != primary {
 			return fmt.Errorf("the Sentinels at %s and %s name different primaries, %s and %s: give Sentinels of one set, outside a failover",
-				first.Addr, guide.Addr, primary, addr)
+				first.Addr, seed.Addr, primary, addr)
 		}
 		primary = addr
 	}

@@ -1,9 +1,10 @@
-package doctortest
+package redistest
 
 import (
 	"cmp"
 	"fmt"
 	"net"
+	"strings"
 	"testing"
 
 	"github.com/redis/go-redis/v9"
@@ -59,5 +60,17 @@ func Migrate(t testing.TB, slot int, from, to *redis.Client) (finish func()) {
 		for _, server := range []*redis.Client{to, from} {
 			require.NoError(t, server.Do(ctx, "CLUSTER", "SETSLOT", slot, "NODE", toID).Err())
 		}
+	}
+}
+
+// Join adds a server to the cluster of another, which must have all the slots, and
+// returns when both serve.
+func Join(t testing.TB, member, added *Server) {
+	t.Helper()
+	ctx := t.Context()
+	bus := added.Admin.ConfigGet(ctx, "cluster-port").Val()["cluster-port"]
+	require.NoError(t, member.Admin.Do(ctx, "CLUSTER", "MEET", "127.0.0.1", added.Port, bus).Err())
+	for _, server := range []*Server{member, added} {
+		Await(t, "the cluster forms", func() bool { return strings.Contains(server.Admin.ClusterInfo(ctx).Val(), "cluster_state:ok") })
 	}
 }

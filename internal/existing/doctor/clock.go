@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/lockbench/lockbench/containers"
+	"github.com/lockbench/lockbench/internal/existing"
 )
 
 const (
@@ -34,7 +34,7 @@ func (o offset) String() string {
 }
 
 // readClock knows only that the server read its clock during the round trip.
-func readClock(ctx context.Context, server *containers.Server) (offset, error) {
+func readClock(ctx context.Context, server *existing.Server) (offset, error) {
 	best := offset{clock: server.Addr, reference: "this machine"}
 	for i := range clockSamples {
 		sent := time.Now()
@@ -49,7 +49,7 @@ func readClock(ctx context.Context, server *containers.Server) (offset, error) {
 	return best, nil
 }
 
-func clocks(ctx context.Context, servers []*containers.Server) []Finding {
+func clocks(ctx context.Context, servers []*existing.Server) []Finding {
 	var (
 		findings      []Finding
 		here, between []offset

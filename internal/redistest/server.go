@@ -1,6 +1,7 @@
-// Package doctortest starts servers for tests that treat them as someone else's:
-// configured line by line, with TLS, ACL users or renamed commands.
-package doctortest
+// Package redistest helps the tests of lockbench to use real servers. It starts
+// servers that stand for a user's own: configured line by line, with TLS, ACL users
+// or renamed commands.
+package redistest
 
 import (
 	"fmt"
