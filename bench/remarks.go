@@ -6,7 +6,6 @@ import (
 	"sync"
 
 	"github.com/lockbench/lockbench/bench/result"
-	"github.com/lockbench/lockbench/containers"
 )
 
 // maxDoubts bounds those that a soak of many faults can raise.
@@ -73,7 +72,5 @@ func (r *run) remarkOnMissingKeys() {
 func (l *faultLog) struckNetwork() bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return slices.ContainsFunc(l.entries, func(e *faultEntry) bool {
-		return e.fault.Kind == containers.LostReply || e.fault.Kind == containers.Partition && e.fault.Cut != containers.CutReplica
-	})
+	return slices.ContainsFunc(l.entries, func(e *faultEntry) bool { return e.fault.InNetwork() })
 }

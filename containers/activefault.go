@@ -8,8 +8,6 @@ import (
 	"strings"
 	"sync"
 	"time"
-
-	"github.com/lockbench/lockbench/lockimpl"
 )
 
 // Loss is how keys were seen to be lost.
@@ -70,44 +68,25 @@ type ActiveFault struct {
 	effect Effect // its Evidence is clauses, which Effect makes a sentence of
 }
 
-// strikes is how each fault is done. A strike adds to a.undo as it goes.
-var strikes = map[FaultKind]func(a *ActiveFault, ctx context.Context, n *node, f Fault) error{
-	Kill:       (*ActiveFault).kill,
-	PowerLoss:  (*ActiveFault).kill,
-	Pause:      (*ActiveFault).pause,
-	Partition:  (*ActiveFault).partition,
-	Failover:   (*ActiveFault).failover,
-	ClockJump:  (*ActiveFault).jumpClock,
-	LostReply:  (*ActiveFault).loseReplies,
-	Evict:      (*ActiveFault).evict,
-	Switchover: (*ActiveFault).switchOver,
-	Reshard:    (*ActiveFault).reshard,
-}
-
 // Strike returns once f is in force, which for a failover is when a replica
 // has been elected. The fault lasts until Heal. Several can be in force at
 // once; one that finds its node already down does not take.
 func (d *Deployment) Strike(ctx context.Context, f Fault) (*ActiveFault, error) {
-	if d.roster != nil {
-		return nil, fmt.Errorf("%s is %w on an existing deployment: lockbench never breaks a server that it did not start", f.Kind, lockimpl.ErrUnsupported)
-	}
-	if err := d.config.Check(f); err != nil {
+	if err := d.Check(f); err != nil {
 		return nil, err
 	}
 	if f.InHolder() {
 		return nil, fmt.Errorf("%s happens in a holder, not in a deployment", f.Kind)
-	}
-	if !d.config.mayStrike(f.Kind) {
-		return nil, fmt.Errorf("%s is not among the Config.Faults that the deployment was started for", f.Kind)
 	}
 	if d.life.Err() != nil {
 		return nil, errClosed
 	}
 	ctx, cancel := d.bound(ctx, f.Lag)
 	defer cancel()
-	a := &ActiveFault{d: d, effect: Effect{Struck: time.Now(), Evidence: "nothing was seen"}}
+	row := f.row()
+	a := &ActiveFault{d: d, effect: Effect{Struck: time.Now(), Evidence: "nothing was seen", Emulated: row.emulated}}
 	n := d.nodes[f.Node-1]
-	err := strikes[f.Kind](a, ctx, n, f)
+	err := row.strike(a, ctx, n, f)
 	if err != nil && ctx.Err() == nil && !a.ownsNode && len(upOnly(n.replicaSet.nodes)) < len(n.replicaSet.nodes) {
 		a.missed("another fault took a node of the replica set down first")
 		return a, nil

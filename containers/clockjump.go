@@ -9,6 +9,9 @@ import (
 	"time"
 )
 
+// ClockJump moves the expiry of every key on a node.
+const ClockJump FaultKind = "clock-jump"
+
 // jumpScript brings every expiry ARGV[2] ms nearer, provided that a key which
 // matches ARGV[1] has one. It returns how many keys it moved, and then the
 // names of those that match.
@@ -35,7 +38,6 @@ const keyWait = time.Second
 // jumpClock does to the keys what a jump of the node's clock would do. It has
 // nothing to undo: the clock stays where it jumped to.
 func (a *ActiveFault) jumpClock(ctx context.Context, n *node, f Fault) error {
-	a.update(func(e *Effect) { e.Emulated = true })
 	n = a.d.masterOf(ctx, n)
 	giveUp := time.Now().Add(keyWait)
 	return await(ctx, func(ctx context.Context) error {

@@ -45,7 +45,7 @@ type Config struct {
 	// Faults are the kinds that may be struck. They decide whether the
 	// deployment has a proxy, the fsync watcher and quick failure detection.
 	Faults []FaultKind
-	// SlowFailureDetection keeps Redis's own slow failure detection despite them, so that a
+	// SlowFailureDetection keeps Redis's own timeouts whatever the Faults, so that a
 	// node that restarts at once is never replaced, however slow the machine.
 	SlowFailureDetection bool
 	// BlocksSyncs runs the nodes under the fsync watcher, for BlockSync.
@@ -95,8 +95,10 @@ func (c Config) Validate() error {
 	if c.DiskLatency > 0 {
 		return c.needLinux("disk-latency")
 	}
-	if c.mayStrike(PowerLoss) {
-		return c.needLinux(string(PowerLoss))
+	for _, kind := range c.Faults {
+		if kind.row().has(needsWatcher) {
+			return c.needLinux(string(kind))
+		}
 	}
 	if c.BlocksSyncs {
 		return c.needLinux("a fault during a sync")
@@ -114,21 +116,23 @@ func (c Config) needLinux(feature string) error {
 	return nil
 }
 
-func (c Config) mayStrike(kinds ...FaultKind) bool {
-	return slices.ContainsFunc(kinds, func(k FaultKind) bool { return slices.Contains(c.Faults, k) })
+func (c Config) anyFault(need faultNeeds) bool {
+	return slices.ContainsFunc(c.Faults, func(kind FaultKind) bool { return kind.row().has(need) })
 }
 
-func (c Config) proxied() bool { return c.RTT > 0 || c.mayStrike(Partition, LostReply) }
+func (c Config) proxied() bool {
+	return c.RTT > 0 || slices.ContainsFunc(c.Faults, func(kind FaultKind) bool { return kind.row().victim == theNetwork })
+}
 
 func (c Config) watched() bool {
-	return c.DiskLatency > 0 || c.BlocksSyncs || c.mayStrike(PowerLoss) && c.Fsync != FsyncOff
+	hasFilesToCut := c.anyFault(needsWatcher) && c.Fsync != FsyncOff
+	return hasFilesToCut || c.DiskLatency > 0 || c.BlocksSyncs
 }
 
-func (c Config) restarts() bool { return c.mayStrike(Kill, PowerLoss, Failover) }
+func (c Config) restarts() bool { return c.anyFault(needsRestarts) }
 
-func (c Config) losesNodes() bool {
-	return !c.SlowFailureDetection && (c.restarts() || c.mayStrike(Pause, Switchover))
-}
+// losesNodes reports whether a silent master is replaced after failureTimeout.
+func (c Config) losesNodes() bool { return c.anyFault(needsQuickDetection) && !c.SlowFailureDetection }
 
 // failureTimeout is how long a node may be silent before it is replaced, in a
 // deployment that loses nodes. A slow disk blocks a healthy node too.

@@ -16,6 +16,9 @@ import (
 	"github.com/redis/go-redis/v9"
 )
 
+// Evict keeps a node at its memory limit.
+const Evict FaultKind = "evict"
+
 const (
 	fillerPrefix = "lockbench-filler:"
 	fillerSize   = 60 << 10

@@ -9,6 +9,9 @@ import (
 	"time"
 )
 
+// Failover cuts replication, kills the master and awaits the election.
+const Failover FaultKind = "failover"
+
 // cutReplication stops replication within master's replica set until restore is
 // called or the fault is healed. It does nothing, and restore is nil, unless
 // the master and a replica are up.

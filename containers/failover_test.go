@@ -76,7 +76,11 @@ func TestOverlappingFaultsHealInAnyOrder(t *testing.T) {
 		var actives []*containers.ActiveFault
 		for i := range kinds {
 			node := 1 + i%2*r.Facts().Masters
-			actives = append(actives, r.strike(containers.Fault{Kind: kinds[len(kinds)-1-i], Node: node, Cut: containers.CutReplica}))
+			fault := containers.Fault{Kind: kinds[len(kinds)-1-i], Node: node}
+			if fault.Kind == containers.Partition {
+				fault.Cut = containers.CutReplica
+			}
+			actives = append(actives, r.strike(fault))
 		}
 		var healed []<-chan error
 		for _, active := range actives {

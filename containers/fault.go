@@ -2,42 +2,11 @@ package containers
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/lockbench/lockbench/lockimpl"
-)
-
-// FaultKind is a way to break a deployment or a holder.
-type FaultKind string
-
-// The faults.
-const (
-	// Kill ends a server. What it wrote to its files survives.
-	Kill FaultKind = "kill"
-	// PowerLoss ends a server and discards what it had not synced.
-	PowerLoss FaultKind = "power-loss"
-	// Pause freezes a server.
-	Pause FaultKind = "pause"
-	// Partition silently holds traffic back, or cuts replication. See Cut.
-	Partition FaultKind = "partition"
-	// Failover cuts replication, kills the master and awaits the election.
-	Failover FaultKind = "failover"
-	// Switchover has a replica take over from a master that stays up.
-	Switchover FaultKind = "switchover"
-	// Reshard moves some of a cluster master's slots, with their keys, to another.
-	Reshard FaultKind = "reshard"
-	// ClockJump moves the expiry of every key on a node.
-	ClockJump FaultKind = "clock-jump"
-	// LostReply lets commands run and swallows their replies.
-	LostReply FaultKind = "lost-reply"
-	// Evict keeps a node at its memory limit.
-	Evict FaultKind = "evict"
-	// Stall and Crash happen in a holder, so Strike refuses them.
-	Stall FaultKind = "stall"
-	Crash FaultKind = "crash"
 )
 
 // Cut is what a partition separates.
@@ -97,31 +66,84 @@ func (c Config) Check(f Fault) error {
 	if err != nil {
 		return err
 	}
+	row := f.row()
 	switch {
 	case f.Node > shape.dataNodes():
 		return fmt.Errorf("%s of node %d is %w on %s, whose last node is %d",
 			f.Kind, f.Node, lockimpl.ErrUnsupported, c.Topology, shape.dataNodes())
-	case shape.replicas == 0 && (f.Kind == Failover || f.Kind == Switchover || f.Kind == Partition && f.Cut == CutReplica):
+	case shape.replicas == 0 && row.has(needsReplicas):
 		return fmt.Errorf("%s is %w on %s, which has no replica: use cluster or sentinel",
 			f.Kind, lockimpl.ErrUnsupported, c.Topology)
-	case f.Kind == Reshard && c.Topology != lockimpl.Cluster:
+	case row.has(needsCluster) && c.Topology != lockimpl.Cluster:
 		return fmt.Errorf("%s is %w on %s, which has no slots: use cluster", f.Kind, lockimpl.ErrUnsupported, c.Topology)
-	case f.Kind == PowerLoss:
-		return c.needLinux(string(PowerLoss))
+	case row.has(needsWatcher):
+		return c.needLinux(string(f.Kind))
 	}
 	return nil
 }
 
-// InHolder reports whether the fault strikes a holder rather than a server.
-func (f Fault) InHolder() bool { return f.Kind == Stall || f.Kind == Crash }
-
-func (f Fault) validate() error {
+// Check reports whether f can be done during a trial on these servers: it passes
+// Config.Check, and unless it strikes a holder, lockbench started the servers with
+// its kind among Config.Faults.
+func (d *Deployment) Check(f Fault) error {
 	switch {
 	case f.InHolder():
-		return nil
-	case strikes[f.Kind] == nil:
-		return fmt.Errorf("unknown fault: want one of %v, stall or crash", slices.Sorted(maps.Keys(strikes)))
-	case f.Node < 1:
+		return d.config.Check(f)
+	case d.roster != nil:
+		return fmt.Errorf("%s is %w on an existing deployment: lockbench never breaks a server that it did not start", f.Kind, lockimpl.ErrUnsupported)
+	}
+	if err := d.config.Check(f); err != nil {
+		return err
+	}
+	if !slices.Contains(d.config.Faults, f.Kind) {
+		return fmt.Errorf("%s is not among the Config.Faults that the deployment was started for", f.Kind)
+	}
+	return nil
+}
+
+// row is that of the fault's kind, as its parameters change it.
+func (f Fault) row() faultRow {
+	row := f.Kind.row()
+	if f.Cut == CutReplica {
+		// The servers cut replication themselves, without the proxy.
+		row.victim = aServer
+		row.needs |= needsReplicas
+	}
+	return row
+}
+
+// InHolder reports whether the fault strikes a holder rather than a server.
+func (f Fault) InHolder() bool { return f.Kind.row().victim == aHolder }
+
+// InNetwork reports whether the fault strikes the traffic between clients and a
+// server. A lock that dials past the proxy escapes it.
+func (f Fault) InNetwork() bool { return f.row().victim == theNetwork }
+
+// strayParameter names one that is set although the kind does not take it. It is
+// empty if there is none.
+func (f Fault) strayParameter() string {
+	for _, p := range []struct {
+		name string
+		set  bool
+	}{
+		{"node", f.Node != 0}, {"instances", len(f.Instances) > 0}, {"cut", f.Cut != ""},
+		{"by", f.By != 0}, {"lag", f.Lag != 0}, {"policy", f.Policy != ""},
+	} {
+		if p.set && !f.Kind.Takes(p.name) {
+			return p.name
+		}
+	}
+	return ""
+}
+
+func (f Fault) validate() error {
+	stray := f.strayParameter()
+	switch {
+	case !slices.Contains(FaultKinds(), f.Kind):
+		return fmt.Errorf("unknown fault: want one of %v", FaultKinds())
+	case stray != "":
+		return fmt.Errorf("it has no parameter %s: leave that field unset", stray)
+	case f.Kind.Takes("node") && f.Node < 1:
 		return fmt.Errorf("node=%d: nodes count from 1", f.Node)
 	case len(f.Instances) > 0 && slices.Min(f.Instances) < 1:
 		return fmt.Errorf("instance %d: instances count from 1", slices.Min(f.Instances))
@@ -129,7 +151,7 @@ func (f Fault) validate() error {
 		return fmt.Errorf("unknown cut %q: want clients, replies or replica", f.Cut)
 	case f.Lag < 0:
 		return fmt.Errorf("lag=%v must not be negative", f.Lag)
-	case f.Kind == ClockJump && f.By.Abs() < time.Millisecond:
+	case f.Kind.Takes("by") && f.By.Abs() < time.Millisecond:
 		return fmt.Errorf("by=%v: want a jump of at least 1ms either way, such as by=10s", f.By)
 	case f.Policy != "" && !slices.Contains(evictionPolicies, f.Policy):
 		return fmt.Errorf("unknown policy %q: want one of %s", f.Policy, strings.Join(evictionPolicies, ", "))

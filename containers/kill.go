@@ -8,6 +8,13 @@ import (
 )
 
 const (
+	// Kill ends a server. What it wrote to its files survives.
+	Kill FaultKind = "kill"
+	// PowerLoss ends a server and discards what it had not synced.
+	PowerLoss FaultKind = "power-loss"
+)
+
+const (
 	// maxPostponement is how long everysec can keep an acknowledged write in
 	// memory: 2 s, and a tick of the server's timer.
 	maxPostponement = 2100 * time.Millisecond

@@ -8,6 +8,13 @@ import (
 	"github.com/lockbench/lockbench/containers/internal/proxy"
 )
 
+const (
+	// Partition silently blocks traffic, or cuts replication. See Cut.
+	Partition FaultKind = "partition"
+	// LostReply lets commands run and swallows their replies.
+	LostReply FaultKind = "lost-reply"
+)
+
 func (a *ActiveFault) partition(ctx context.Context, n *node, f Fault) error {
 	switch f.Cut {
 	case CutReplica:

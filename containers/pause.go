@@ -10,6 +10,9 @@ import (
 	"time"
 )
 
+// Pause freezes a server.
+const Pause FaultKind = "pause"
+
 // silence is how long a PING must go unanswered before a node counts as frozen.
 const silence = 20 * time.Millisecond
 

@@ -13,6 +13,9 @@ import (
 	"github.com/redis/go-redis/v9"
 )
 
+// Reshard moves some of a cluster master's slots, with their keys, to another.
+const Reshard FaultKind = "reshard"
+
 // reshardSlots is how many slots a Reshard moves. Each one that changes owner is
 // announced to every node, so more would make healing take seconds.
 const reshardSlots = 128

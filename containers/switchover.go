@@ -7,6 +7,9 @@ import (
 	"time"
 )
 
+// Switchover has a replica take over from a master that stays up.
+const Switchover FaultKind = "switchover"
+
 // switchOver has a replica take over from a master that stays up. It has nothing
 // to undo: the roles stay as they are.
 func (a *ActiveFault) switchOver(ctx context.Context, n *node, _ Fault) error {

@@ -1,11 +1,7 @@
 package plan
 
 import (
-	"cmp"
-	"errors"
 	"fmt"
-	"maps"
-	"slices"
 	"strings"
 	"time"
 
@@ -14,73 +10,75 @@ import (
 	"github.com/lockbench/lockbench/workloads"
 )
 
-// randomKind is a stream of faults drawn from the seed.
-const randomKind containers.FaultKind = "random"
-
-const maxFaults = 10_000
-
-// faultParameters has, for each kind, what it takes besides at.
-var faultParameters = map[containers.FaultKind][]string{
-	containers.Kill:       {"node", "for"},
-	containers.PowerLoss:  {"node", "for"},
-	containers.Pause:      {"node", "for"},
-	containers.Partition:  {"node", "for", "instances", "cut"},
-	containers.Failover:   {"node", "for", "lag"},
-	containers.Switchover: {"node"},
-	containers.Reshard:    {"node", "for"},
-	containers.ClockJump:  {"node", "by"},
-	containers.LostReply:  {"node", "for", "instances"},
-	containers.Evict:      {"node", "for", "policy"},
-	containers.Stall:      {"for"},
-	containers.Crash:      {},
-	randomKind:            {"every"},
-}
-
 // faultSpec is a fault as it was written. Its defaults depend on the load.
 type faultSpec struct {
 	bench.Fault
-	every time.Duration
+	every time.Duration // only for randomKind
 	given map[string]bool
 }
 
+// faultNames are the words that a fault can begin with.
+func faultNames() []string {
+	var names []string
+	for _, kind := range containers.FaultKinds() {
+		names = append(names, string(kind))
+	}
+	return append(names, string(randomKind))
+}
+
+func parameterNames(kind containers.FaultKind) []string {
+	if kind == randomKind {
+		return []string{"at", "every"}
+	}
+	names := []string{"at"}
+	for _, p := range kind.Parameters() {
+		names = append(names, p.Name)
+	}
+	return names
+}
+
 func addFault(c *Combination, text string) error {
-	word, pairs, err := parseSpec(text)
+	spec, err := parseFault(text)
 	if err != nil {
 		return err
-	}
-	spec := faultSpec{given: map[string]bool{}}
-	if spec.Kind, err = Choose("fault", word, slices.Sorted(maps.Keys(faultParameters))); err != nil {
-		return err
-	}
-	for _, p := range pairs {
-		name, err := Choose("parameter", p.name, append([]string{"at"}, faultParameters[spec.Kind]...))
-		if err != nil {
-			return fmt.Errorf("%s: %w", spec.Kind, err)
-		}
-		if err := spec.set(name, strings.ToLower(strings.TrimSuffix(p.value, ","))); err != nil {
-			return fmt.Errorf("%s: %s: %w", spec.Kind, name, err)
-		}
-		spec.given[name] = true
 	}
 	c.faultSpecs = append(c.faultSpecs, spec)
 	return nil
 }
 
+// parseFault reads "kind name=value name=value", as bench.Fault.String writes it.
+func parseFault(text string) (faultSpec, error) {
+	word, pairs, err := parseSpec(text)
+	if err != nil {
+		return faultSpec{}, err
+	}
+	kind, err := Choose("fault", word, faultNames())
+	if err != nil {
+		return faultSpec{}, err
+	}
+	spec := faultSpec{given: map[string]bool{}}
+	spec.Kind = containers.FaultKind(kind)
+	for _, p := range pairs {
+		name, err := Choose("parameter", p.name, parameterNames(spec.Kind))
+		if err != nil {
+			return faultSpec{}, fmt.Errorf("%s: %w", kind, err)
+		}
+		if err := spec.set(name, strings.ToLower(strings.TrimSuffix(p.value, ","))); err != nil {
+			return faultSpec{}, fmt.Errorf("%s: %s: %w", kind, name, err)
+		}
+		spec.given[name] = true
+	}
+	return spec, nil
+}
+
 func (s *faultSpec) set(name, value string) (err error) {
 	switch name {
-	case "at":
-		s.At, err = workloads.ParseDuration(value)
-	case "for":
-		s.For, err = workloads.ParseDuration(value)
-	case "lag":
-		s.Lag, err = workloads.ParseDuration(value)
+	case "at", "for", "lag":
+		*s.duration(name), err = workloads.ParseDuration(value)
 	case "every":
 		s.every, err = parsePositive(value)
 	case "by":
-		size, backwards := strings.CutPrefix(value, "-")
-		if s.By, err = parsePositive(size); backwards {
-			s.By = -s.By
-		}
+		s.By, err = parseJump(value)
 	case "node":
 		s.Node, err = parseInt(value, 1, 64)
 	case "cut":
@@ -88,116 +86,82 @@ func (s *faultSpec) set(name, value string) (err error) {
 	case "policy":
 		s.Policy = value
 	case "instances":
-		for text := range strings.SplitSeq(value, ",") {
-			instance, err := parseInt(text, 1, workloads.MaxInstances)
-			if err != nil {
-				return err
-			}
-			s.Instances = append(s.Instances, instance)
-		}
+		s.Instances, err = parseInstances(value)
 	}
 	return err
 }
 
-// fault fills in the defaults: node 1, a quarter of the way in, and for as long
-// as it takes to matter.
-func (s faultSpec) fault(load workloads.Load) bench.Fault {
-	f := s.Fault
+// duration returns the field of a parameter that is a duration.
+func (s *faultSpec) duration(name string) *time.Duration {
+	return map[string]*time.Duration{"at": &s.At, "for": &s.For, "lag": &s.Lag, "by": &s.By}[name]
+}
+
+// parseJump reads a duration that may be negative, but not zero.
+func parseJump(text string) (time.Duration, error) {
+	size, backwards := strings.CutPrefix(text, "-")
+	jump, err := parsePositive(size)
+	if backwards {
+		jump = -jump
+	}
+	return jump, err
+}
+
+func parseInstances(list string) ([]int, error) {
+	var instances []int
+	for text := range strings.SplitSeq(list, ",") {
+		instance, err := parseInt(text, 1, workloads.MaxInstances)
+		if err != nil {
+			return nil, err
+		}
+		instances = append(instances, instance)
+	}
+	return instances, nil
+}
+
+// withDefaults fills in what was not given: a quarter of the way in, node 1, and
+// the defaults of the kind's own parameters.
+func (s faultSpec) withDefaults(load workloads.Load) bench.Fault {
 	if !s.given["at"] {
-		f.At = load.Duration / 4
+		s.At = load.Duration / 4
 	}
-	if !s.given["node"] && !f.InHolder() {
-		f.Node = 1
+	if !s.given["node"] && s.Kind.Takes("node") {
+		s.Node = 1
 	}
-	if !s.given["for"] {
-		switch f.Kind {
-		case containers.Pause, containers.Partition, containers.Evict, containers.Reshard:
-			f.For = min(time.Second, load.Duration/4)
-		case containers.LostReply:
-			f.For = 100 * time.Millisecond
-		case containers.Stall:
-			f.For = min(2*load.TTL, load.Duration/2)
+	for _, p := range s.Kind.Parameters() {
+		if !s.given[p.Name] && p.Default != nil {
+			*s.duration(p.Name) = p.Default(load.TTL, load.Duration)
 		}
 	}
-	if f.Kind == containers.Failover && !s.given["lag"] {
-		f.Lag = 100 * time.Millisecond
-	}
-	if f.Kind == containers.ClockJump && !s.given["by"] {
-		f.By = load.TTL
-	}
-	return f
-}
-
-// scheduleFaults turns the specs into the faults of the trial.
-func (c *Combination) scheduleFaults() error {
-	for _, spec := range c.faultSpecs {
-		if spec.Kind == randomKind {
-			if err := c.addStream(spec); err != nil {
-				return err
-			}
-			continue
-		}
-		f := spec.fault(c.Load)
-		switch {
-		case f.At >= c.Load.Duration:
-			return fmt.Errorf("fault %q would strike after the trial's %v; raise duration, or lower at", f, c.Load.Duration)
-		case len(f.Instances) > 0 && slices.Max(f.Instances) > c.Load.Instances:
-			return unsupported("fault %q names an instance past the last, %d; raise instances", f, c.Load.Instances)
-		}
-		if err := c.Servers.Check(f.Fault); err != nil {
-			return err
-		}
-		c.faults, c.faultLabels = append(c.faults, f), append(c.faultLabels, f.String())
-		c.Servers.Faults = append(c.Servers.Faults, f.Kind)
-	}
-	return nil
-}
-
-// stream is faults drawn at random from all that the deployment can suffer.
-type stream struct {
-	start, every time.Duration
-	kinds        []containers.FaultKind
-}
-
-func (c *Combination) addStream(spec faultSpec) error {
-	every := cmp.Or(spec.every, 2*time.Second)
-	start := cmp.Or(spec.At, min(every, c.Load.Duration/4))
-	if (c.Load.Duration-start)/every > maxFaults {
-		return fmt.Errorf("random faults every %v would be over the limit of %d; raise every", every, maxFaults)
-	}
-	if start+2*time.Second > c.Load.Duration {
-		return errors.New("random faults need time to strike and heal; raise duration to 3s or more")
-	}
-	kinds := slices.DeleteFunc(slices.Sorted(maps.Keys(faultParameters)), func(kind containers.FaultKind) bool {
-		return kind == randomKind || c.Servers.Check(defaultFault(kind, c.Load).Fault) != nil
-	})
-	c.streams, c.Servers.Faults = append(c.streams, stream{start, every, kinds}), append(c.Servers.Faults, kinds...)
-	c.faultLabels = append(c.faultLabels, fmt.Sprintf("%s at=%v every=%v", randomKind, start, every))
-	return nil
+	return s.Fault
 }
 
 func defaultFault(kind containers.FaultKind, load workloads.Load) bench.Fault {
 	var spec faultSpec
 	spec.Kind = kind
-	return spec.fault(load)
+	return spec.withDefaults(load)
 }
 
-// faultsOf gives each repetition random faults of its own.
-func (c *Combination) faultsOf(repetition int) []bench.Fault {
-	masters := c.Servers.Topology.Masters(c.Servers.Nodes)
-	faults, source := slices.Clone(c.faults), c.Load.Source(-1-repetition)
-	for _, s := range c.streams {
-		for at := s.start; at < c.Load.Duration; at += s.every {
-			f := defaultFault(s.kinds[source.IntN(len(s.kinds))], c.Load)
-			f.At, f.Sequential = at, true
-			if !f.InHolder() {
-				f.Node = 1 + source.IntN(masters)
-			}
-			if slices.Contains(faultParameters[f.Kind], "for") {
-				f.For = time.Duration(100+source.IntN(800)) * time.Millisecond
-			}
-			faults = append(faults, f)
+// scheduleFaults turns the specs into the faults of the trial.
+func (c *Combination) scheduleFaults() error {
+	for _, spec := range c.faultSpecs {
+		add := c.addTimedFault
+		if spec.Kind == randomKind {
+			add = c.addStream
+		}
+		if err := add(spec); err != nil {
+			return err
 		}
 	}
-	return faults
+	return nil
+}
+
+func (c *Combination) addTimedFault(spec faultSpec) error {
+	f := spec.withDefaults(c.Load)
+	if err := f.Check(c.Load, c.Servers); err != nil {
+		return err
+	}
+	c.faults = append(c.faults, f)
+	c.faultLabels = append(c.faultLabels, f.String())
+	c.Servers.Faults = append(c.Servers.Faults, f.Kind)
+	return nil
 }

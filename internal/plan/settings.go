@@ -56,8 +56,8 @@ var Settings = []Setting{
 	choice("fsync", "off (no AOF), no, everysec (default) or always", func(c *Combination) *containers.Fsync { return &c.Servers.Fsync },
 		containers.FsyncOff, containers.FsyncNo, containers.FsyncEverySec, containers.FsyncAlways).forOwnServers().
 		stored(func(c *Combination, p *result.Params) { p.Fsync = c.ifOwnServers(string(c.Servers.Fsync)) }),
-	custom("fault", `such as "power-loss at=2s node=1 for=1s"; repeat it for more in the same trial`,
-		addFault).asList().splitBy(splitAt(";")).
+	custom("fault", strings.Join(faultNames(), ", ")+`, with any parameters, as in "power-loss at=2s node=1 for=1s"; repeat it for more in the same trial`,
+		addFault, faultNames()...).asList().splitBy(splitAt(";")).
 		stored(func(c *Combination, p *result.Params) { p.Fault = strings.Join(c.faultLabels, "; ") }),
 	choice("probe", "in place of a load, strike one holder at the worst moment: kill, power-loss, failover or clock-jump",
 		func(c *Combination) *containers.FaultKind { return &c.probe }, scenario.ProbeFaults...).forOwnServers(),
