@@ -150,6 +150,11 @@ func (d *Deployment) recovered(ctx context.Context) error {
 	if len(upOnly(d.nodes)) < len(d.nodes) {
 		return nil
 	}
+	if c, ok := d.topology.(cluster); ok {
+		if err := c.rejoin(ctx); err != nil {
+			return err
+		}
+	}
 	return d.ready(ctx)
 }
 

@@ -61,3 +61,13 @@ func TestFailoverDuringAReshardLosesOldKeysThatWereMoved(t *testing.T) {
 	r.requireLost(effect, movedB)
 	r.requireKept(effect, stayed)
 }
+
+func TestAnOldMasterRejoinsAfterSlotsMovedWhileItWasDown(t *testing.T) {
+	r := onProcesses(t).start(containers.Config{Topology: lockimpl.Cluster, Faults: faults(containers.Reshard, containers.Failover)})
+	failover := r.strike(containers.Fault{Kind: containers.Failover, Node: 2})
+	reshard := r.strike(reshardNode1)
+	r.heal(failover)
+	require.True(t, r.infoHas(2, "role:slave"))
+	r.heal(reshard)
+	r.setReplicated("{c}")
+}
