@@ -21,7 +21,9 @@ const (
 	watcherFormat = watcherName + ": syncs=%d syncing=%t cut=%d age=%d files=%d slowest=%d"
 )
 
-//go:embed lockbench-watcher/*.go
+// watcherSource names each file, because a pattern would take in the tests.
+//
+//go:embed lockbench-watcher/ledger.go lockbench-watcher/main.go lockbench-watcher/seccomp.go
 var watcherSource embed.FS
 
 // findWatcher returns the path of the fsync watcher for Linux on arch. Release

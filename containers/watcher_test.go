@@ -2,9 +2,11 @@ package containers
 
 import (
 	"debug/elf"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -64,4 +66,13 @@ func TestWatcherBesideTheExecutableNeedsNoGo(t *testing.T) {
 	require.NoError(t, err)
 	require.Equal(t, filepath.Base(shipped), filepath.Base(path))
 	require.True(t, isCurrentWatcher(path))
+}
+
+func TestTheEmbeddedWatcherIsItsSourceWithoutTheTests(t *testing.T) {
+	source, err := fs.Glob(os.DirFS("."), watcherName+"/*.go")
+	require.NoError(t, err)
+	source = slices.DeleteFunc(source, func(name string) bool { return strings.HasSuffix(name, "_test.go") })
+	embedded, err := fs.Glob(watcherSource, watcherName+"/*")
+	require.NoError(t, err)
+	require.Equal(t, source, embedded)
 }
