@@ -51,21 +51,21 @@ type ActiveFault struct {
 	d *Deployment
 	// undo is run last to first.
 	undo []func(context.Context) error
-	// unsettles is set by a fault after which the roles and replicas must recover.
-	unsettles bool
+	// needsRecovery makes Heal wait until the roles have settled and the replicas are in sync.
+	needsRecovery bool
 	// unseating is set once the fault has stopped a master.
 	unseating *unseating
 	// ownsNode is set once the fault itself has a node down or frozen.
 	ownsNode bool
-	// live, if not nil, adds evidence that is still coming in.
-	live func(*Effect)
+	// liveEvidence, if not nil, adds what is still being measured, such as bytes blocked.
+	liveEvidence func(*Effect)
 
 	healing sync.Mutex
 	healed  bool
 	failed  error // of an undo, which is not tried again
 
 	mu     sync.Mutex
-	effect Effect // its Evidence is clauses, which Effect makes a sentence of
+	effect Effect // Effect adds the capital letter and the full stop to its Evidence
 }
 
 // Strike returns once f is in force, which for a failover is when a replica
@@ -124,7 +124,7 @@ func (a *ActiveFault) Heal(ctx context.Context) error {
 			e.Undone = time.Now()
 		}
 	})
-	if a.unsettles {
+	if a.needsRecovery {
 		err := await(ctx, a.d.recovered)
 		a.noteElection(ctx)
 		if err := errors.Join(err, a.noteTwoMasters(ctx)); err != nil {
@@ -145,7 +145,8 @@ func (a *ActiveFault) undoAll(ctx context.Context) error {
 	return errors.Join(errs...)
 }
 
-// recovered leaves the wait for readiness to the last fault that has a node down.
+// recovered returns nil once the deployment is ready again. While another fault keeps
+// a node down it cannot be, so the healing of that fault does the waiting.
 func (d *Deployment) recovered(ctx context.Context) error {
 	if len(upOnly(d.nodes)) < len(d.nodes) {
 		return nil
@@ -173,8 +174,8 @@ func (a *ActiveFault) Effect() Effect {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	effect := a.effect
-	if a.live != nil {
-		a.live(&effect)
+	if a.liveEvidence != nil {
+		a.liveEvidence(&effect)
 	}
 	effect.Lost = a.d.reshards.widen(effect.Lost)
 	if effect.ForFrom.IsZero() {
@@ -197,7 +198,7 @@ func (a *ActiveFault) update(edit func(*Effect)) {
 	edit(&a.effect)
 }
 
-// missed records that the fault found nothing to act on.
+// missed records that the fault has not taken effect, and why.
 func (a *ActiveFault) missed(format string, args ...any) {
 	a.update(func(e *Effect) { e.Took, e.Evidence = false, fmt.Sprintf(format, args...) })
 }
@@ -205,9 +206,9 @@ func (a *ActiveFault) missed(format string, args ...any) {
 // closeEvidence takes the live evidence for the last time.
 func (a *ActiveFault) closeEvidence() {
 	a.update(func(e *Effect) {
-		if a.live != nil {
-			a.live(e)
-			a.live = nil
+		if a.liveEvidence != nil {
+			a.liveEvidence(e)
+			a.liveEvidence = nil
 		}
 	})
 }

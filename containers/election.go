@@ -131,7 +131,8 @@ func (d *Deployment) awaitSuccessor(ctx context.Context, master *node) (*node, e
 	defer cancel()
 	var successor *node
 	err := await(election, func(ctx context.Context) error {
-		if successor = d.masterOf(ctx, master); successor == master {
+		successor = d.masterOf(ctx, master)
+		if successor == master {
 			return fmt.Errorf("%s is still the master", master.name)
 		}
 		return d.topology.elected(ctx, successor)

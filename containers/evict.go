@@ -33,6 +33,10 @@ const (
 	keyspaceChannel = "__keyspace@0__:"
 )
 
+// fillScript writes one filler. SETRANGE takes much memory for few bytes of network,
+// AOF and replication.
+const fillScript = `redis.call('SETRANGE', KEYS[1], ARGV[1], 'x') return redis.call('PEXPIRE', KEYS[1], ARGV[2])`
+
 // memoryPressure keeps one node at its memory limit.
 type memoryPressure struct {
 	node *node
@@ -81,7 +85,7 @@ func (a *ActiveFault) evict(ctx context.Context, n *node, f Fault) error {
 	if err != nil {
 		return err
 	}
-	a.live = func(e *Effect) {
+	a.liveEvidence = func(e *Effect) {
 		locks := p.locksEvicted.Load()
 		e.Took = p.full()
 		e.Evidence = fmt.Sprintf("at its memory limit under %s, %s evicted %s, with %s among them, and refused %s",
@@ -145,9 +149,7 @@ func (p *memoryPressure) writeBatch(ctx context.Context) error {
 	for range fillerBatch {
 		p.fillers++
 		key := fillerPrefix + p.node.replicaSet.tag + strconv.Itoa(p.fillers)
-		// SETRANGE takes much memory for few bytes of network, AOF and replication.
-		pipe.Eval(ctx, `redis.call('SETRANGE', KEYS[1], ARGV[1], 'x') return redis.call('PEXPIRE', KEYS[1], ARGV[2])`,
-			[]string{key}, fillerSize, fillerTTL.Milliseconds())
+		pipe.Eval(ctx, fillScript, []string{key}, fillerSize, fillerTTL.Milliseconds())
 	}
 	stats := pipe.Info(ctx, "stats")
 	commands, err := pipe.Exec(ctx)

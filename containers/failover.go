@@ -20,11 +20,11 @@ const Failover FaultKind = "failover"
 // change of roles.
 func (a *ActiveFault) cutReplication(ctx context.Context, master *node) (restore func(context.Context) error, err error) {
 	s := master.replicaSet
-	a.unsettles = true
+	a.needsRecovery = true
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if !a.hasReplica(master) {
-		return nil, nil //nolint:nilnil // No cut is a result.
+		return nil, nil //nolint:nilnil // There was nothing to cut, which is no error.
 	}
 	a.d.checkpoint(ctx, master)
 	s.cuts.Add(1)
@@ -164,7 +164,8 @@ func (a *ActiveFault) failover(ctx context.Context, n *node, f Fault) error {
 		if err := a.d.topology.nominate(ctx, replica); err != nil {
 			return err
 		}
-		if candidates[replica], err = replica.info(ctx); err != nil {
+		candidates[replica], err = replica.info(ctx)
+		if err != nil {
 			return err
 		}
 	}

@@ -14,9 +14,9 @@ type Cut string
 
 // The cuts.
 const (
-	// CutClients holds all traffic between client instances and a node.
+	// CutClients blocks all traffic between client instances and a node.
 	CutClients Cut = "clients"
-	// CutReplies lets commands arrive and holds their replies.
+	// CutReplies lets commands arrive and blocks their replies.
 	CutReplies Cut = "replies"
 	// CutReplica stops replication to all replicas of the node's replica set.
 	CutReplica Cut = "replica"

@@ -36,7 +36,7 @@ type death struct {
 
 // kill does Kill and PowerLoss.
 func (a *ActiveFault) kill(ctx context.Context, n *node, f Fault) error {
-	a.unsettles = true
+	a.needsRecovery = true
 	master := a.d.masterOf(ctx, n)
 	signal := a.d.signals().kill
 	if f.Kind == PowerLoss {
@@ -70,7 +70,8 @@ func (a *ActiveFault) kill(ctx context.Context, n *node, f Fault) error {
 	return nil
 }
 
-// unseat follows up the death of a master, which bringDown has caused.
+// unseat records that bringDown has ended a master, so that healing can tell whether
+// a replica replaced it or it came back without the writes that it lost.
 func (a *ActiveFault) unseat(master *node, death *death) {
 	u := &unseating{master: master, began: death.ordered, stopped: death.at}
 	a.unseating = u
@@ -129,13 +130,13 @@ func (d *death) oldestLost(fsync Fsync) time.Time {
 // bringDown ends n's server until the fault is healed. It returns nil if
 // another fault has done so already.
 func (a *ActiveFault) bringDown(ctx context.Context, n *node, signal string) (*death, error) {
-	// From here on a replica's commands may be those of a master.
+	// Bring the count of the masters' commands up to date before the roles change.
 	_, _ = a.d.Usage(ctx)
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	if n.kills > 0 {
 		a.keepDown(n)
-		return nil, nil //nolint:nilnil // No death is a result.
+		return nil, nil //nolint:nilnil // The node was down already, which is no error.
 	}
 	dropped := connectionDrop(ctx, n)
 	d := &death{last: a.d.checkpoint(ctx, n), watched: a.d.watcher != ""}
@@ -192,7 +193,8 @@ func (a *ActiveFault) keepDown(n *node) {
 	a.undo = append(a.undo, func(ctx context.Context) error {
 		n.mu.Lock()
 		defer n.mu.Unlock()
-		if n.kills--; n.kills > 0 {
+		n.kills--
+		if n.kills > 0 {
 			return nil
 		}
 		if err := a.d.bootDataNode(ctx, n); err != nil {

@@ -44,7 +44,8 @@ func (d *Deployment) Slots(ctx context.Context) ([][]SlotRange, error) {
 	// A master knows its own slots best. The others speak for one that is down.
 	served := make([][]SlotRange, len(masters))
 	for i, master := range masters {
-		if served[i], err = slotsOf(ctx, master, upOnly(append([]*node{master}, d.nodes...))); err != nil {
+		served[i], err = slotsOf(ctx, master, upOnly(append([]*node{master}, d.nodes...)))
+		if err != nil {
 			return nil, fmt.Errorf("ask for the slots of %s: %w", master.name, err)
 		}
 	}

@@ -32,11 +32,12 @@ func (a *ActiveFault) loseReplies(_ context.Context, _ *node, f Fault) error {
 	return nil
 }
 
-// impose takes evidence as a format for the bytes and the node's name.
+// impose puts a rule of the proxy in force until the fault is healed. evidence is a
+// format for the number of bytes that the rule caught, and the node's name.
 func (a *ActiveFault) impose(mode proxy.Mode, f Fault, evidence string) {
 	rule := a.d.network.Impose(mode, f.Node, f.Instances)
 	a.update(func(e *Effect) { e.Struck = time.Now() })
-	a.live = func(e *Effect) {
+	a.liveEvidence = func(e *Effect) {
 		bytes := rule.Bytes()
 		e.Took, e.Evidence = bytes > 0, fmt.Sprintf(evidence, bytes, a.d.nodes[f.Node-1].name)
 	}

@@ -13,11 +13,11 @@ import (
 // Pause freezes a server.
 const Pause FaultKind = "pause"
 
-// silence is how long a PING must go unanswered before a node counts as frozen.
-const silence = 20 * time.Millisecond
+// frozenAfter is how long a PING must go unanswered before a node counts as frozen.
+const frozenAfter = 20 * time.Millisecond
 
 func (a *ActiveFault) pause(ctx context.Context, n *node, _ Fault) error {
-	a.unsettles = true
+	a.needsRecovery = true
 	master := a.d.masterOf(ctx, n)
 	n.mu.Lock()
 	defer n.mu.Unlock()
@@ -49,7 +49,7 @@ func (a *ActiveFault) pause(ctx context.Context, n *node, _ Fault) error {
 	var sent atomic.Pointer[time.Time]
 	go keepPinging(conn, &sent)
 	err = await(ctx, func(context.Context) error {
-		if at := sent.Load(); at == nil || time.Since(*at) < silence {
+		if at := sent.Load(); at == nil || time.Since(*at) < frozenAfter {
 			return errors.New("it still answers")
 		}
 		return nil
@@ -61,10 +61,10 @@ func (a *ActiveFault) pause(ctx context.Context, n *node, _ Fault) error {
 	if n == master {
 		a.unseating = u
 	}
-	a.live = func(e *Effect) {
+	a.liveEvidence = func(e *Effect) {
 		e.Struck = *sent.Load()
 		waited := time.Since(e.Struck)
-		e.Took = waited >= silence
+		e.Took = waited >= frozenAfter
 		e.Evidence = fmt.Sprintf("%s left a PING unanswered for %v", n.name, waited.Round(time.Millisecond))
 	}
 	return nil
@@ -72,7 +72,8 @@ func (a *ActiveFault) pause(ctx context.Context, n *node, _ Fault) error {
 
 // keepPinging stores when the latest PING was sent, until conn breaks.
 func keepPinging(conn net.Conn, sent *atomic.Pointer[time.Time]) {
-	for replies := bufio.NewReader(conn); ; {
+	replies := bufio.NewReader(conn)
+	for {
 		sent.Store(new(time.Now()))
 		if _, err := conn.Write([]byte("PING\r\n")); err != nil {
 			return
@@ -87,7 +88,8 @@ func keepPinging(conn net.Conn, sent *atomic.Pointer[time.Time]) {
 func (d *Deployment) thaw(ctx context.Context, n *node, s *server) error {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	if s.pauses--; s.pauses > 0 || s.expected.Load() {
+	s.pauses--
+	if s.pauses > 0 || s.expected.Load() {
 		return nil
 	}
 	if err := n.host.Signal(ctx, d.signals().thaw); err != nil {

@@ -45,7 +45,7 @@ func (a *ActiveFault) reshard(ctx context.Context, n *node, f Fault) error {
 		a.missed("another reshard was under way")
 		return nil
 	}
-	a.unsettles = true
+	a.needsRecovery = true
 	var handedOver []int
 	var migrating []SlotRange
 	for i, slot := range chosen {

@@ -27,7 +27,7 @@ func (a *ActiveFault) switchOver(ctx context.Context, n *node, _ Fault) error {
 		a.missed("replication was cut, so no replica could catch up with %s", master.name)
 		return nil
 	}
-	a.unsettles = true
+	a.needsRecovery = true
 	a.d.checkpoint(ctx, master)
 	command, asked := []any{"CLUSTER", "FAILOVER"}, replicasOf(master)
 	if underSentinel {
@@ -49,7 +49,7 @@ func (a *ActiveFault) switchOver(ctx context.Context, n *node, _ Fault) error {
 		a.missed("%s %s was refused: %v", command[0], command[1], err)
 		return context.Cause(ctx)
 	}
-	// A cluster's master holds writes back until its replica has them all.
+	// A cluster's master pauses writes until its replica has them all.
 	// Sentinel tells the master nothing until the replica has replaced it.
 	if underSentinel {
 		a.unseating = &unseating{master: master, began: ordered, stopped: ordered, returned: ordered}

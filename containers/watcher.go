@@ -31,18 +31,23 @@ var watcherSource embed.FS
 // another release, it is built once, into the user's cache folder.
 func findWatcher(ctx context.Context, arch string) (string, error) {
 	name := watcherName + "-linux-" + arch
-	if self, err := os.Executable(); err == nil {
-		if self, err = filepath.EvalSymlinks(self); err == nil {
-			if path := filepath.Join(filepath.Dir(self), name); isCurrentWatcher(path) {
-				return path, nil
-			}
-		}
+	if path, err := besideExecutable(name); err == nil && isCurrentWatcher(path) {
+		return path, nil
 	}
 	path, err := cachedWatcher(ctx, name, arch)
 	if err != nil {
 		return "", fmt.Errorf("power-loss, disk-latency and the kill probe under everysec need %s beside the executable, or Go to build it (one from another release will not do): %w", name, err)
 	}
 	return path, nil
+}
+
+func besideExecutable(name string) (string, error) {
+	link, err := os.Executable()
+	if err != nil {
+		return "", err
+	}
+	self, err := filepath.EvalSymlinks(link)
+	return filepath.Join(filepath.Dir(self), name), err
 }
 
 // isCurrentWatcher looks for the format of the report in the program, which may

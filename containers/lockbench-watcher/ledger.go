@@ -26,7 +26,8 @@ const (
 // mark is how much of a file is on the disk. Redis only appends to its files.
 type mark struct {
 	Synced int64
-	// DirtySince is when the file was last seen to be no longer. It is zero while it is not.
+	// DirtySince is the last time at which the file was seen to hold nothing unsynced.
+	// It is zero while that is still so.
 	DirtySince time.Time
 }
 
@@ -150,8 +151,9 @@ func (l *ledger) flush(f *file, dataOnly bool) error {
 	}
 	err := call(int(f.handle.Fd()))
 	// Go's timers would round the latency up to a millisecond.
-	for left := syscall.NsecToTimespec(int64(l.latency)); l.latency > 0 && errors.Is(syscall.Nanosleep(&left, &left), syscall.EINTR); {
-		continue
+	left := syscall.NsecToTimespec(int64(l.latency))
+	for l.latency > 0 && errors.Is(syscall.Nanosleep(&left, &left), syscall.EINTR) {
+		continue // A signal cut the sleep short.
 	}
 	return err
 }
@@ -215,7 +217,8 @@ func (l *ledger) close(powerLoss bool, died time.Time) (cut int64, age time.Dura
 		if err := os.Truncate(path, f.Synced); err != nil {
 			return 0, 0, err
 		}
-		cut, age = cut+info.Size()-f.Synced, max(age, died.Sub(f.DirtySince))
+		cut += info.Size() - f.Synced
+		age = max(age, died.Sub(f.DirtySince))
 		marks[path] = mark{Synced: f.Synced}
 	}
 	text, err := json.Marshal(marks)

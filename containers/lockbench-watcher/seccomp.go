@@ -103,7 +103,7 @@ func (l listener) serve(sync func(path string, dataOnly bool) error) {
 			errors.As(err, &errno)
 			answer.errno = -int32(errno)
 		}
-		// Any other error means that a signal has taken the caller out of the call.
+		// An error other than EINTR means that the caller no longer waits for the answer.
 		for l.ioctl(ioctlSend, unsafe.Pointer(&answer)) == syscall.EINTR {
 			continue
 		}

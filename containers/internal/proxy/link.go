@@ -20,9 +20,10 @@ type link struct {
 	route   Route
 	life    context.Context
 	end     context.CancelFunc
-	// doomedBy is the DropReplies rules that a command has passed under.
-	doomedBy atomic.Pointer[[]*Rule]
-	dropping bool // a reply has been swallowed; used by the replies' goroutine only
+	// droppedBy is the DropReplies rules that were in force when a command passed.
+	// Once it is set, the client gets no further answer to a command on this link.
+	droppedBy atomic.Pointer[[]*Rule]
+	dropping  bool // a reply has been swallowed; used by the replies' goroutine only
 }
 
 func (n *Network) serve(client net.Conn, route Route) {
@@ -31,7 +32,7 @@ func (n *Network) serve(client net.Conn, route Route) {
 	defer l.end()
 	commands := l.receive(client, BlockAll)
 	// A connection that is given up during a partition never reaches the server.
-	if !l.open(commands, commands.ended) {
+	if !l.awaitUnblocked(commands, commands.ended) {
 		return
 	}
 	server, err := l.dial()
@@ -104,9 +105,9 @@ func (l *link) count(rules []*Rule, data []byte) bool {
 	return len(rules) > 0
 }
 
-// open waits until no rule blocks the stream. It reports false if the link ends
+// awaitUnblocked waits until no rule blocks the stream. It reports false if the link ends
 // or giveUp is closed first.
-func (l *link) open(s *stream, giveUp <-chan struct{}) bool {
+func (l *link) awaitUnblocked(s *stream, giveUp <-chan struct{}) bool {
 	for l.life.Err() == nil {
 		rules := l.network.rulesFor(l.route, s.blockedBy...)
 		if len(rules) == 0 {
@@ -145,7 +146,7 @@ func (l *link) deliver(s *stream, conn net.Conn, keep func([]byte) bool) {
 			if !c.counted {
 				l.count(l.network.rulesFor(l.route, s.blockedBy...), c.data)
 			}
-			if !l.open(s, nil) || len(c.data) == 0 {
+			if !l.awaitUnblocked(s, nil) || len(c.data) == 0 {
 				return
 			}
 			if keep(c.data) {
@@ -159,17 +160,17 @@ func (l *link) deliver(s *stream, conn net.Conn, keep func([]byte) bool) {
 func (l *link) keepCommand(data []byte) bool {
 	l.network.noteCommand(l.route.Node, data)
 	rules := l.network.rulesFor(l.route, DropReplies)
-	if len(rules) == 0 || l.doomedBy.Load() != nil || onlyHandshake(data) {
+	if len(rules) == 0 || l.droppedBy.Load() != nil || onlyHandshake(data) {
 		return true
 	}
-	l.doomedBy.Store(&rules)
+	l.droppedBy.Store(&rules)
 	stop := context.AfterFunc(rules[0].inForce, l.end)
 	context.AfterFunc(l.life, func() { stop() })
 	return true
 }
 
 func (l *link) keepReply(data []byte) bool {
-	rules := l.doomedBy.Load()
+	rules := l.droppedBy.Load()
 	if rules == nil || !l.dropping && onlyRefusals(data) {
 		return true
 	}
