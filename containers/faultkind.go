@@ -112,6 +112,7 @@ func faultTable() []faultRow {
 			needs:      needsCluster,
 			parameters: []FaultParameter{node, upToASecond},
 		},
+		{kind: ScriptFlush, strike: (*ActiveFault).flushScripts, parameters: []FaultParameter{node}},
 		{
 			kind: Stall, victim: aHolder, random: true,
 			parameters: []FaultParameter{{"for", func(ttl, window time.Duration) time.Duration { return min(2*ttl, window/2) }}},
