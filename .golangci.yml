@@ -41,5 +41,5 @@ linters:
     presets:
       - std-error-handling
     rules:
-      - path: (^cmd/|^examples/|lockbench-watcher/|_test\.go$)
+      - path: (^cmd/|^tools/|^examples/|lockbench-watcher/|_test\.go$)
         linters: [forbidigo]

@@ -11,6 +11,7 @@
 GOLANGCI_LINT := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 VERSION := $(shell git describe --tags --always --dirty 2>/dev/null)
 LDFLAGS := -X github.com/lockbench/lockbench/cmd/lockbench/cli.release=$(VERSION)
+TEST_FLAGS = -count 1 -timeout 14m -parallel 6 $(ARGS)
 
 .PHONY: bench bench-check speed test build dist lint server
 
@@ -23,10 +24,12 @@ bench-check: server
 	.ci/bench-check '$(or $(BASE),HEAD)' $(ARGS)
 
 speed: build server
-	go run ./cmd/speed $(ARGS)
+	go build -C tools -o ../bin/ ./speed
+	bin/speed $(ARGS)
 
 test: server
-	LOCKBENCH_IMAGE=host go test -count 1 -timeout 14m -parallel 6 $(ARGS) ./...
+	LOCKBENCH_IMAGE=host go test $(TEST_FLAGS) ./...
+	go test -C tools $(TEST_FLAGS) ./...
 
 build:
 	CGO_ENABLED=0 go build -ldflags '$(LDFLAGS)' -o bin/lockbench ./cmd/lockbench
@@ -40,4 +43,6 @@ server:
 lint:
 	@unformatted=$$(gofmt -l .); test -z "$$unformatted" || { echo "run gofmt -w on: $$unformatted"; exit 1; }
 	go vet ./...
+	go vet -C tools ./...
 	go run $(GOLANGCI_LINT) run
+	go run -C tools $(GOLANGCI_LINT) run

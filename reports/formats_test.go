@@ -18,8 +18,8 @@ import (
 	"golang.org/x/perf/benchfmt"
 
 	"github.com/lockbench/lockbench/bench/result"
+	"github.com/lockbench/lockbench/internal/reportstest"
 	"github.com/lockbench/lockbench/reports"
-	"github.com/lockbench/lockbench/reports/internal/reportstest"
 )
 
 type format func(io.Writer, *result.Results) error

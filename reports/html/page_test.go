@@ -14,7 +14,7 @@ import (
 
 	"github.com/lockbench/lockbench/bench/result"
 	"github.com/lockbench/lockbench/internal/cardrow"
-	"github.com/lockbench/lockbench/reports/internal/reportstest"
+	"github.com/lockbench/lockbench/internal/reportstest"
 )
 
 func rendered(t *testing.T, r *result.Results) (*Page, string) {

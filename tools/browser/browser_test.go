@@ -1,6 +1,8 @@
-package html
+// Package browser tests the HTML report in Chromium.
+package browser
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"os"
@@ -17,7 +19,8 @@ import (
 	"github.com/chromedp/chromedp"
 	"github.com/stretchr/testify/require"
 
-	"github.com/lockbench/lockbench/reports/internal/reportstest"
+	"github.com/lockbench/lockbench/internal/reportstest"
+	"github.com/lockbench/lockbench/reports/html"
 )
 
 // flaws opens everything that is folded, and lists what is wrong with the page.
@@ -68,9 +71,12 @@ func TestPageOpensInChromiumWithNoErrorRequestOrOverflow(t *testing.T) {
 	runs["long names"] = reportstest.Named(t, strings.Repeat("inventory库存", 20))
 	var opened []string
 	for name, r := range runs {
-		_, page := rendered(t, r)
+		page, err := html.Build(r)
+		require.NoError(t, err)
+		var text bytes.Buffer
+		require.NoError(t, page.Write(&text))
 		path := filepath.Join(t.TempDir(), "report.html")
-		require.NoError(t, os.WriteFile(path, []byte(page), 0o600))
+		require.NoError(t, os.WriteFile(path, text.Bytes(), 0o600))
 		opened = append(opened, "file://"+path)
 		require.NoError(t, chromedp.Do(ctx, chromedp.Navigate("file://"+path)))
 		for _, width := range []int64{1280, 360} {
