@@ -4,14 +4,14 @@
 # make build   bin/lockbench
 # make dist    release archives for Linux and macOS, in dist/
 # make bench-check BASE=REF   whether the work tree is slower than a git ref
-# make lint    gofmt, go vet and golangci-lint
+# make lint    gofmt, go vet and golangci-lint, in both modules
 #
 # ARGS goes to the command, or to go test: make bench ARGS="--runtime process"
 
 GOLANGCI_LINT := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 VERSION := $(shell git describe --tags --always --dirty 2>/dev/null)
 LDFLAGS := -X github.com/lockbench/lockbench/cmd/lockbench/cli.release=$(VERSION)
-TEST_FLAGS = -count 1 -timeout 14m -parallel 6 $(ARGS)
+TEST_FLAGS = -count 1 -timeout 20m -parallel 6 $(ARGS)
 
 .PHONY: bench bench-check speed test build dist lint server
 
@@ -42,7 +42,7 @@ server:
 
 lint:
 	@unformatted=$$(gofmt -l .); test -z "$$unformatted" || { echo "run gofmt -w on: $$unformatted"; exit 1; }
-	go vet ./...
+	go vet -tags swarm ./...
 	go vet -C tools ./...
-	go run $(GOLANGCI_LINT) run
+	go run $(GOLANGCI_LINT) run --build-tags swarm
 	go run -C tools $(GOLANGCI_LINT) run

@@ -16,6 +16,7 @@ import (
 
 	"github.com/lockbench/lockbench/containers"
 	"github.com/lockbench/lockbench/containers/process"
+	"github.com/lockbench/lockbench/internal/redistest"
 	"github.com/lockbench/lockbench/lockimpl"
 )
 
@@ -81,7 +82,7 @@ func TestPasswordIsOnNoCommandLine(t *testing.T) {
 		require.NoError(e, err)
 		listing, err := exec.CommandContext(e.Context(), "ps", "-A", "-ww", "-o", "args").Output()
 		if errors.Is(err, exec.ErrNotFound) {
-			e.Skip(err)
+			redistest.Need(e, "ps", err)
 		}
 		require.NoError(e, err)
 		require.False(e, strings.Contains(string(listing), target.Password))

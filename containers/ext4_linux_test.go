@@ -3,15 +3,14 @@ package containers_test
 import (
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"testing"
 
 	"github.com/stretchr/testify/require"
-	"golang.org/x/sys/unix"
 
 	"github.com/lockbench/lockbench/containers"
 	"github.com/lockbench/lockbench/containers/process"
+	"github.com/lockbench/lockbench/internal/redistest"
 )
 
 // disk is an ext4 file system on a loop device.
@@ -22,33 +21,25 @@ type disk struct {
 
 func newDisk(t *testing.T) disk {
 	t.Helper()
-	if os.Geteuid() != 0 {
-		t.Skip("mounting needs root")
-	}
 	d := disk{t, filepath.Join(t.TempDir(), "ext4.img"), t.TempDir()}
+	owner := fmt.Sprintf("root_owner=%d:%d", os.Getuid(), os.Getgid())
+	redistest.Need(t, "root and xfsprogs", redistest.AsRoot("xfs_io", "-V"))
+	redistest.Need(t, "e2fsprogs", redistest.AsRoot("mkfs.ext4", "-q", "-E", owner, d.image, "64M"))
 	// The long commit interval keeps the kernel from syncing of its own accord.
-	for _, command := range [][]string{{"mkfs.ext4", "-q", d.image, "64M"}, {"mount", "-o", "loop,commit=600", d.image, d.dir}} {
-		if output, err := exec.CommandContext(t.Context(), command[0], command[1:]...).CombinedOutput(); err != nil {
-			t.Skipf("no loop-mounted ext4 here: %v %s", err, output)
-		}
-	}
-	t.Cleanup(func() { require.NoError(t, unix.Unmount(d.dir, unix.MNT_DETACH)) })
+	redistest.Need(t, "a loop device", redistest.AsRoot("mount", "-o", "loop,commit=600", d.image, d.dir))
+	t.Cleanup(func() { require.NoError(t, redistest.AsRoot("umount", "--lazy", d.dir)) })
 	return d
 }
 
 // losePower shuts the file system down without flushing its data or its journal.
+// ext4 takes the same request for that as XFS.
 func (d disk) losePower() {
-	const shutdown, noLogFlush = 0x8004587d, 2
-	root, err := os.Open(d.dir)
-	require.NoError(d, err)
-	require.NoError(d, unix.IoctlSetPointerInt(int(root.Fd()), shutdown, noLogFlush))
-	require.NoError(d, root.Close())
+	require.NoError(d, redistest.AsRoot("xfs_io", "-x", "-c", "shutdown", d.dir))
 }
 
 func (d disk) remount() {
-	env{T: d.T}.until("the disk is idle", func() bool { return unix.Unmount(d.dir, 0) == nil })
-	output, err := exec.CommandContext(d.Context(), "mount", "-o", "loop", d.image, d.dir).CombinedOutput()
-	require.NoError(d, err, string(output))
+	env{T: d.T}.until("the disk is idle", func() bool { return redistest.AsRoot("umount", d.dir) == nil })
+	require.NoError(d, redistest.AsRoot("mount", "-o", "loop", d.image, d.dir))
 }
 
 // The same writes go to a watched server and to an unwatched one on a disk that

@@ -19,6 +19,7 @@ import (
 	"github.com/lockbench/lockbench/containers/containerstest"
 	"github.com/lockbench/lockbench/containers/docker"
 	"github.com/lockbench/lockbench/containers/process"
+	"github.com/lockbench/lockbench/internal/redistest"
 	"github.com/lockbench/lockbench/lockimpl"
 )
 
@@ -43,7 +44,7 @@ func runtimeNamed(t *testing.T, name string) containers.Runtime {
 	once, _ := stored.(func() (containers.Runtime, error))
 	runtime, err := once()
 	if errors.Is(err, docker.ErrUnavailable) {
-		t.Skip(err)
+		redistest.Need(t, "Docker", err)
 	}
 	require.NoError(t, err)
 	return runtime
@@ -101,7 +102,7 @@ func (e env) start(config containers.Config) rig {
 	e.Helper()
 	config.Runtime = e.runtime
 	if err := config.Validate(); errors.Is(err, lockimpl.ErrUnsupported) {
-		e.Skip(err)
+		redistest.Need(e, "Linux", err)
 	}
 	r := rig{e, containerstest.Start(e.T, config)}
 	e.Cleanup(func() {

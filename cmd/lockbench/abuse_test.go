@@ -18,6 +18,7 @@ import (
 
 	"github.com/lockbench/lockbench/bench/result"
 	"github.com/lockbench/lockbench/containers/docker"
+	"github.com/lockbench/lockbench/internal/redistest"
 )
 
 // twoTrials has one trial that ends at once, and then one that never would.
@@ -126,12 +127,11 @@ func TestSignalsAtEachStageLoseNoTrialAndLeaveNothing(t *testing.T) {
 
 func needDocker(t *testing.T) {
 	t.Helper()
-	if _, err := exec.LookPath("docker"); err != nil {
-		t.Skip(err)
-	}
-	_, err := docker.New(t.Context(), docker.Config{Image: docker.HostImage})
+	_, err := exec.LookPath("docker")
+	redistest.Need(t, "Docker", err)
+	_, err = docker.New(t.Context(), docker.Config{Image: docker.HostImage})
 	if errors.Is(err, docker.ErrUnavailable) {
-		t.Skip(err)
+		redistest.Need(t, "Docker", err)
 	}
 	require.NoError(t, err)
 }
@@ -176,10 +176,10 @@ func TestAnOutputFolderThatCannotBeMadeIsRefusedAtOnce(t *testing.T) {
 func TestAFullDiskKeepsTheTrialsThatWereSaved(t *testing.T) {
 	t.Parallel()
 	s := newShell(t)
-	if s.start("mkdir disk && mount -t tmpfs -o size=128k tmpfs disk").Wait() != nil {
-		t.Skip("making a small disk needs root on Linux")
-	}
-	t.Cleanup(func() { assert.NoError(t, exec.Command("umount", filepath.Join(s.dir, "disk")).Run()) })
+	disk := filepath.Join(s.dir, "disk")
+	require.NoError(t, os.Mkdir(disk, 0o700))
+	redistest.Need(t, "root on Linux", redistest.AsRoot("mount", "-t", "tmpfs", "-o", "size=128k,mode=1777", "tmpfs", disk))
+	t.Cleanup(func() { assert.NoError(t, redistest.AsRoot("umount", disk)) })
 	r := s.run(3, "exec lockbench run --lock lua --duration 100ms --warmup 0 --repeat 1000 --out disk/out")
 	assert.Contains(t, r.said(), "no space left on device")
 	assert.Contains(t, r.stdout.String(), "grants/s")

@@ -16,6 +16,7 @@ import (
 
 	"github.com/lockbench/lockbench/bench/result"
 	"github.com/lockbench/lockbench/containers/process"
+	"github.com/lockbench/lockbench/internal/redistest"
 )
 
 // asCommand makes the test binary be lockbench.
@@ -171,9 +172,8 @@ func TestExitStatusTellsTheOutcome(t *testing.T) {
 
 func TestServersAreAnAxisAndAreAskedWhatTheySupport(t *testing.T) {
 	t.Parallel()
-	if _, err := process.New(process.Config{Server: "valkey-server"}); err != nil {
-		t.Skip(err)
-	}
+	_, err := process.New(process.Config{Server: "valkey-server"})
+	redistest.Need(t, "Valkey", err)
 	s := newShell(t)
 	s.run(0, "lockbench run --server redis-server,valkey-server --ack none,waitaof --topology sentinel --fsync always --probe failover --out out")
 	results := s.results("out")

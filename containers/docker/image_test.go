@@ -15,12 +15,13 @@ import (
 
 	"github.com/lockbench/lockbench/containers/internal/port"
 	"github.com/lockbench/lockbench/containers/internal/server"
+	"github.com/lockbench/lockbench/internal/redistest"
 )
 
 func TestOnlyTheDefaultImageFallsBackToTheHostsServer(t *testing.T) {
 	engine, err := connect(t.Context())
 	if errors.Is(err, ErrUnavailable) {
-		t.Skip(err)
+		redistest.Need(t, "Docker", err)
 	}
 	require.NoError(t, err)
 	var ports port.Set
@@ -50,7 +51,7 @@ func TestOnlyTheDefaultImageFallsBackToTheHostsServer(t *testing.T) {
 func TestAServerBelowRedis7IsRefusedAsAHostImageAndInAnyOther(t *testing.T) {
 	engine, err := connect(t.Context())
 	if errors.Is(err, ErrUnavailable) {
-		t.Skip(err)
+		redistest.Need(t, "Docker", err)
 	}
 	require.NoError(t, err)
 	dir := t.TempDir()

@@ -1,3 +1,7 @@
+//go:build swarm
+
+// This test makes the local Docker engine a swarm for a minute, so it runs only
+// with "go test -tags swarm".
 package swarm_test
 
 import (
@@ -73,9 +77,6 @@ func startSwarm(t *testing.T) {
 }
 
 func TestTheStackRunsThreeShardsThatMergeToTheServersOwnCount(t *testing.T) {
-	if os.Getenv("TEST_SWARM") == "" {
-		t.Skip("this makes the local Docker engine a swarm for a minute; set TEST_SWARM=1 to allow that")
-	}
 	require.Regexp(t, "^unix://", shell(t, "docker context inspect --format {{.Endpoints.docker.Host}}"), "the engine must be this machine's")
 	require.Equal(t, "inactive", shell(t, "docker info --format {{.Swarm.LocalNodeState}}"), "the engine is in a swarm, which this test will not touch")
 	image := buildImage(t)

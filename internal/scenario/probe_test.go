@@ -19,11 +19,12 @@ import (
 	"github.com/lockbench/lockbench/containers"
 	"github.com/lockbench/lockbench/containers/containerstest"
 	"github.com/lockbench/lockbench/containers/process"
+	"github.com/lockbench/lockbench/internal/redistest"
 	"github.com/lockbench/lockbench/internal/scenario"
 	"github.com/lockbench/lockbench/lockimpl"
 )
 
-// probe skips the test where the servers cannot have the fault.
+// probe runs a probe. Only on Linux can local servers have every fault.
 func probe(t *testing.T, subject scenario.Subject, kind containers.FaultKind, servers containers.Config) result.Trial {
 	subject.Servers = servers
 	if servers.Runtime == nil {
@@ -33,7 +34,7 @@ func probe(t *testing.T, subject scenario.Subject, kind containers.FaultKind, se
 	require.NoError(t, err)
 	got, err := bench.Run(t.Context(), trial) // the result has the error
 	if errors.Is(err, lockimpl.ErrUnsupported) {
-		t.Skip(err)
+		redistest.Need(t, "Linux", err)
 	}
 	return got
 }
@@ -106,9 +107,7 @@ func TestAProbeHoldsOnlyIfEveryTimingDoes(t *testing.T) {
 func TestALockThatWaitsForTheDiskSurvivesAKillDuringASync(t *testing.T) {
 	t.Parallel()
 	valkey, err := process.New(process.Config{Server: "valkey-server"})
-	if err != nil {
-		t.Skip(err)
-	}
+	redistest.Need(t, "Valkey", err)
 	lock := lockimpl.Config{Algorithm: lockimpl.Lua, Ack: lockimpl.AckWaitAOF}
 	got := probe(t, scenario.Subject{Builtin: lock}, containers.Kill, containers.Config{Runtime: valkey, Topology: lockimpl.Single, Fsync: containers.FsyncEverySec})
 	if got.Verdict != result.Held || len(got.Timings()) != 2 {

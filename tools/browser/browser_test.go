@@ -19,6 +19,7 @@ import (
 	"github.com/chromedp/chromedp"
 	"github.com/stretchr/testify/require"
 
+	"github.com/lockbench/lockbench/internal/redistest"
 	"github.com/lockbench/lockbench/internal/reportstest"
 	"github.com/lockbench/lockbench/reports/html"
 )
@@ -46,7 +47,8 @@ func TestPageOpensInChromiumWithNoErrorRequestOrOverflow(t *testing.T) {
 	var requests, complaints []string
 	ctx, cancel := context.WithTimeout(t.Context(), 3*time.Minute)
 	defer cancel()
-	ctx, stop := chromedp.NewContext(ctx, chromedp.WithListener(func(event any) {
+	// Ubuntu denies Chromium the namespaces of its sandbox. It opens only our own pages.
+	ctx, stop := chromedp.NewContext(ctx, chromedp.WithAllocatorOptions(chromedp.NoSandbox), chromedp.WithListener(func(event any) {
 		mu.Lock()
 		defer mu.Unlock()
 		switch e := event.(type) {
@@ -63,7 +65,7 @@ func TestPageOpensInChromiumWithNoErrorRequestOrOverflow(t *testing.T) {
 	defer stop()
 	err := chromedp.Do(ctx, chromedp.Navigate("about:blank"))
 	if errors.Is(err, exec.ErrNotFound) {
-		t.Skip("Chromium is not installed")
+		redistest.Need(t, "Chromium", err)
 	}
 	require.NoError(t, err)
 

@@ -5,7 +5,6 @@ import (
 	"io/fs"
 	"net/url"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -149,13 +148,7 @@ func runHidingPassword(ctx context.Context, t *testing.T, args ...string) (int, 
 }
 
 func redisPyLock(t *testing.T) string {
-	for _, python := range []string{"python3", "/usr/bin/python3"} {
-		if exec.CommandContext(t.Context(), python, "-c", "import redis").Run() == nil {
-			return "exec:" + python + " ../../../examples/redis-py/adapter.py"
-		}
-	}
-	t.Skip("no Python here has redis-py")
-	return ""
+	return "exec:" + redistest.Python(t) + " ../../../examples/redis-py/adapter.py"
 }
 
 func TestLocksRunOnExistingServersWithTheLeastACLAndLeaveNoTrace(t *testing.T) {

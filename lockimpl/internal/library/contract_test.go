@@ -15,6 +15,7 @@ import (
 
 	"github.com/lockbench/lockbench/containers"
 	"github.com/lockbench/lockbench/containers/containerstest"
+	"github.com/lockbench/lockbench/internal/redistest"
 	"github.com/lockbench/lockbench/internal/subprocess"
 	"github.com/lockbench/lockbench/lockimpl"
 	"github.com/lockbench/lockbench/lockimpl/redislock"
@@ -33,19 +34,8 @@ type adapter struct {
 	open lockimpl.Opener
 }
 
-var errNoPython = errors.New("no Python here can import redis")
-
-var python = sync.OnceValues(func() (string, error) {
-	for _, python := range []string{"python3", "/usr/bin/python3"} {
-		if exec.CommandContext(context.Background(), python, "-c", "import redis").Run() == nil {
-			return python, nil
-		}
-	}
-	return "", errNoPython
-})
-
 func openRedisPy(ctx context.Context, target lockimpl.Target) (lockimpl.Locker, error) {
-	python, err := python()
+	python, err := redistest.FindPython()
 	if err != nil {
 		return nil, err
 	}
@@ -67,8 +57,8 @@ func forEach(t *testing.T, adapters []adapter, test func(*testing.T, adapter)) {
 	for _, a := range adapters {
 		t.Run(a.name, func(t *testing.T) {
 			t.Parallel()
-			if _, err := python(); err != nil && a.name == redisPy.name {
-				t.Skip(err)
+			if a.name == redisPy.name {
+				redistest.Python(t)
 			}
 			test(t, a)
 		})

@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/lockbench/lockbench/containers"
+	"github.com/lockbench/lockbench/internal/redistest"
 	"github.com/lockbench/lockbench/lockimpl"
 )
 
@@ -19,10 +20,11 @@ func TestLocksFollowAFailover(t *testing.T) {
 			deployment, target := deploy(t, containers.Config{
 				Topology: topology, Faults: []containers.FaultKind{containers.Failover},
 			})
+			_, noPython := redistest.FindPython() // in CI, the other tests of redis-py fail without it
 			lockers := map[string]lockimpl.Locker{}
 			for _, a := range adapters {
 				// redis-py 4.3.4 fails in its own code when it reloads a cluster's slots.
-				if _, err := python(); a.name == redisPy.name && (err != nil || topology == lockimpl.Cluster) {
+				if a.name == redisPy.name && (noPython != nil || topology == lockimpl.Cluster) {
 					continue
 				}
 				lockers[a.name] = a.instance(t, target)
