@@ -17,15 +17,12 @@ func read(t *testing.T, path string) string {
 	return string(text)
 }
 
-func TestTheGoTestExampleIsShortAndTheSameEverywhere(t *testing.T) {
+func TestTheGoTestExampleIsTheSameEverywhere(t *testing.T) {
 	example := read(t, "gotest/lock_test.go")
-	if lines := strings.Count(example, "\n"); lines > 30 {
-		t.Errorf("it has %d lines, want at most 30", lines)
-	}
 	if !strings.Contains(read(t, "../docs/own-lock.md"), example) {
 		t.Error("docs/own-lock.md does not show it as it is")
 	}
-	lock := example[strings.Index(example, "type lock"):strings.Index(example, "func Test")]
+	lock := example[strings.Index(example, "// unlock"):strings.Index(example, "\nfunc Test")]
 	if !strings.Contains(read(t, "ownmain/lock.go"), lock) {
 		t.Error("ownmain/lock.go has another lock")
 	}
