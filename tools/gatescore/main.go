@@ -1,6 +1,8 @@
-// Gatescore measures the paired gate: how often it accuses a build compared with
-// itself, and how often it catches a slower one. It scores a plain threshold on
-// the same runs. .ci/score-gate builds what it needs and runs it.
+// Gatescore measures "compare --paired": how often it reports a regression between
+// a build and itself, and how often it catches a slower build. It scores a plain
+// threshold on the same runs.
+//
+// .ci/score-gate builds what it needs and runs it.
 package main
 
 import (
@@ -21,6 +23,9 @@ import (
 
 // threshold is the loss of throughput at which the plain gate fails.
 const threshold = 0.10
+
+// lockbench's exit statuses.
+const statusOK, statusRegressed, statusBadInput, statusInconclusive = 0, 1, 2, 3
 
 var (
 	base   = flag.String("base", "", "a build of lockbench")
@@ -70,12 +75,14 @@ func compare(candidate, folder string) (o outcome, err error) {
 	words := slices.Concat(strings.Fields(*prefix), []string{*base, "compare", "--paired", *base, candidate, "--budget", "60s", "--out", folder}, flag.Args())
 	output, err := exec.Command(words[0], words[1:]...).CombinedOutput()
 	ended := time.Now()
-	if exit := new(exec.ExitError); errors.As(err, &exit) {
+	var exit *exec.ExitError
+	if errors.As(err, &exit) {
 		o.status, err = exit.ExitCode(), nil
 	}
 	before, baseErr := result.Load(filepath.Join(folder, "base.json"))
 	after, newErr := result.Load(folder)
-	if err = errors.Join(err, baseErr, newErr); err != nil || o.status == 2 {
+	err = errors.Join(err, baseErr, newErr)
+	if err != nil || o.status == statusBadInput {
 		return o, errors.Join(errors.New(string(output)), err)
 	}
 	o.rounds, o.seconds = min(len(before.Trials), len(after.Trials)), ended.Sub(after.Started).Seconds()
@@ -87,7 +94,8 @@ func compare(candidate, folder string) (o outcome, err error) {
 func rate(rounds []result.Trial) float64 {
 	var grants, seconds float64
 	for _, round := range rounds {
-		grants, seconds = grants+float64(round.Grants), seconds+round.Seconds
+		grants += float64(round.Grants)
+		seconds += round.Seconds
 	}
 	return grants / seconds
 }
@@ -98,7 +106,9 @@ func summarise(name string, outcomes []outcome) {
 	var interleaved, consecutive int
 	for _, o := range outcomes {
 		statuses[o.status]++
-		changes, rounds, seconds = append(changes, o.interleaved), append(rounds, float64(o.rounds)), append(seconds, o.seconds)
+		changes = append(changes, o.interleaved)
+		rounds = append(rounds, float64(o.rounds))
+		seconds = append(seconds, o.seconds)
 		if o.interleaved < -threshold {
 			interleaved++
 		}
@@ -108,7 +118,7 @@ func summarise(name string, outcomes []outcome) {
 	}
 	slices.Sort(seconds)
 	log.Printf("%s: of %d, the gate passed %d, failed %d and left %d inconclusive, in a median of %.0f s and at most %.0f s",
-		name, len(outcomes), statuses[0], statuses[1], statuses[3], stat.Quantile(0.5, stat.Empirical, seconds, nil), slices.Max(seconds))
+		name, len(outcomes), statuses[statusOK], statuses[statusRegressed], statuses[statusInconclusive], stat.Quantile(0.5, stat.Empirical, seconds, nil), slices.Max(seconds))
 	log.Printf("  a plain %.0f%% threshold failed %d on the interleaved slices, and %d on consecutive halves", 100*threshold, interleaved, consecutive)
 	log.Printf("  throughput changed by %+.1f%% over all rounds (standard error %.1f)",
 		100*stat.Mean(changes, rounds), 100*stat.StdErr(stat.StdDev(changes, nil), float64(len(changes))))

@@ -52,10 +52,12 @@ func (s *suite) bare(name string, at site, clients int, lock bareLock) side {
 		prefix := "lb:" + rand.Text()[:10] + ":k" // as long as the harness's
 		for i := range clients {
 			loops.Go(func() {
-				for key := fmt.Sprint(prefix, i); !done.Load(); cycles.Add(1) {
-					if cycle(context.Background(), key) != nil {
+				key := fmt.Sprint(prefix, i)
+				for !done.Load() {
+					if err := cycle(context.Background(), key); err != nil {
 						failures.Add(1)
 					}
+					cycles.Add(1)
 				}
 			})
 		}
@@ -117,10 +119,11 @@ func bareRedsync(poolSize int, failFast bool) bareLock {
 			if err := mutex.LockContext(ctx); err != nil {
 				return err
 			}
-			if _, err := mutex.UnlockContext(ctx); !failFast { // which can unlock a node before it has voted
-				return err
+			_, err := mutex.UnlockContext(ctx)
+			if failFast {
+				return nil // The unlock can reach a slow node before the lock does, and fail there.
 			}
-			return nil
+			return err
 		}, closeAll(clients), nil
 	}
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -21,14 +22,15 @@ type side struct {
 	measure func() (float64, error)
 }
 
-// comparison holds lockbench against the fastest of some rivals.
+// comparison measures lockbench beside the fastest of some rivals.
 type comparison struct {
 	work   string
-	target float64
+	target float64 // the least ratio of our rate to the rival's
 	ours   side
 	rivals []side
 }
 
+// harness is a side that runs a lock as lockbench does, with all its checking.
 func (s *suite) harness(name string, at site, open lockimpl.Opener, clients int, keys workloads.Keys) side {
 	return side{name, func() (float64, error) {
 		trial, err := s.trial(at, open, workloads.Load{Clients: clients, Keys: keys})
@@ -109,7 +111,7 @@ func (s *suite) compare(c comparison) (string, error) {
 		slices.Reverse(entrants)
 		return nil
 	}
-	fastestFirst := func(a, b *entrant) int { return int(result.Median(b.rates) - result.Median(a.rates)) }
+	fastestFirst := func(a, b *entrant) int { return cmp.Compare(result.Median(b.rates), result.Median(a.rates)) }
 	var rivals []*entrant
 	for _, rival := range c.rivals {
 		rivals = append(rivals, &entrant{side: rival})

@@ -61,20 +61,22 @@ func (s *suite) interleave(repeat int, load workloads.Load, locks ...lockimpl.Op
 
 func (s *suite) timings() []figure {
 	own, lua := workloads.Keys{Own: true}, lockimpl.Config{Algorithm: lockimpl.Lua}.Open
-	small := func(load workloads.Load, label string, read func(*result.Trial) float64, least, most float64) func() (string, bool, error) {
+	// shortTime wants a time, read in ms, from least to most µs, without a core spinning for it.
+	shortTime := func(load workloads.Load, label string, read func(*result.Trial) float64, least, most float64) func() (string, bool, error) {
 		return func() (string, bool, error) {
 			all, err := s.interleave(s.repeat, load, lua)
 			if err != nil {
 				return "", false, err
 			}
-			us, cpu := 1000*all[0].median(read), all[0].median(func(t *result.Trial) float64 { return t.Cost.ClientCPU })
+			us := 1000 * all[0].median(read)
+			cpu := all[0].median(func(t *result.Trial) float64 { return t.Cost.ClientCPU })
 			return fmt.Sprintf("%s %.0f µs, on %.2f cores", label, us, cpu), least <= us && us <= most && cpu < 0.9, nil
 		}
 	}
 	return []figure{
-		{"A hold of 100 µs, 1 client", "100 to 150 µs", small(workloads.Load{Clients: 1, Keys: own, Hold: workloads.FixedHold(100 * time.Microsecond)},
+		{"A hold of 100 µs, 1 client", "100 to 150 µs", shortTime(workloads.Load{Clients: 1, Keys: own, Hold: workloads.FixedHold(100 * time.Microsecond)},
 			"median", func(t *result.Trial) float64 { return t.Hold.P50 }, 100, 150)},
-		{"5,000 arrivals a second", "under 300 µs", small(workloads.Load{Keys: own, Rate: 5000, Duration: time.Second},
+		{"5,000 arrivals a second", "under 300 µs", shortTime(workloads.Load{Keys: own, Rate: 5000, Duration: time.Second},
 			"p99 lag", func(t *result.Trial) float64 { return t.Lag.P99 }, 0, 300)},
 		{"Redis frozen for 1 s of 10 s, open loop", "about 900 and 500 ms", func() (string, bool, error) {
 			t, err := s.trial(site{fault: containers.Pause}, lua, workloads.Load{Keys: own, Rate: 2000, Duration: 10 * time.Second},
@@ -87,7 +89,7 @@ func (s *suite) timings() []figure {
 	}
 }
 
-// queue holds the queue against the best that any library does on each count.
+// queue compares the queueing lock with the best rate, and the best wait, of any library.
 func (s *suite) queue() (string, bool, error) {
 	load := workloads.Load{
 		Instances: 8, Keys: workloads.Keys{Count: 1}, Hold: workloads.FixedHold(time.Millisecond),
@@ -103,7 +105,8 @@ func (s *suite) queue() (string, bool, error) {
 		rates = append(rates, t.median(func(t *result.Trial) float64 { return t.GrantsPerSecond }))
 		waits = append(waits, t.median(func(t *result.Trial) float64 { return t.Acquire.P99 }))
 	}
-	fairness, bestRate, bestWait := all[0].median(func(t *result.Trial) float64 { return t.Fairness }), slices.Max(rates[1:]), slices.Min(waits[1:])
+	fairness := all[0].median(func(t *result.Trial) float64 { return t.Fairness })
+	bestRate, bestWait := slices.Max(rates[1:]), slices.Min(waits[1:])
 	return fmt.Sprintf("fairness %.3f; p99 wait %.0f ms (best library %.0f ms); %.0f grants/s (best library %.0f)", fairness, waits[0], bestWait, rates[0], bestRate),
 		fairness >= 0.99 && waits[0] <= bestWait/5 && rates[0] >= 0.85*bestRate, nil
 }

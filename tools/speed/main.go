@@ -34,9 +34,10 @@ func main() {
 	}
 }
 
-func run(ctx context.Context, s *suite, only, profile string) (err error) {
-	if s.only, err = regexp.Compile(only); err != nil {
-		return err
+func run(ctx context.Context, s *suite, only, profile string) error {
+	rows, err := regexp.Compile(only)
+	if err != nil {
+		return fmt.Errorf("-only: %w", err)
 	}
 	if profile != "" {
 		file, err := os.Create(profile)
@@ -49,6 +50,6 @@ func run(ctx context.Context, s *suite, only, profile string) (err error) {
 		}
 		defer pprof.StopCPUProfile()
 	}
-	s.ctx = ctx
+	s.ctx, s.only = ctx, rows
 	return errors.Join(s.printComparisons(), s.printFigures())
 }

@@ -57,12 +57,20 @@ func (s *suite) bareSockets(connections, inFlight int) side {
 				}
 				defer conn.Close()
 				buffer := make([]byte, len(take.reply))
-				err = errors.Join(conn.SetDeadline(start.Add(s.window+ttl)),
-					exchange{appendCommand(nil, "auth", target.Password), []byte("+OK\r\n")}.over(conn, buffer))
-				for ; err == nil && time.Since(start) < s.window; cycles[c] += inFlight / connections {
-					err = errors.Join(take.over(conn, buffer), give.over(conn, buffer))
+				if err := conn.SetDeadline(start.Add(s.window + ttl)); err != nil {
+					return err
 				}
-				return err
+				auth := exchange{appendCommand(nil, "auth", target.Password), []byte("+OK\r\n")}
+				if err := auth.over(conn, buffer); err != nil {
+					return err
+				}
+				for time.Since(start) < s.window {
+					if err := errors.Join(take.over(conn, buffer), give.over(conn, buffer)); err != nil {
+						return err
+					}
+					cycles[c] += inFlight / connections
+				}
+				return nil
 			})
 		}
 		err = loops.Wait()

@@ -33,7 +33,7 @@ type suite struct {
 	deployed map[site]*containers.Deployment // for the row in progress
 }
 
-// site is a deployment. The zero value is one process with no AOF.
+// site describes a deployment. The zero value is one process with no AOF.
 type site struct {
 	topology lockimpl.Topology
 	fsync    containers.Fsync
@@ -41,14 +41,16 @@ type site struct {
 	fault    containers.FaultKind
 }
 
-func (s *suite) deploy(at site) (servers *containers.Deployment, err error) {
-	if servers = s.deployed[at]; servers != nil {
+// deploy starts servers, or returns those that the row has started already.
+func (s *suite) deploy(at site) (*containers.Deployment, error) {
+	if servers, running := s.deployed[at]; running {
 		return servers, nil
 	}
 	config := containers.Config{Topology: cmp.Or(at.topology, lockimpl.Single), Fsync: cmp.Or(at.fsync, containers.FsyncOff)}
 	if at.fault != "" {
 		config.Faults = []containers.FaultKind{at.fault}
 	}
+	var err error
 	if at.docker {
 		// The same server as the processes', so that only the runtime differs.
 		config.Runtime, err = docker.New(s.ctx, docker.Config{Image: docker.HostImage})
@@ -58,10 +60,12 @@ func (s *suite) deploy(at site) (servers *containers.Deployment, err error) {
 	if err != nil {
 		return nil, err
 	}
-	if servers, err = config.Start(s.ctx); err == nil {
-		s.deployed[at] = servers
+	servers, err := config.Start(s.ctx)
+	if err != nil {
+		return nil, err
 	}
-	return servers, err
+	s.deployed[at] = servers
+	return servers, nil
 }
 
 // printRow prints what measure finds on fresh servers, if the row is wanted.
@@ -89,7 +93,7 @@ func (s *suite) trial(at site, open lockimpl.Opener, load workloads.Load, faults
 		return result.Trial{}, err
 	}
 	load.Warmup, load.Duration, load.TTL = warmup, cmp.Or(load.Duration, s.window), ttl
-	runtime.GC() // of the last side's garbage
+	runtime.GC() // so that this side does not pay for the last one's garbage
 	return bench.Run(s.ctx, bench.Trial{On: servers, Open: open, Load: load, Faults: faults})
 }
 
