@@ -33,6 +33,12 @@ func (d Design) claims(asked []containers.FaultKind) []containers.FaultKind {
 	return slices.DeleteFunc(slices.Clone(Faults), func(fault containers.FaultKind) bool { return !slices.Contains(all, fault) })
 }
 
+// Survives reports whether the rules find no way for a fault to harm the design.
+func (d Design) Survives(fault containers.FaultKind) bool {
+	_, open := d.gap(fault)
+	return !open
+}
+
 // gap reports whether some timing of a fault breaks exclusion or stops grants.
 // Such a design can still pass a trial, by luck, so a pass is not enough.
 func (d Design) gap(fault containers.FaultKind) (gap, bool) {

@@ -36,11 +36,17 @@ type marker struct {
 
 func newMarker(t *testing.T) *marker { return &marker{T: t, slots: make(chan struct{}, 6)} }
 
-func (m *marker) want(want result.Mark, lock string, open lockimpl.Opener, row string) {
-	trial := rowOf(m.T, open, row)
+func (m *marker) start(run func()) {
 	m.slots <- struct{}{}
 	m.running.Go(func() {
 		defer func() { <-m.slots }()
+		run()
+	})
+}
+
+func (m *marker) want(want result.Mark, lock string, open lockimpl.Opener, row string) {
+	trial := rowOf(m.T, open, row)
+	m.start(func() {
 		if got, err := bench.Run(m.Context(), trial); got.Mark() != want {
 			m.Errorf("%s, of a lock that %s: %s, want %s\nerror: %v\ndoubts: %v\nchecks: %+v", row, lock, got.Mark(), want, err, got.Doubts, got.Checks)
 		}

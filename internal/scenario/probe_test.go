@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/redis/go-redis/v9"
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/lockbench/lockbench/bench"
@@ -91,7 +92,12 @@ func TestAProbeHoldsOnlyIfEveryTimingDoes(t *testing.T) {
 			defer func() { <-slots }()
 			name := fmt.Sprintf("%s ack=%s %s %s %s", test.lock.Algorithm, test.lock.Ack, test.topology, test.fsync, test.kind)
 			t.Run(name, func(t *testing.T) {
-				got := probe(t, scenario.Subject{Builtin: test.lock}, test.kind, containers.Config{Topology: test.topology, Replicas: test.replicas, Fsync: test.fsync})
+				servers := containers.Config{Topology: test.topology, Replicas: test.replicas, Fsync: test.fsync}
+				got := probe(t, scenario.Subject{Builtin: test.lock}, test.kind, servers)
+				// The adviser has no design with ack wait and only one replica.
+				if test.lock.Ack != lockimpl.AckWait || test.replicas == 2 {
+					assert.Equal(t, got.Verdict == result.Held, rulesSayItSurvives(test.lock, servers, test.kind), "the adviser's rules")
+				}
 				right := got.Verdict == result.Held
 				if test.cause != "" {
 					right = got.Violations == 1 && got.Causes[test.cause] == 1
