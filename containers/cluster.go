@@ -43,7 +43,7 @@ func (cluster) role(_ context.Context, n *node) string {
 }
 
 func (c cluster) form(ctx context.Context) error {
-	// News travels at the pace of the node timeout, so it is short for now.
+	// Nodes gossip more often under a short node timeout, so it is short until they are joined.
 	err := c.setTimeout(ctx, milliseconds(c.d.config.failureTimeout()), "yes")
 	if err != nil {
 		return err
@@ -68,8 +68,11 @@ func (c cluster) setTimeout(ctx context.Context, timeout, noFailover string) err
 // claim gives n an epoch of its own, which spares the nodes from resolving
 // collisions, and its slots if it is a master.
 func (c cluster) claim(ctx context.Context, n *node) error {
-	if err := n.admin.Do(ctx, "CLUSTER", "SET-CONFIG-EPOCH", n.number).Err(); err != nil || n != n.replicaSet.nodes[0] {
+	if err := n.admin.Do(ctx, "CLUSTER", "SET-CONFIG-EPOCH", n.number).Err(); err != nil {
 		return err
+	}
+	if n != n.replicaSet.nodes[0] {
+		return nil
 	}
 	home := c.home(n.replicaSet)
 	return n.admin.Do(ctx, "CLUSTER", "ADDSLOTSRANGE", home.First, home.Last).Err()
@@ -140,7 +143,8 @@ func (c cluster) mastersOf(ctx context.Context, slots ...int) ([]*node, error) {
 	owners, err := c.owners(ctx, slots...)
 	masters := make([]*node, len(slots))
 	for i, slot := range slots {
-		if masters[i] = mostCommon(owners[i]); masters[i] == nil {
+		masters[i] = mostCommon(owners[i])
+		if masters[i] == nil {
 			return nil, errors.Join(fmt.Errorf("no node knows the master of slot %d", slot), err)
 		}
 	}

@@ -15,8 +15,8 @@ import (
 	"github.com/lockbench/lockbench/lockimpl"
 )
 
-// node is one server. All but its name, addresses and client concern only
-// servers that the deployment started.
+// node is one server. An attached one has only its number, name, addresses and
+// client.
 type node struct {
 	number int // from 1, among the data nodes or among the Sentinels
 	name   string

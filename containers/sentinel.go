@@ -45,7 +45,8 @@ func (s sentinels) downAfter() time.Duration {
 	return defaultDownAfter
 }
 
-// downAfterOf makes the last Sentinel late to stand. It still votes, and no vote is split.
+// downAfterOf makes the last Sentinel slow to start a failover of its own. It still
+// votes for one of the other two, so the votes are never split three ways.
 func (s sentinels) downAfterOf(n *node) time.Duration {
 	if n.number == len(s.d.sentinels) {
 		return 4 * s.downAfter()
@@ -53,7 +54,7 @@ func (s sentinels) downAfterOf(n *node) time.Duration {
 	return s.downAfter()
 }
 
-// config names the replicas and the other Sentinels, which spares their discovery.
+// config names the replicas and the other Sentinels, so that it need not wait to discover them.
 func (s sentinels) config(n *node) string {
 	var text strings.Builder
 	text.WriteString(s.d.listening(n).String())

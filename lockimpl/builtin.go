@@ -112,7 +112,7 @@ func (l *redisLock) Close() error {
 	return l.router.Close()
 }
 
-// outcome gives a failed call's error its place among the outcomes.
+// outcome wraps a failed call's error in ErrNoQuorum or ErrUnknown, if either applies.
 func outcome(err error) error {
 	var network net.Error
 	switch {

@@ -22,7 +22,7 @@ const (
 	maxAckWait = 2 * time.Second
 )
 
-// claim is one bid for a key, and the Lease if it is granted. Its commands point
+// claim is one request for a key, and the Lease if it is granted. Its commands point
 // at its fields, so a recycled claim makes a cycle without allocating.
 type claim struct {
 	lock  *redisLock
@@ -34,9 +34,9 @@ type claim struct {
 	fenceKey, queueKey string
 	queued             bool // an earlier attempt has joined the queue
 
-	take driver.Round
+	take driver.Round // the acquire
 	look driver.Round // getdel's GET
-	give driver.Round
+	give driver.Round // the release
 
 	until time.Time
 	reply int64 // of the script that takes the key, if one does

@@ -16,7 +16,7 @@ type Algorithm string
 
 // The built-in locks. All but None acquire with SET key token NX PX ttl.
 const (
-	// None grants every request. It is the control.
+	// None grants every request. It is the baseline that shows what happens with no lock.
 	None Algorithm = "none"
 	// Del releases with DEL, whoever holds the key.
 	Del Algorithm = "del"
@@ -186,9 +186,11 @@ func (c Config) checkServers(ctx context.Context, router *driver.Router) error {
 			continue
 		}
 		// With nothing written, this returns at once where it works at all.
-		if err := client.Do(ctx, "waitaof", 1, 0, 1).Err(); driver.Refused(err) {
+		err := client.Do(ctx, "waitaof", 1, 0, 1).Err()
+		if driver.Refused(err) {
 			return fmt.Errorf("%w: ack waitaof needs WAITAOF (Redis 7.2, Valkey) and an AOF; the server said: %w", ErrUnsupported, err)
-		} else if err != nil {
+		}
+		if err != nil {
 			return fmt.Errorf("try WAITAOF: %w", err)
 		}
 	}

@@ -111,11 +111,12 @@ func (q *queue) wait(ctx context.Context, c *claim) error {
 			return err
 		}
 		c.queued = true
-		// Nobody is told when a key expires, so waiters look now and then; those
-		// far back, seldom.
+		// Nobody is told when a key expires, so waiters try again now and then, and
+		// less often the further back they are.
+		ahead := -c.reply
 		select {
 		case <-turn:
-		case <-time.After(min(q.grace*time.Duration(1-c.reply/16), 10*time.Second)):
+		case <-time.After(min(q.grace*time.Duration(1+ahead/16), 10*time.Second)):
 		case <-ctx.Done():
 			return errors.Join(ErrBusy, ctx.Err())
 		}
@@ -123,7 +124,7 @@ func (q *queue) wait(ctx context.Context, c *claim) error {
 }
 
 // listen subscribes on node, once. The channel closes when that has succeeded
-// or failed; a waiter that goes unheard only loses its place.
+// or failed; without a subscription a waiter only loses its place.
 func (q *queue) listen(node *driver.Node) <-chan struct{} {
 	q.mu.Lock()
 	defer q.mu.Unlock()

@@ -130,7 +130,7 @@ func (t Topology) Setting(masters int) string {
 	return string(t) + ":" + strconv.Itoa(masters)
 }
 
-// DefaultTopology is the simplest topology that the algorithm runs on. It is
+// DefaultTopology is the simplest topology that suits the algorithm. It is
 // Single for a name that is not built in.
 func (a Algorithm) DefaultTopology() Topology {
 	if a == RedLock {

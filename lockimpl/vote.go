@@ -62,7 +62,7 @@ func agreed(cmd redis.Cmder) bool {
 	return cmd.(*redis.IntCmd).Val() > 0
 }
 
-// attempt bids once.
+// attempt tries once to take the key.
 func (c *claim) attempt(ctx context.Context) error {
 	l := c.lock
 	start := time.Now()
@@ -75,7 +75,8 @@ func (c *claim) attempt(ctx context.Context) error {
 	switch {
 	case t.yes >= l.quorum():
 		// The plain locks trust SET, however late its reply comes.
-		if (l.Algorithm == RedLock || l.acks()) && l.Flaw != NoValidityCheck && time.Until(c.until) <= 0 {
+		checksValidity := (l.Algorithm == RedLock || l.acks()) && l.Flaw != NoValidityCheck
+		if checksValidity && time.Until(c.until) <= 0 {
 			return fmt.Errorf("%w: the lease ran out while it was being acquired", ErrNoQuorum)
 		}
 		return nil
@@ -104,7 +105,9 @@ func (c *claim) mayHold() bool {
 	for i := range c.take.Calls {
 		call := &c.take.Calls[i]
 		err := call.Err()
-		if err == nil && agreed(call.Cmd) || err != nil && !driver.Refused(err) && !errors.Is(err, driver.ErrNotSent) {
+		took := err == nil && agreed(call.Cmd)
+		unknown := err != nil && !driver.Refused(err) && !errors.Is(err, driver.ErrNotSent)
+		if took || unknown {
 			return true
 		}
 	}
@@ -135,10 +138,13 @@ func (c *claim) release(ctx context.Context) error {
 	if l.Algorithm == GetDel {
 		c.run(ctx, &c.look, timeout)
 		call := &c.look.Calls[0]
-		if err := call.Err(); errors.Is(err, redis.Nil) || err == nil && call.Cmd.(*redis.StringCmd).Val() != string(c.token[:]) {
+		switch err := call.Err(); {
+		case errors.Is(err, redis.Nil):
 			return ErrNotHeld
-		} else if err != nil {
+		case err != nil:
 			return outcome(err)
+		case call.Cmd.(*redis.StringCmd).Val() != string(c.token[:]):
+			return ErrNotHeld
 		}
 	}
 	c.run(ctx, &c.give, timeout)
@@ -166,6 +172,7 @@ func (c *claim) verdict(t tally) error {
 	return outcome(t.err)
 }
 
+// recycle lets another Acquire use the claim, unless a call still points at it.
 func (c *claim) recycle() {
 	if !c.take.Abandoned() && !c.look.Abandoned() && !c.give.Abandoned() {
 		c.lock.spare.Put(c)

@@ -53,7 +53,8 @@ func (e engine) pulled(ctx context.Context, name string, firstAnswer time.Durati
 	found, err := e.inspect(ctx, name)
 	if errdefs.IsNotFound(err) {
 		notify("pulling " + name)
-		if err = e.pull(ctx, name, firstAnswer); err == nil {
+		err = e.pull(ctx, name, firstAnswer)
+		if err == nil {
 			found, err = e.inspect(ctx, name)
 		}
 	}

@@ -61,7 +61,8 @@ func (s *site) provide(ctx context.Context, n int) (*containers.Site, error) {
 	}
 	ip := addresses.Gateway
 	for i := range n {
-		if ip = ip.Next(); !addresses.Subnet.Contains(ip.Next()) {
+		ip = ip.Next()
+		if !addresses.Subnet.Contains(ip.Next()) {
 			return nil, fmt.Errorf("the Docker network %s is too small for %d servers", addresses.Subnet, n)
 		}
 		m := &machine{site: s, name: fmt.Sprint(s.name, "-", i+1), ip: ip}

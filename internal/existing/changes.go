@@ -9,7 +9,7 @@ import (
 	"github.com/lockbench/lockbench/internal/admin"
 )
 
-// ChangeKind is a thing that others do to existing servers.
+// ChangeKind is something that others do to existing servers.
 type ChangeKind string
 
 // The changes that a Poller notices.

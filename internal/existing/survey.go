@@ -116,7 +116,7 @@ func (s *Survey) exploreStandalone(ctx context.Context) error {
 			}
 			s.Conflicts = append(s.Conflicts, Trouble{server.Addr + " is a replica of " + master, "give masters only"})
 		}
-		if s.Topology == lockimpl.Independent && server.Info["run_id"] == "" {
+		if len(s.Servers) > 1 && server.Info["run_id"] == "" {
 			s.Warnings = append(s.Warnings, Trouble{server.Addr + " does not tell its run_id, so it may be another node under a second address", "allow +info"})
 		}
 	}

@@ -70,7 +70,7 @@ func startChild(words []string, password string, limits limits) (*child, error) 
 		return nil, fmt.Errorf("%w: %w", lockimpl.ErrBroken, err)
 	}
 	go c.write()
-	go c.watch()
+	go c.runWatchdog()
 	go func() {
 		c.read()
 		<-c.process.exited

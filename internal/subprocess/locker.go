@@ -44,7 +44,8 @@ func (c Command) open(ctx context.Context, target lockimpl.Target, limits limits
 	}
 	l := &locker{words: words, target: target, limits: limits}
 	g := l.spawn()
-	if err = g.await(ctx); err == nil {
+	err = g.await(ctx)
+	if err == nil {
 		l.facts, err = g.describe(ctx)
 	}
 	if err != nil {

@@ -36,7 +36,8 @@ func startProcess(words []string, stderr io.Writer) (*process, error) {
 	defer func() { _ = childStdout.Close() }()
 	cmd.Stdout = childStdout
 	p := &process{cmd: cmd, stdout: stdout, exited: make(chan struct{})}
-	if p.stdin, err = cmd.StdinPipe(); err == nil {
+	p.stdin, err = cmd.StdinPipe()
+	if err == nil {
 		started := make(chan error)
 		go p.run(started)
 		err = <-started
@@ -88,7 +89,8 @@ func (p *process) stall() (resume func()) {
 	return sync.OnceFunc(func() {
 		p.mu.Lock()
 		defer p.mu.Unlock()
-		if p.stalls--; p.stalls == 0 {
+		p.stalls--
+		if p.stalls == 0 {
 			p.signal(syscall.SIGCONT)
 		}
 	})

@@ -9,10 +9,10 @@ import (
 	"github.com/dustin/go-humanize/english"
 )
 
-// watch pings a quiet child, and kills one that hangs. It counts its own ticks,
+// runWatchdog pings a quiet child, and kills one that hangs. It counts its own ticks,
 // so the time for which this process was itself suspended is not held against
 // the child.
-func (c *child) watch() {
+func (c *child) runWatchdog() {
 	tick := min(c.limits.start, c.limits.silence, c.limits.overdue) / 10
 	ticker := time.NewTicker(tick)
 	defer ticker.Stop()
@@ -59,7 +59,7 @@ func (c *child) examine(elapsed time.Duration) error {
 
 // drain waits for the requests in flight, and reports those that were due before
 // it began and still have no reply. A trial is often shorter than the limits that
-// watch applies, so this is where most hangs are found.
+// runWatchdog applies, so this is where most hangs are found.
 func (c *child) drain() error {
 	began := time.Now()
 	for c.busy() && time.Since(began) < c.limits.exit {

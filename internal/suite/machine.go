@@ -56,21 +56,21 @@ func (p *Planner) tryRuntime(ctx context.Context, host plan.Host) []doctor.Findi
 		})
 	}
 	if err != nil {
-		return []doctor.Finding{{Check: host.Runtime, Status: Unavailable, Seen: err.Error(), Fix: runtimeFix(host, err)}}
+		return []doctor.Finding{{Check: host.Runtime, Status: Unavailable, Observed: err.Error(), Fix: runtimeFix(host, err)}}
 	}
-	started := doctor.Finding{Check: host.Runtime, Status: doctor.OK, Seen: "Started " + facts.Server + "."}
+	started := doctor.Finding{Check: host.Runtime, Status: doctor.OK, Observed: "Started " + facts.Server + "."}
 	if facts.Image != "" {
-		started.Seen = fmt.Sprintf("Started %s from image %s, reached by %s.", facts.Server, facts.Image, facts.Network)
+		started.Observed = fmt.Sprintf("Started %s from image %s, reached by %s.", facts.Server, facts.Image, facts.Network)
 	}
-	fsync := doctor.Finding{Check: "  fsync", Status: doctor.OK, Seen: fmt.Sprintf("A sync takes %v in %s.", facts.FsyncTime.Round(time.Microsecond), facts.Storage)}
-	powerLoss := doctor.Finding{Check: "  power loss", Status: doctor.OK, Seen: "A write that was not synced was lost, as it should be."}
+	fsync := doctor.Finding{Check: "  fsync", Status: doctor.OK, Observed: fmt.Sprintf("A sync takes %v in %s.", facts.FsyncTime.Round(time.Microsecond), facts.Storage)}
+	powerLoss := doctor.Finding{Check: "  power loss", Status: doctor.OK, Observed: "A write that was not synced was lost, as it should be."}
 	config.Fsync, config.Faults = containers.FsyncNo, []containers.FaultKind{containers.PowerLoss}
 	if err := withServer(ctx, config, func(d *containers.Deployment) error { return losesWrite(ctx, d) }); err != nil {
-		powerLoss.Status, powerLoss.Seen, powerLoss.Fix = Unavailable, err.Error(), "Use the other runtime for power-loss and disk-latency."
+		powerLoss.Status, powerLoss.Observed, powerLoss.Fix = Unavailable, err.Error(), "Use the other runtime for power-loss and disk-latency."
 	}
 	findings := []doctor.Finding{started, fsync}
 	for _, warning := range facts.Warnings {
-		findings = append(findings, doctor.Finding{Status: doctor.Note, Seen: warning + "."})
+		findings = append(findings, doctor.Finding{Status: doctor.Note, Observed: warning + "."})
 	}
 	return append(findings, powerLoss)
 }
@@ -117,13 +117,13 @@ func openFiles() doctor.Finding {
 	const check = "open files"
 	var limit syscall.Rlimit
 	if err := syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit); err != nil {
-		return doctor.Finding{Check: check, Status: doctor.Unknown, Seen: err.Error(), Fix: "See ulimit -n."}
+		return doctor.Finding{Check: check, Status: doctor.Unknown, Observed: err.Error(), Fix: "See ulimit -n."}
 	}
 	if limit.Cur < enoughFiles {
 		return doctor.Finding{
-			Check: check, Status: doctor.Note, Seen: fmt.Sprintf("The limit is %d, which many clients can exceed.", limit.Cur),
+			Check: check, Status: doctor.Note, Observed: fmt.Sprintf("The limit is %d, which many clients can exceed.", limit.Cur),
 			Fix: fmt.Sprintf("Raise the hard limit (ulimit -Hn) to %d or more.", enoughFiles),
 		}
 	}
-	return doctor.Finding{Check: check, Status: doctor.OK, Seen: fmt.Sprintf("The limit is %d.", limit.Cur)}
+	return doctor.Finding{Check: check, Status: doctor.OK, Observed: fmt.Sprintf("The limit is %d.", limit.Cur)}
 }

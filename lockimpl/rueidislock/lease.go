@@ -35,7 +35,8 @@ func (s *session) acquire(ctx context.Context, name string, majority int) (locki
 	l := &lease{tap: &s.tap, majority: majority, expiries: make([]int64, 2*majority-1)}
 	l.wait = waitContext{request: ctx, lease: l}
 	var err error
-	if l.held, l.unlock, err = s.locks.WithContext(&l.wait, name); err == nil {
+	l.held, l.unlock, err = s.locks.WithContext(&l.wait, name)
+	if err == nil {
 		return l, nil
 	}
 	s.tap.forget(l)

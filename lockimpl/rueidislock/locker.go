@@ -57,9 +57,10 @@ func (l *locker) session(ctx context.Context, scope scope) (*session, error) {
 	s := l.sessions[scope]
 	l.mu.RUnlock()
 	if s == nil {
-		if s = l.startSession(scope); s == nil {
-			return nil, errClosed
-		}
+		s = l.startSession(scope)
+	}
+	if s == nil {
+		return nil, errClosed
 	}
 	select {
 	case <-s.ready: // Spares the usual call a wait on the shared ctx.
@@ -92,7 +93,8 @@ func (l *locker) connect(s *session, scope scope) {
 		s.tap.Client, err = rueidis.NewClient(option)
 		return &s.tap, err
 	}
-	if s.locks, s.err = rueidislock.NewLocker(option); s.err == nil {
+	s.locks, s.err = rueidislock.NewLocker(option)
+	if s.err == nil {
 		return
 	}
 	if s.tap.Client != nil {

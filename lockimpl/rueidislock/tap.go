@@ -47,7 +47,10 @@ func (t *tap) Do(ctx context.Context, cmd rueidis.Completed) rueidis.RedisResult
 	l, takes := ctx.Value(leaseKey{}).(*lease)
 	if takes {
 		t.follow(l, token)
-	} else if l = t.find(token); l == nil {
+	} else {
+		l = t.find(token)
+	}
+	if l == nil {
 		return t.Client.Do(ctx, cmd)
 	}
 

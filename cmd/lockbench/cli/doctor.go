@@ -94,8 +94,8 @@ var statusStyles = map[doctor.Status]lipgloss.Style{
 func printFindings(w io.Writer, findings []doctor.Finding, summary string, exit error) error {
 	const checkWidth, statusWidth, textWidth = 14, 9, 57
 	var out strings.Builder
-	for _, f := range append([]doctor.Finding{{Check: "CHECK", Status: "STATUS", Seen: "FINDING"}}, findings...) {
-		text := strings.Join(strings.Fields(ansi.Strip(f.Seen)), " ") // It quotes servers.
+	for _, f := range append([]doctor.Finding{{Check: "CHECK", Status: "STATUS", Observed: "FINDING"}}, findings...) {
+		text := strings.Join(strings.Fields(ansi.Strip(f.Observed)), " ") // It quotes servers.
 		if f.Servers != nil {
 			text += "\nOn: " + strings.Join(f.Servers, ", ")
 		}

@@ -73,7 +73,7 @@ func clocks(ctx context.Context, servers []*existing.Server) []Finding {
 		findings = append(findings, judgeClocks(between, "each other's", "a lock ends early or late after a failover, or when the clock is put right"))
 	}
 	if unread != nil {
-		findings = append(findings, Finding{Status: Unknown, Seen: "The time cannot be read.", Fix: "Allow +time.", Servers: unread})
+		findings = append(findings, Finding{Status: Unknown, Observed: "The time cannot be read.", Fix: "Allow +time.", Servers: unread})
 	}
 	return findings
 }
@@ -92,9 +92,9 @@ func judgeClocks(offsets []offset, reference, harm string) Finding {
 	}
 	switch {
 	case surest.least() > maxOffset:
-		return Finding{Status: Danger, Seen: fmt.Sprintf("%v: %s.", surest, harm), Fix: "Run NTP on every machine, set to slew the clock and not to step it."}
+		return Finding{Status: Danger, Observed: fmt.Sprintf("%v: %s.", surest, harm), Fix: "Run NTP on every machine, set to slew the clock and not to step it."}
 	case widest.most() > maxOffset:
-		return Finding{Status: Unknown, Seen: fmt.Sprintf("%v, which may or may not be over %v.", widest, maxOffset), Fix: "Run the doctor nearer to the servers."}
+		return Finding{Status: Unknown, Observed: fmt.Sprintf("%v, which may or may not be over %v.", widest, maxOffset), Fix: "Run the doctor nearer to the servers."}
 	}
-	return Finding{Status: OK, Seen: fmt.Sprintf("Within %v of %s.", widest.most().Truncate(time.Millisecond)+time.Millisecond, reference)}
+	return Finding{Status: OK, Observed: fmt.Sprintf("Within %v of %s.", widest.most().Truncate(time.Millisecond)+time.Millisecond, reference)}
 }

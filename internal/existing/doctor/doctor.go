@@ -33,8 +33,8 @@ const (
 type Finding struct {
 	Check  string
 	Status Status
-	// Seen and Fix are sentences. Every Danger and Unknown has a Fix.
-	Seen, Fix string
+	// Observed and Fix are sentences. Every Danger and Unknown has a Fix.
+	Observed, Fix string
 	// Servers are the addresses that it holds for. Empty means all.
 	Servers []string
 }
@@ -72,7 +72,7 @@ func onEach(ctx context.Context, name string, servers []*existing.Server, check 
 	var findings []Finding
 	for _, server := range servers {
 		found := check(ctx, server)
-		i := slices.IndexFunc(findings, func(f Finding) bool { return f.Seen == found.Seen })
+		i := slices.IndexFunc(findings, func(f Finding) bool { return f.Observed == found.Observed })
 		if i < 0 {
 			i, findings = len(findings), append(findings, found)
 		}
@@ -91,7 +91,7 @@ func deployment(survey *existing.Survey, urls int) []Finding {
 	}
 	slices.Sort(versions)
 	masters := len(survey.Masters())
-	findings := []Finding{{Status: Note, Seen: fmt.Sprintf("Topology %s, on %s. Examined %s and %s.",
+	findings := []Finding{{Status: Note, Observed: fmt.Sprintf("Topology %s, on %s. Examined %s and %s.",
 		survey.Topology, strings.Join(slices.Compact(versions), " and "),
 		count(masters, "master"), count(len(survey.Servers)-masters, "replica"))}}
 	findings = append(findings, seeds(survey, urls)...)
@@ -103,7 +103,7 @@ func deployment(survey *existing.Survey, urls int) []Finding {
 
 func troubled(status Status, trouble existing.Trouble) Finding {
 	sentence := func(text string) string { return strings.ToUpper(text[:1]) + text[1:] + "." }
-	return Finding{Status: status, Seen: trouble.Problem + ".", Fix: sentence(trouble.Fix)}
+	return Finding{Status: status, Observed: trouble.Problem + ".", Fix: sentence(trouble.Fix)}
 }
 
 func count(n int, noun string) string {

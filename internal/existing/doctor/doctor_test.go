@@ -44,7 +44,7 @@ func said(findings []Finding, check string) string {
 	var lines []string
 	for _, f := range findings {
 		if f.Check == check {
-			lines = append(lines, string(f.Status)+": "+f.Seen)
+			lines = append(lines, string(f.Status)+": "+f.Observed)
 		}
 	}
 	return strings.Join(lines, "\n")
@@ -148,12 +148,12 @@ func TestClocksAreComparedWithThisMachineAndWithEachOther(t *testing.T) {
 	}
 	agreeing := clocks(t.Context(), servers[:2])
 	require.Equal(t, Danger, agreeing[0].Status)
-	require.Contains(t, agreeing[0].Seen, "ahead of this machine")
+	require.Contains(t, agreeing[0].Observed, "ahead of this machine")
 	require.NotEqual(t, Danger, agreeing[1].Status)
 
 	apart := clocks(t.Context(), servers[1:])[1]
 	require.Equal(t, Danger, apart.Status)
-	require.Regexp(t, "^"+servers[2].Addr+" is 1h[01]m.* behind "+servers[1].Addr, apart.Seen)
+	require.Regexp(t, "^"+servers[2].Addr+" is 1h[01]m.* behind "+servers[1].Addr, apart.Observed)
 }
 
 func TestASlowRoundTripIsNeitherAnOffsetNorProofOfNone(t *testing.T) {

@@ -18,13 +18,13 @@ func replicas(survey *existing.Survey) Finding {
 	switch {
 	case replicated:
 		return Finding{
-			Status: Danger, Seen: "Replication is asynchronous: a promoted replica may lack a held lock.",
+			Status: Danger, Observed: "Replication is asynchronous: a promoted replica may lack a held lock.",
 			Fix: "Have the resource check a fencing token, or use RedLock on nodes without replicas. WAIT only narrows the gap.",
 		}
 	case slices.ContainsFunc(masters, func(s *existing.Server) bool { return s.Info["connected_slaves"] == "" }):
-		return Finding{Status: Unknown, Seen: "The number of replicas cannot be read.", Fix: "Allow +info, or ask your provider whether it fails over."}
+		return Finding{Status: Unknown, Observed: "The number of replicas cannot be read.", Fix: "Allow +info, or ask your provider whether it fails over."}
 	}
-	return Finding{Status: OK, Seen: "No replica is connected."}
+	return Finding{Status: OK, Observed: "No replica is connected."}
 }
 
 // seeds cannot be a Danger: nothing says that the URLs were meant as independent nodes.
@@ -33,7 +33,7 @@ func seeds(survey *existing.Survey, urls int) []Finding {
 		return nil
 	}
 	return []Finding{{
-		Status: Note, Seen: fmt.Sprintf("The %d URLs are nodes of one cluster, not independent nodes.", urls),
+		Status: Note, Observed: fmt.Sprintf("The %d URLs are nodes of one cluster, not independent nodes.", urls),
 		Fix: "If RedLock takes them for independent, give it servers that are not in cluster mode.",
 	}}
 }
@@ -43,7 +43,7 @@ func independence(survey *existing.Survey) []Finding {
 	for _, conflict := range survey.Conflicts {
 		findings = append(findings, troubled(Danger, conflict))
 	}
-	if survey.Topology != lockimpl.Independent {
+	if survey.Topology.OneKeyspace() {
 		return findings
 	}
 	findings = append(findings, sharedHosts(survey.Servers)...)
@@ -51,9 +51,9 @@ func independence(survey *existing.Survey) []Finding {
 	case len(findings) > 0:
 		return findings
 	case slices.ContainsFunc(survey.Servers, func(s *existing.Server) bool { return s.Info["run_id"] == "" }):
-		return []Finding{{Status: Unknown, Seen: "The nodes are masters at different IP addresses, but their run_id cannot be read.", Fix: "Allow +info."}}
+		return []Finding{{Status: Unknown, Observed: "The nodes are masters at different IP addresses, but their run_id cannot be read.", Fix: "Allow +info."}}
 	}
-	return []Finding{{Status: OK, Seen: "The nodes are different masters at different IP addresses. Shared hardware cannot be seen from here."}}
+	return []Finding{{Status: OK, Observed: "The nodes are different masters at different IP addresses. Shared hardware cannot be seen from here."}}
 }
 
 func sharedHosts(servers []*existing.Server) []Finding {
@@ -74,8 +74,8 @@ func sharedHosts(servers []*existing.Server) []Finding {
 		if len(on[host]) > 1 {
 			findings = append(findings, Finding{
 				Status: Danger, Servers: on[host],
-				Seen: "Nodes are on one host, or behind one proxy: one power loss or clock jump can take all their votes.",
-				Fix:  "Give each node a machine of its own.",
+				Observed: "Nodes are on one host, or behind one proxy: one power loss or clock jump can take all their votes.",
+				Fix:      "Give each node a machine of its own.",
 			})
 		}
 	}

@@ -80,7 +80,8 @@ func poll(ctx context.Context, nodes []*redis.Client, locate Locator) ([]Span, e
 			continue
 		}
 		view := fmt.Sprint(a.spans)
-		if votes[view]++; votes[view] > most {
+		votes[view]++
+		if votes[view] > most {
 			best, most = a.spans, votes[view]
 		}
 		if most > len(nodes)/2 {

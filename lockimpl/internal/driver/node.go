@@ -12,10 +12,10 @@ import (
 	"github.com/redis/go-redis/v9/maintnotifications"
 )
 
-// patience is the least time that a batch waits for its replies after its
+// replyGrace is the least time that a batch waits for its replies after its
 // callers have gone. Hanging up sooner would strand the releases queued behind
 // it, while a frozen node would still run the acquires when it thaws.
-const patience = 2 * time.Second
+const replyGrace = 2 * time.Second
 
 var (
 	// ErrNotSent means that the node could not be reached, so nothing ran.
@@ -102,6 +102,7 @@ func (n *Node) sendInline(ctx context.Context, call *Call) bool {
 	return true
 }
 
+// submit sends the call in the background.
 func (n *Node) submit(call *Call) {
 	if n.pipeline == nil || !n.pipeline.enqueue(call) {
 		go n.sendDetached([]*Call{call})
@@ -111,7 +112,7 @@ func (n *Node) submit(call *Call) {
 // sendDetached sends a batch for callers that wait elsewhere.
 func (n *Node) sendDetached(batch []*Call) {
 	now := time.Now()
-	deadline := now.Add(patience)
+	deadline := now.Add(replyGrace)
 	wanted := batch[:0]
 	for _, call := range batch {
 		if call.round.Abandoned() && !call.round.MustSend {
@@ -231,7 +232,7 @@ func (a Ack) met(reply *redis.Cmd) bool {
 }
 
 // refusedConn stands for a failed dial. Told of a few of those, go-redis would
-// stop dialling and probe once a second, and that second would be blamed on the
+// stop dialling and try only once a second, and that second would be blamed on the
 // server.
 type refusedConn struct{ err error }
 

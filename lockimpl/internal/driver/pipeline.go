@@ -26,7 +26,7 @@ type pipeline struct {
 	queued    sync.Cond
 	queue     []*Call
 	load      int // calls on the wire
-	crowd     int // the most calls that were lately queued or on the wire
+	callers   int // the most calls that were lately queued or on the wire
 	gathering int // senders that are letting a batch fill
 	closed    bool
 }
@@ -44,14 +44,15 @@ func newPipeline(node *Node, masters int) *pipeline {
 // The spare takes releases past a batch whose reply was lost.
 func (p *pipeline) senders() int { return p.parts + 1 }
 
-func (p *pipeline) share() int { return max(minShare, (p.crowd+p.parts-1)/p.parts) }
+// share is how many calls make a full batch.
+func (p *pipeline) share() int { return max(minShare, (p.callers+p.parts-1)/p.parts) }
 
 // enterAlone reports whether the caller has the node to itself, and so can
 // spare the two goroutine switches of a queued call.
 func (p *pipeline) enterAlone() bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.crowd > 1 || p.load > 0 || len(p.queue) > 0 {
+	if p.callers > 1 || p.load > 0 || len(p.queue) > 0 {
 		return false
 	}
 	p.load++
@@ -78,15 +79,19 @@ func (p *pipeline) enqueue(call *Call) bool {
 	return true
 }
 
+// send is one sender. It takes batches from the queue until the pipeline is closed.
 func (p *pipeline) send() {
 	var batch []*Call
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for p.gather() {
-		p.crowd = max(p.load+len(p.queue), p.crowd*15/16)
+		// The count falls slowly, so that batches keep their size through a lull.
+		p.callers = max(p.load+len(p.queue), p.callers*15/16)
 		size := min(len(p.queue), p.share()*3/2)
 		batch = append(batch[:0], p.queue[:size]...)
-		if p.queue = p.queue[:copy(p.queue, p.queue[size:])]; len(p.queue) > 0 {
+		left := copy(p.queue, p.queue[size:])
+		p.queue = p.queue[:left]
+		if len(p.queue) > 0 {
 			p.queued.Signal()
 		}
 		p.load += size
@@ -105,7 +110,7 @@ func (p *pipeline) gather() bool {
 		switch {
 		case len(p.queue) == 0 && p.closed:
 			return false
-		case len(p.queue) > 0 && (!short || p.crowd <= 1 || p.closed):
+		case len(p.queue) > 0 && (!short || p.callers <= 1 || p.closed):
 			return true
 		case len(p.queue) == 0 || p.gathering > 0:
 			p.queued.Wait()
@@ -116,7 +121,8 @@ func (p *pipeline) gather() bool {
 		p.mu.Unlock()
 		runtime.Gosched()
 		p.mu.Lock()
-		if p.gathering--; len(p.queue) > 0 {
+		p.gathering--
+		if len(p.queue) > 0 {
 			return true
 		}
 	}

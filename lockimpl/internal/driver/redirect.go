@@ -13,8 +13,8 @@ import (
 // After that the nodes disagree, or a slot is on its way, and the call pauses.
 const quickHops = 2
 
-// detour is what a call remembers of its redirections.
-type detour struct {
+// redirects is how a call has been redirected so far.
+type redirects struct {
 	hops   int
 	giveUp time.Time
 	asking bool // the next send must follow ASKING
@@ -27,7 +27,7 @@ func (r *Router) redirect(call *Call, err error) bool {
 		return false
 	}
 	if call.hops == 0 {
-		call.giveUp = time.Now().Add(patience)
+		call.giveUp = time.Now().Add(replyGrace)
 	}
 	if now := time.Now(); now.After(call.giveUp) && now.After(call.round.deadline) {
 		return false
@@ -55,7 +55,7 @@ func (r *Router) nextNode(call *Call, err error) (next *Node, asking bool) {
 	if keysAreSplit(err) {
 		return r.For(call.Key), false
 	}
-	r.suspect()
+	r.refresh()
 	if addr, ok := redis.IsMovedError(err); ok {
 		return r.nodeNamed(addr, call.Node), false
 	}

@@ -31,7 +31,7 @@ type Call struct {
 	Key string
 	Cmd redis.Cmder
 
-	detour
+	redirects
 	round *Round
 	err   error
 	done  atomic.Bool
@@ -89,7 +89,7 @@ func (r *Round) Run(ctx context.Context, timeout time.Duration) {
 	r.pending.Store(int32(len(r.Calls)))
 	for i := range r.Calls {
 		r.Calls[i].round = r
-		r.Calls[i].detour = detour{}
+		r.Calls[i].redirects = redirects{}
 		r.Calls[i].done.Store(false)
 	}
 	// Only a deadline can end a read that the caller makes itself.

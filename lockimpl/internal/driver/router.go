@@ -42,12 +42,12 @@ type Router struct {
 	config      Config
 	replicaSets []ReplicaSet
 	routes      atomic.Pointer[[]route]
-	guides      []*redis.Client
+	seeds       []*redis.Client // the nodes that are asked for the masters
 
 	mu    sync.Mutex
 	nodes map[string]*member // by address
 
-	trouble  chan struct{}
+	stale    chan struct{}
 	life     context.Context // ends when Close begins
 	stop     context.CancelFunc
 	tracking sync.WaitGroup
@@ -58,7 +58,7 @@ func Open(ctx context.Context, config Config) (*Router, error) {
 	if len(config.Addrs) == 0 {
 		return nil, errors.New("no Redis address given")
 	}
-	r := &Router{config: config, nodes: map[string]*member{}, trouble: make(chan struct{}, 1)}
+	r := &Router{config: config, nodes: map[string]*member{}, stale: make(chan struct{}, 1)}
 	r.life, r.stop = context.WithCancel(context.Background())
 	var spans []Span
 	if config.Locate == nil {
@@ -72,11 +72,11 @@ func Open(ctx context.Context, config Config) (*Router, error) {
 	for _, addr := range config.Addrs {
 		options := config.Options(addr)
 		options.DB = 0 // A Sentinel has no SELECT.
-		r.guides = append(r.guides, NewClient(options))
+		r.seeds = append(r.seeds, NewClient(options))
 	}
 	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
 	defer cancel()
-	spans, err := poll(ctx, r.guides, config.Locate)
+	spans, err := poll(ctx, r.seeds, config.Locate)
 	if err != nil {
 		return nil, errors.Join(err, r.Close())
 	}
@@ -153,8 +153,8 @@ func (r *Router) want(addr string) *Node {
 func (r *Router) Close() error {
 	r.stop()
 	var errs []error
-	for _, guide := range r.guides {
-		errs = append(errs, guide.Close())
+	for _, seed := range r.seeds {
+		errs = append(errs, seed.Close())
 	}
 	r.tracking.Wait()
 	r.mu.Lock()

@@ -9,11 +9,11 @@ import (
 )
 
 const (
-	// A node that fails, or is silent for silence, makes the router ask who the
-	// masters are, at most once in each askEvery.
-	silence  = 50 * time.Millisecond
-	askEvery = 10 * time.Millisecond
-	askFor   = time.Second
+	// The router asks who the masters are when a node fails, or has not answered
+	// for the time called silence. It asks at most once in each askEvery.
+	silence    = 50 * time.Millisecond
+	askEvery   = 10 * time.Millisecond
+	askTimeout = time.Second
 	// deadAfter is the silence after which a deposed master is not waited for.
 	deadAfter = 500 * time.Millisecond
 )
@@ -28,9 +28,10 @@ type member struct {
 	begun, answered int64 // the node's counts at the last inspection
 }
 
-func (r *Router) suspect() {
+// refresh has the masters looked up again, and does not wait for that.
+func (r *Router) refresh() {
 	select {
-	case r.trouble <- struct{}{}:
+	case r.stale <- struct{}{}:
 	default:
 	}
 }
@@ -45,7 +46,7 @@ func (r *Router) track() {
 			return
 		case <-tick.C:
 			r.inspect()
-		case <-r.trouble:
+		case <-r.stale:
 			if spans, err := r.locate(); err == nil {
 				r.follow(spans)
 			}
@@ -54,15 +55,15 @@ func (r *Router) track() {
 	}
 }
 
-// locate turns to the masters of a cluster if no guide answers: the only guide
+// locate turns to the masters of a cluster if no seed answers: the only seed
 // may be the master that has failed.
 func (r *Router) locate() ([]Span, error) {
 	ask := func(nodes []*redis.Client) ([]Span, error) {
-		ctx, cancel := context.WithTimeout(r.life, askFor)
+		ctx, cancel := context.WithTimeout(r.life, askTimeout)
 		defer cancel()
 		return poll(ctx, nodes, r.config.Locate)
 	}
-	spans, err := ask(r.guides)
+	spans, err := ask(r.seeds)
 	if err == nil || len(r.replicaSets) == 1 {
 		return spans, err
 	}
@@ -82,32 +83,33 @@ func (r *Router) inspect() {
 	now := time.Now()
 	for addr, m := range r.nodes {
 		ended, begun, answered := m.node.ended.Load(), m.node.begun.Load(), m.node.answered.Load()
-		if ended < m.begun {
-			r.suspect()
+		if ended < m.begun { // A batch has been unanswered since the last inspection.
+			r.refresh()
 		}
-		if idle := begun == m.begun && ended == begun; idle || answered > m.answered {
+		idle := begun == m.begun && ended == begun
+		if idle || answered > m.answered {
 			m.heard = now
 		}
 		m.begun, m.answered = begun, answered
 		unwanted, dead := now.Sub(m.wanted), now.Sub(m.heard) > deadAfter
-		if !m.routed && (unwanted > patience || dead && unwanted > silence) {
+		if !m.routed && (unwanted > replyGrace || dead && unwanted > silence) {
 			_ = m.node.close() // nothing more is asked of it
 			delete(r.nodes, addr)
 		}
 	}
 }
 
-// subscribe listens to every guide's announcements. It waits a little for the
+// subscribe listens to every seed's announcements. It waits a little for the
 // subscriptions, so that their commands are not counted as a lock's.
 func (r *Router) subscribe() {
-	ctx, cancel := context.WithTimeout(r.life, askFor)
+	ctx, cancel := context.WithTimeout(r.life, askTimeout)
 	defer cancel()
-	tried := make(chan struct{}, len(r.guides))
-	for _, guide := range r.guides {
+	tried := make(chan struct{}, len(r.seeds))
+	for _, seed := range r.seeds {
 		ready := sync.OnceFunc(func() { tried <- struct{}{} })
-		go r.listen(guide, ready)
+		go r.listen(seed, ready)
 	}
-	for range r.guides {
+	for range r.seeds {
 		select {
 		case <-tried:
 		case <-ctx.Done():
@@ -115,19 +117,19 @@ func (r *Router) subscribe() {
 	}
 }
 
-// listen returns when the router is closed, which closes guide.
-func (r *Router) listen(guide *redis.Client, ready func()) {
-	sub := guide.Subscribe(r.life, r.config.Announcements)
+// listen returns when the router is closed, which closes seed.
+func (r *Router) listen(seed *redis.Client, ready func()) {
+	sub := seed.Subscribe(r.life, r.config.Announcements)
 	defer sub.Close()
 	for r.life.Err() == nil {
 		received, err := sub.Receive(r.life) // It subscribes again after an error.
 		ready()
 		if _, ok := received.(*redis.Message); ok {
-			r.suspect()
+			r.refresh()
 		}
 		if err != nil {
 			select {
-			case <-time.After(askFor):
+			case <-time.After(askTimeout):
 			case <-r.life.Done():
 			}
 		}
