@@ -26,6 +26,13 @@ func TestRunRefusesWhatTheCommandRefusesBeforeAnyLoad(t *testing.T) {
 		`not "spin"`:          {Load: workloads.Load{Waiting: "spin"}},
 		"a lock that has one": {Load: workloads.Load{Waiting: workloads.Queue}},
 		"cannot be negative":  {Load: workloads.Load{Hold: workloads.FixedHold(-1)}},
+		`not "WAIT"`:          {Open: lockimpl.Config{Algorithm: lockimpl.Lua, Ack: "WAIT"}.Open},
+		`not "pooled"`:        {Open: lockimpl.Config{Algorithm: lockimpl.Lua, Transport: "pooled"}.Open},
+		"unknown fault":       {Faults: []bench.Fault{on(1, "explode", time.Second, 0)}},
+		"count from 1":        {Faults: []bench.Fault{on(0, containers.Kill, time.Second, 0)}},
+		"last node is 1":      {Faults: []bench.Fault{on(2, containers.Kill, time.Second, 0)}},
+		"Config.Faults":       {Faults: []bench.Fault{on(1, containers.Pause, time.Second, 0)}},
+		"would strike after":  {Faults: []bench.Fault{on(1, containers.Kill, time.Hour, 0)}},
 		`not "Held"`:          {Expect: "Held"},
 	} {
 		trial.On = servers

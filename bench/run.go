@@ -71,6 +71,11 @@ func deployAndRun(ctx context.Context, trial Trial, out *result.Trial) (err erro
 		defer func() { err = errors.Join(err, servers.Close()) }()
 	}
 	describeServers(out, servers.Facts())
+	for _, fault := range trial.Faults {
+		if err := fault.Check(trial.Load.WithDefaults(), servers); err != nil {
+			return err
+		}
+	}
 	r := newRun(ctx, trial, servers)
 	defer r.abort(nil)
 	defer func() { _ = r.lockers.close() }() // before their network goes

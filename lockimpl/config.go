@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -99,6 +100,12 @@ func (c Config) objection(topology Topology) string {
 		return fmt.Sprintf("there is no built-in lock named %q", name)
 	}
 	switch {
+	case !slices.Contains([]Transport{"", Pipelined, Pool}, c.Transport):
+		return fmt.Sprintf("transport must be pipelined or pool, not %q", c.Transport)
+	case !slices.Contains([]Ack{"", AckNone, AckWait, AckWaitAOF}, c.Ack):
+		return fmt.Sprintf("ack must be none, wait or waitaof, not %q", c.Ack)
+	case !slices.Contains([]Flaw{"", NoValidityCheck, NoCleanup, NoNodeTimeout}, c.Flaw):
+		return fmt.Sprintf("there is no flaw named %q", c.Flaw)
 	case c.Algorithm == RedLock && !topology.SeveralMasters():
 		return "redlock needs several masters: use " + TopologiesThat(Topology.SeveralMasters)
 	case c.Algorithm != RedLock && c.Algorithm != None && !topology.OneKeyspace():
