@@ -7,8 +7,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/redis/go-redis/v9"
-
 	"github.com/lockbench/lockbench/internal/admin"
 )
 
@@ -111,11 +109,6 @@ func (c cluster) follow(ctx context.Context, n *node) error {
 	})
 }
 
-// view is one node's table of slot ranges, lowest first.
-func (cluster) view(ctx context.Context, n *node) ([]redis.ClusterSlot, error) {
-	return admin.SlotTable(ctx, n.admin)
-}
-
 // owners returns what each node that is up takes for the master of each slot.
 // The outer index is that of the slot.
 func (c cluster) owners(ctx context.Context, slots ...int) ([][]*node, error) {
@@ -125,7 +118,7 @@ func (c cluster) owners(ctx context.Context, slots ...int) ([][]*node, error) {
 		owners[i] = make([]*node, len(up))
 	}
 	return owners, onEach(up, func(asked int, n *node) error {
-		ranges, err := c.view(ctx, n)
+		ranges, err := admin.SlotTable(ctx, n.admin)
 		for _, r := range ranges {
 			for i, slot := range slots {
 				if r.Start <= slot && slot <= r.End {
@@ -199,10 +192,10 @@ func (c cluster) settled(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if state := parseInfo(text); state["cluster_state"] != "ok" || state.number("cluster_slots_ok") != slots {
+		if state := admin.ParseInfo(text); state["cluster_state"] != "ok" || state.Number("cluster_slots_ok") != slots {
 			return errors.New("it does not see all slots served")
 		}
-		ranges, err := c.view(ctx, n)
+		ranges, err := admin.SlotTable(ctx, n.admin)
 		if err != nil {
 			return err
 		}

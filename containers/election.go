@@ -7,6 +7,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/lockbench/lockbench/internal/admin"
 )
 
 // checkpoint says that a replica which has reached an offset of a replication
@@ -24,20 +26,20 @@ type checkpoints struct {
 }
 
 // add takes a node's INFO, for which it was asked at the given time.
-func (c *checkpoints) add(asked time.Time, state info) {
+func (c *checkpoints) add(asked time.Time, state admin.Info) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.all = append(c.all, checkpoint{asked, state["master_replid"], state.number("master_repl_offset")})
+	c.all = append(c.all, checkpoint{asked, state["master_replid"], state.Number("master_repl_offset")})
 }
 
 // reached returns the latest checkpoint, up to limit, that a node had reached
 // when it left its last master's stream. It is zero if there is none.
-func (c *checkpoints) reached(state info, limit time.Time) time.Time {
+func (c *checkpoints) reached(state admin.Info, limit time.Time) time.Time {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	var latest time.Time
 	for _, p := range c.all {
-		has := p.stream == state["master_replid2"] && p.offset < state.number("second_repl_offset")
+		has := p.stream == state["master_replid2"] && p.offset < state.Number("second_repl_offset")
 		if has && p.at.After(latest) && !p.at.After(limit) {
 			latest = p.at
 		}
@@ -47,13 +49,13 @@ func (c *checkpoints) reached(state info, limit time.Time) time.Time {
 
 // checkpoint samples n, and notes how far its writes have come if it is a master.
 // It returns n's INFO, which is empty if n did not answer.
-func (d *Deployment) checkpoint(ctx context.Context, n *node) info {
+func (d *Deployment) checkpoint(ctx context.Context, n *node) admin.Info {
 	if !n.up() {
 		return nil
 	}
 	asked := time.Now()
 	state, _ := d.sample(ctx, n)
-	if state.master() {
+	if state.IsMaster() {
 		n.replicaSet.checkpoints.add(asked, state)
 	}
 	return state
@@ -81,7 +83,7 @@ func (a *ActiveFault) noteElection(ctx context.Context) {
 	if now == u.master {
 		return
 	}
-	var state info
+	var state admin.Info
 	if now.up() {
 		state, _ = now.info(ctx) // Without it the loss has no lower bound.
 	}
@@ -110,7 +112,7 @@ func (a *ActiveFault) noteTwoMasters(ctx context.Context) error {
 			return nil
 		}
 		state, err := u.master.info(ctx)
-		if state.master() {
+		if state.IsMaster() {
 			return errors.New(u.master.name + " still acts as a master")
 		}
 		return err

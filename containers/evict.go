@@ -14,6 +14,8 @@ import (
 	"time"
 
 	"github.com/redis/go-redis/v9"
+
+	"github.com/lockbench/lockbench/internal/admin"
 )
 
 // Evict keeps a node at its memory limit.
@@ -65,7 +67,7 @@ func (a *ActiveFault) evict(ctx context.Context, n *node, f Fault) error {
 	if err != nil {
 		return err
 	}
-	p := &memoryPressure{node: n, before: state.number("evicted_keys"), gone: map[string][]time.Time{}}
+	p := &memoryPressure{node: n, before: state.Number("evicted_keys"), gone: map[string][]time.Time{}}
 	stopListening, err := p.listen(ctx, a.d.life, f.pattern())
 	if err != nil {
 		return err
@@ -79,7 +81,7 @@ func (a *ActiveFault) evict(ctx context.Context, n *node, f Fault) error {
 		return n.override(ctx, settings{"maxmemory": "0", "maxmemory-policy": "noeviction", "notify-keyspace-events": ""})
 	})
 	policy := cmp.Or(f.Policy, "volatile-ttl")
-	limit := int64(state.number("used_memory")-state.number("mem_not_counted_for_evict")) + headroom
+	limit := int64(state.Number("used_memory")-state.Number("mem_not_counted_for_evict")) + headroom
 	a.update(func(e *Effect) { e.Struck = time.Now() })
 	err = n.override(ctx, settings{"maxmemory": strconv.FormatInt(limit, 10), "maxmemory-policy": policy, "notify-keyspace-events": "Ke"})
 	if err != nil {
@@ -159,7 +161,7 @@ func (p *memoryPressure) writeBatch(ctx context.Context) error {
 		}
 	}
 	// The counter starts again if the node restarts.
-	p.evicted.Store(max(p.evicted.Load(), int64(parseInfo(stats.Val()).number("evicted_keys")-p.before)))
+	p.evicted.Store(max(p.evicted.Load(), int64(admin.ParseInfo(stats.Val()).Number("evicted_keys")-p.before)))
 	return err
 }
 

@@ -6,8 +6,6 @@ import (
 	"maps"
 	"slices"
 	"time"
-
-	"github.com/lockbench/lockbench/internal/admin"
 )
 
 // freeFsync is less than a write takes to reach even a fast disk.
@@ -47,7 +45,7 @@ func (d *Deployment) learn(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	d.facts.Server = admin.Info(state).Product()
+	d.facts.Server = state.Product()
 	if d.config.Fsync != FsyncOff {
 		if d.facts.FsyncTime, err = d.measureFsync(ctx, d.nodes[0]); err != nil {
 			return fmt.Errorf("measure fsync: %w", err)

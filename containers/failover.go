@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/lockbench/lockbench/internal/admin"
 )
 
 // Failover cuts replication, kills the master and awaits the election.
@@ -81,19 +83,19 @@ func unlink(ctx context.Context, n *node) error {
 		}
 	}
 	state, err := n.info(ctx)
-	if err == nil && state.linked() {
+	if err == nil && linked(state) {
 		return errors.New("it still replicates")
 	}
 	return err
 }
 
-func (i info) linked() bool {
-	return i["master_link_status"] == "up" || i.number("connected_slaves") > 0
+func linked(state admin.Info) bool {
+	return state["master_link_status"] == "up" || state.Number("connected_slaves") > 0
 }
 
 // behind is how many bytes of the master's stream the replica lacks.
-func behind(master, replica info) int64 {
-	return int64(max(0, master.number("master_repl_offset")-replica.number("master_repl_offset")))
+func behind(master, replica admin.Info) int64 {
+	return int64(max(0, master.Number("master_repl_offset")-replica.Number("master_repl_offset")))
 }
 
 func (a *ActiveFault) cutReplica(ctx context.Context, n *node) error {
@@ -114,11 +116,11 @@ func (a *ActiveFault) cutReplica(ctx context.Context, n *node) error {
 		var gaps []int64
 		for _, replica := range upOnly(replicasOf(master)) {
 			state, _ := replica.info(ctx)
-			if state.linked() {
+			if linked(state) {
 				a.missed("%s replicated in spite of the cut", replica.name)
 				return nil
 			}
-			if ahead.master() && state["role"] == "slave" {
+			if ahead.IsMaster() && state["role"] == "slave" {
 				gaps = append(gaps, behind(ahead, state))
 			}
 		}
@@ -159,7 +161,7 @@ func (a *ActiveFault) failover(ctx context.Context, n *node, f Fault) error {
 	if !a.hasReplica(master) {
 		return nil
 	}
-	candidates := map[*node]info{}
+	candidates := map[*node]admin.Info{}
 	for _, replica := range upOnly(replicasOf(master)) {
 		if err := a.d.topology.nominate(ctx, replica); err != nil {
 			return err

@@ -72,10 +72,11 @@ func (c Config) Check(f Fault) error {
 		return fmt.Errorf("%s of node %d is %w on %s, whose last node is %d",
 			f.Kind, f.Node, lockimpl.ErrUnsupported, c.Topology, shape.dataNodes())
 	case shape.replicas == 0 && row.has(needsReplicas):
-		return fmt.Errorf("%s is %w on %s, which has no replica: use cluster or sentinel",
-			f.Kind, lockimpl.ErrUnsupported, c.Topology)
-	case row.has(needsCluster) && c.Topology != lockimpl.Cluster:
-		return fmt.Errorf("%s is %w on %s, which has no slots: use cluster", f.Kind, lockimpl.ErrUnsupported, c.Topology)
+		return fmt.Errorf("%s is %w on %s, which has no replica: use %s",
+			f.Kind, lockimpl.ErrUnsupported, c.Topology, lockimpl.TopologiesThat(lockimpl.Topology.Replicated))
+	case row.has(needsSlots) && !c.Topology.HasSlots():
+		return fmt.Errorf("%s is %w on %s, which has no slots: use %s",
+			f.Kind, lockimpl.ErrUnsupported, c.Topology, lockimpl.TopologiesThat(lockimpl.Topology.HasSlots))
 	case row.has(needsWatcher):
 		return c.needLinux(string(f.Kind))
 	}

@@ -50,7 +50,7 @@ type faultNeeds int
 
 const (
 	needsReplicas faultNeeds = 1 << iota
-	needsCluster
+	needsSlots
 	// needsWatcher is the fsync watcher, which runs only on Linux.
 	needsWatcher
 	// needsRestarts is for a fault that ends a server and starts it again.
@@ -109,7 +109,7 @@ func faultTable() []faultRow {
 		},
 		{
 			kind: Reshard, strike: (*ActiveFault).reshard, random: true,
-			needs:      needsCluster,
+			needs:      needsSlots,
 			parameters: []FaultParameter{node, upToASecond},
 		},
 		{kind: ScriptFlush, strike: (*ActiveFault).flushScripts, parameters: []FaultParameter{node}},

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"io"
 	"time"
+
+	"github.com/lockbench/lockbench/internal/admin"
 )
 
 const (
@@ -28,7 +30,7 @@ type death struct {
 	// It died between ordered and at.
 	ordered, at time.Time
 	// last is its INFO from just before, and empty if it did not answer.
-	last info
+	last admin.Info
 	// report is empty unless the server was watched.
 	watched bool
 	report  watcherReport
@@ -105,7 +107,7 @@ func (d *death) losses(fsync Fsync, kind FaultKind) (evidence string, lost bool)
 		evidence = "was killed, and its files were kept"
 	}
 	// Under everysec, Redis acknowledges writes but keeps them in memory while a sync runs.
-	postponing := d.report.syncing || d.last.number("aof_pending_bio_fsync") > 0
+	postponing := d.report.syncing || d.last.Number("aof_pending_bio_fsync") > 0
 	if fsync == FsyncEverySec && postponing {
 		return evidence + "; a sync was running, which keeps new writes in memory", true
 	}

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"time"
+
+	"github.com/lockbench/lockbench/internal/admin"
 )
 
 // LostKeys bounds the keys that one event can have lost. A key is among them only
@@ -56,7 +58,7 @@ func (d *Deployment) Slots(ctx context.Context) ([][]SlotRange, error) {
 func slotsOf(ctx context.Context, master *node, asked []*node) ([]SlotRange, error) {
 	errs := []error{errors.New("no node answers")}
 	for _, n := range asked {
-		ranges, err := cluster{}.view(ctx, n)
+		ranges, err := admin.SlotTable(ctx, n.admin)
 		if err != nil {
 			errs = append(errs, err)
 			continue

@@ -93,14 +93,4 @@ func (n *node) applyOverrides(ctx context.Context) error {
 	return await(ctx, func(ctx context.Context) error { return n.admin.Do(ctx, command...).Err() })
 }
 
-// info is the reply to INFO, by field.
-type info admin.Info
-
-func (n *node) info(ctx context.Context) (info, error) {
-	state, err := admin.ReadInfo(ctx, n.admin)
-	return info(state), err
-}
-
-func parseInfo(text string) info          { return info(admin.ParseInfo(text)) }
-func (i info) number(name string) float64 { return admin.Info(i).Number(name) }
-func (i info) master() bool               { return admin.Info(i).IsMaster() }
+func (n *node) info(ctx context.Context) (admin.Info, error) { return admin.ReadInfo(ctx, n.admin) }

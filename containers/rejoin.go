@@ -22,7 +22,7 @@ func (c cluster) rejoin(ctx context.Context) error {
 			return nil
 		}
 		state, err := n.info(ctx)
-		if err != nil || !state.master() {
+		if err != nil || !state.IsMaster() {
 			return err
 		}
 		served, err := slotsOf(ctx, n, []*node{n})

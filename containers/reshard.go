@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/redis/go-redis/v9"
+
+	"github.com/lockbench/lockbench/internal/admin"
 )
 
 // Reshard moves some of a cluster master's slots, with their keys, to another.
@@ -124,12 +126,12 @@ func (c cluster) chooseSlots(ctx context.Context, master *node, pattern string) 
 }
 
 // redirectionsSince counts n's ASK and MOVED replies. It finds none if n is down.
-func redirectionsSince(ctx context.Context, n *node, before info) (asks, moves int64) {
+func redirectionsSince(ctx context.Context, n *node, before admin.Info) (asks, moves int64) {
 	if !n.up() {
 		return 0, 0
 	}
 	now, _ := n.info(ctx)
-	count := func(state info, reply string) int64 {
+	count := func(state admin.Info, reply string) int64 {
 		n, _ := strconv.ParseInt(strings.TrimPrefix(state["errorstat_"+reply], "count="), 10, 64)
 		return n
 	}

@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"github.com/redis/go-redis/v9"
+
+	"github.com/lockbench/lockbench/internal/admin"
 )
 
 // ScriptFlush empties a node's cache of Lua scripts, as a restart or a failover
@@ -28,7 +30,7 @@ func (a *ActiveFault) flushScripts(ctx context.Context, n *node, _ Fault) error 
 	if _, err := pipe.Exec(ctx); err != nil {
 		return err
 	}
-	scripts := int64(parseInfo(memory.Val()).number("number_of_cached_scripts"))
+	scripts := int64(admin.ParseInfo(memory.Val()).Number("number_of_cached_scripts"))
 	for _, cached := range ofOtherFaults.Val() {
 		if cached {
 			scripts--

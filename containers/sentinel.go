@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/redis/go-redis/v9"
+
+	"github.com/lockbench/lockbench/internal/admin"
 )
 
 const (
@@ -123,7 +125,7 @@ func (s sentinels) masters(ctx context.Context) ([]*node, error) {
 // replica that was cut off for ten times down-after, which is only seconds here.
 func (s sentinels) nominate(ctx context.Context, replica *node) error {
 	state, err := replica.info(ctx)
-	if err != nil || state.number("master_link_down_since_seconds") < 5*s.downAfter().Seconds() {
+	if err != nil || state.Number("master_link_down_since_seconds") < 5*s.downAfter().Seconds() {
 		return err
 	}
 	tx := replica.admin.TxPipeline()
@@ -140,7 +142,7 @@ func (s sentinels) nominate(ctx context.Context, replica *node) error {
 	return await(ctx, func(ctx context.Context) error {
 		return onEach(s.d.sentinels, func(_ int, n *node) error {
 			seen, err := s.asSeenBy(ctx, n, replica)
-			if err == nil && seen.number("master-link-down-time") > 0 {
+			if err == nil && seen.Number("master-link-down-time") > 0 {
 				return errors.New("it still knows the age of the link")
 			}
 			return err
@@ -149,7 +151,7 @@ func (s sentinels) nominate(ctx context.Context, replica *node) error {
 }
 
 // asSeenBy returns what a Sentinel knows of a replica.
-func (sentinels) asSeenBy(ctx context.Context, sentinel, replica *node) (info, error) {
+func (sentinels) asSeenBy(ctx context.Context, sentinel, replica *node) (admin.Info, error) {
 	replicas := redis.NewMapStringStringSliceCmd(ctx, "SENTINEL", "REPLICAS", primaryName)
 	if err := sentinel.admin.Process(ctx, replicas); err != nil {
 		return nil, err
@@ -171,7 +173,7 @@ func (s sentinels) elected(ctx context.Context, n *node) error {
 		return fmt.Errorf("not every Sentinel takes %s for the primary", n.name)
 	}
 	state, err := n.info(ctx)
-	if err == nil && !state.master() {
+	if err == nil && !state.IsMaster() {
 		return fmt.Errorf("%s is still a replica", n.name)
 	}
 	return err
@@ -203,7 +205,7 @@ func (s sentinels) settled(ctx context.Context) error {
 }
 
 // healthyAs returns nil if a Sentinel sees a node in the role, and nothing wrong with it.
-func healthyAs(role string, seen info) error {
+func healthyAs(role string, seen admin.Info) error {
 	if seen["flags"] != role || seen["role-reported"] != role || seen["runid"] == "" {
 		return fmt.Errorf("it sees a %s as %s, reporting to be %s", role, seen["flags"], seen["role-reported"])
 	}

@@ -32,7 +32,7 @@ func (d *Deployment) BlockSync(ctx context.Context, master int) (release func() 
 	}
 	err = await(ctx, func(ctx context.Context) error {
 		state, err := n.info(ctx)
-		if err != nil || state.number("aof_pending_bio_fsync") > 0 {
+		if err != nil || state.Number("aof_pending_bio_fsync") > 0 {
 			return err
 		}
 		// A server syncs only if it has written something.

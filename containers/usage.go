@@ -33,10 +33,10 @@ func (d *Deployment) Usage(ctx context.Context) (Usage, error) {
 }
 
 // sample reads a node's INFO and adds what it has spent to the meter.
-func (d *Deployment) sample(ctx context.Context, n *node) (info, error) {
+func (d *Deployment) sample(ctx context.Context, n *node) (admin.Info, error) {
 	state, err := n.info(ctx)
 	if err == nil {
-		d.meter.Add(admin.Info(state))
+		d.meter.Add(state)
 	}
 	return state, err
 }
