@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/lockbench/lockbench/bench/result"
+	"github.com/lockbench/lockbench/internal/stats"
 )
 
 // counters are what locking costs.
@@ -88,8 +89,8 @@ func (m *meter) cost() result.Cost {
 	monitoring.serverCommands += r.availability.suspicion.commands.Load()
 	spent := last.minus(m.first.counters).minus(monitoring)
 	grants, _ := r.holdCounts()
-	perGrant := func(n int64) float64 { return result.Ratio(float64(n), float64(grants)) }
-	cores := func(cpu time.Duration) float64 { return result.Ratio(cpu.Seconds(), end.at.Sub(start.at).Seconds()) }
+	perGrant := func(n int64) float64 { return stats.Ratio(float64(n), float64(grants)) }
+	cores := func(cpu time.Duration) float64 { return stats.Ratio(cpu.Seconds(), end.at.Sub(start.at).Seconds()) }
 	cost := result.Cost{
 		CommandsPerGrant: perGrant(spent.commands), RoundTripsPerGrant: perGrant(spent.writes),
 		AllocsPerGrant: perGrant(spent.allocs), ClientCPU: cores(end.clientCPU - start.clientCPU),

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/lockbench/lockbench/bench/result"
+	"github.com/lockbench/lockbench/internal/stats"
 	"github.com/lockbench/lockbench/workloads"
 )
 
@@ -172,8 +173,8 @@ func (r *recorder) report(out *result.Trial, elapsed time.Duration) (lastError s
 		err = errors.Join(err, failure)
 		return latency
 	}
-	out.Seconds, out.Grants, out.Fairness = elapsed.Seconds(), r.total.grants, result.Fairness(r.grants)
-	out.GrantsPerSecond = result.Ratio(float64(out.Grants), out.Seconds)
+	out.Seconds, out.Grants, out.Fairness = elapsed.Seconds(), r.total.grants, stats.Fairness(r.grants)
+	out.GrantsPerSecond = stats.Ratio(float64(out.Grants), out.Seconds)
 	out.Acquire, out.Hold, out.Release = summarise(r.total.acquire), summarise(r.total.hold), summarise(r.total.release)
 	out.Service, out.Lag = summarise(r.service), summarise(r.lag)
 	out.Attempts, out.Exposure.Contended, out.FencedOff, out.LeasesLost = r.attempts, r.contended, r.fencedOff, r.leasesLost
@@ -186,7 +187,7 @@ func (r *recorder) report(out *result.Trial, elapsed time.Duration) (lastError s
 		end := min(start+r.width, elapsed)
 		out.Intervals = append(out.Intervals, result.Interval{
 			StartMS: result.MS(start), EndMS: result.MS(end), Violations: p.violations,
-			Grants: p.grants, GrantsPerSecond: result.Ratio(float64(p.grants), (end - start).Seconds()),
+			Grants: p.grants, GrantsPerSecond: stats.Ratio(float64(p.grants), (end - start).Seconds()),
 			Acquire: summarise(p.acquire), Hold: summarise(p.hold), Release: summarise(p.release),
 		})
 	}

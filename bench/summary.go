@@ -8,6 +8,7 @@ import (
 
 	"github.com/lockbench/lockbench/bench/result"
 	"github.com/lockbench/lockbench/containers"
+	"github.com/lockbench/lockbench/internal/caveat"
 )
 
 func describeServers(out *result.Trial, facts containers.Facts) {
@@ -40,7 +41,7 @@ func (r *run) summarise(out *result.Trial, meter *meter, outages []outage) error
 	r.reportOutages(out, outages)
 	r.reportRemarks(out)
 	if r.Script == nil {
-		out.Warnings = append(out.Warnings, out.Caveats(runtime.GOMAXPROCS(0))...)
+		out.Warnings = append(out.Warnings, caveat.Of(out, runtime.GOMAXPROCS(0))...)
 		if lastError != "" {
 			out.Warnings = append(out.Warnings, fmt.Sprintf("some calls failed, one of them with: %s", lastError))
 		}

@@ -7,8 +7,8 @@ import (
 
 	"charm.land/lipgloss/v2"
 
-	"github.com/lockbench/lockbench/bench/result"
 	"github.com/lockbench/lockbench/internal/advise"
+	"github.com/lockbench/lockbench/internal/wording"
 	"github.com/lockbench/lockbench/reports/internal/tables"
 )
 
@@ -30,7 +30,7 @@ func Advice(w io.Writer, a *advise.Advice) error {
 			cheaper = append(cheaper, o.Design.String()+": "+string(o.Status)+". "+o.Sentence())
 		}
 		if more := len(a.Options) - 1 - len(cheaper); more > 0 {
-			cheaper = slices.Insert(cheaper, 0, result.Count(more, "more option")+", on the page.")
+			cheaper = slices.Insert(cheaper, 0, wording.Count(more, "more option")+", on the page.")
 		}
 		if len(cheaper) > 0 {
 			blocks = append(blocks, hanging("", "Cheaper, and why not", bold)+bullets(cheaper))

@@ -10,10 +10,14 @@ import (
 	"golang.org/x/perf/benchfmt"
 
 	"github.com/lockbench/lockbench/bench/result"
+	"github.com/lockbench/lockbench/internal/label"
+	"github.com/lockbench/lockbench/internal/lists"
+	"github.com/lockbench/lockbench/internal/metric"
+	"github.com/lockbench/lockbench/internal/wording"
 )
 
 // token makes text one part of a benchmark's name, and keeps different texts apart.
-func token(text string) string { return separators.Replace(result.Printable(text)) }
+func token(text string) string { return separators.Replace(wording.Printable(text)) }
 
 var separators = strings.NewReplacer(" ", "_", "_", "%5F", "/", "%2F", "%", "%25")
 
@@ -29,7 +33,7 @@ func Benchfmt(w io.Writer, r *result.Results) error {
 		benchConfig("goos", r.Environment.OS), benchConfig("goarch", r.Environment.Arch), benchConfig("cpu", r.Environment.CPU),
 	}
 	inName := map[string]bool{"lock": true, "topology": true, "fsync": true}
-	for _, name := range r.Varying() {
+	for _, name := range label.Varying(lists.Map(trials, func(t result.Trial) result.Params { return t.Params })) {
 		inName[name] = true
 	}
 	for _, s := range trials[0].Params.Settings() {
@@ -39,8 +43,7 @@ func Benchfmt(w io.Writer, r *result.Results) error {
 		}
 	}
 	out := benchfmt.NewWriter(w)
-	higher := &benchfmt.UnitMetadata{UnitMetadataKey: benchfmt.UnitMetadataKey{Unit: "grants/s", Key: "better"}, OrigUnit: "grants/s", Value: "higher"}
-	if err := out.Write(higher); err != nil {
+	if err := writeDirections(out); err != nil {
 		return err
 	}
 	for _, t := range trials {
@@ -65,26 +68,35 @@ func Benchfmt(w io.Writer, r *result.Results) error {
 var finalNumber = regexp.MustCompile(`-\d+$`)
 
 func benchConfig(key, value string) benchfmt.Config {
-	return benchfmt.Config{Key: key, Value: []byte(result.Printable(value)), File: true}
+	return benchfmt.Config{Key: key, Value: []byte(wording.Printable(value)), File: true}
 }
 
-func benchValues(t *result.Trial) []benchfmt.Value {
-	values := []benchfmt.Value{{Value: t.GrantsPerSecond, Unit: "grants/s"}}
-	measured := func(v float64, unit string) {
-		if v > 0 {
-			values = append(values, benchfmt.Value{Value: v, Unit: unit})
+func benchValues(t *result.Trial) (values []benchfmt.Value) {
+	for _, m := range metric.All {
+		value, measured := m.Value(t)
+		// A time unavailable that an earlier release took from a stand-in lock is left out.
+		standIn := m.Table == metric.AvailabilityTable && !t.AvailabilityMeasured
+		if m.Benchfmt == "" || !measured || standIn {
+			continue
+		}
+		if m.Unit == metric.Millis {
+			value = math.Round(value * 1e6) // nanoseconds
+		}
+		values = append(values, benchfmt.Value{Value: value, Unit: m.Benchfmt})
+	}
+	return values
+}
+
+// writeDirections tells benchstat of the units in which more is better.
+func writeDirections(out *benchfmt.Writer) error {
+	for _, m := range metric.All {
+		if m.Benchfmt == "" || !m.HigherIsBetter {
+			continue
+		}
+		key := benchfmt.UnitMetadataKey{Unit: m.Benchfmt, Key: "better"}
+		if err := out.Write(&benchfmt.UnitMetadata{UnitMetadataKey: key, OrigUnit: m.Benchfmt, Value: "higher"}); err != nil {
+			return err
 		}
 	}
-	measured(math.Round(t.Acquire.P50*1e6), "p50-ns")
-	measured(math.Round(t.Acquire.P99*1e6), "p99-ns")
-	measured(math.Round(t.Service.P99*1e6), "service-p99-ns")
-	measured(t.Cost.CommandsPerGrant, "commands/op")
-	measured(t.Cost.RoundTripsPerGrant, "roundtrips/op")
-	if t.AvailabilityMeasured {
-		values = append(values, benchfmt.Value{Value: math.Round(t.UnavailableMS * 1e6), Unit: "unavailable-ns"})
-	}
-	return append(values,
-		benchfmt.Value{Value: t.Cost.AllocsPerGrant, Unit: "allocs/op"},
-		benchfmt.Value{Value: float64(t.Attempts.GaveUp + t.Attempts.NeverStarted), Unit: "unserved"},
-		benchfmt.Value{Value: float64(t.Violations), Unit: "violations"})
+	return nil
 }

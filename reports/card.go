@@ -8,14 +8,16 @@ import (
 	"charm.land/lipgloss/v2"
 
 	"github.com/lockbench/lockbench/bench/result"
+	"github.com/lockbench/lockbench/internal/summary"
+	"github.com/lockbench/lockbench/internal/wording"
 	"github.com/lockbench/lockbench/reports/internal/tables"
 )
 
 // textCards writes one lock's card with all its evidence, or several as a table.
-func textCards(w io.Writer, r *result.Results, cards []result.Card) error {
-	marked := func(line result.Line, text string) string {
+func textCards(w io.Writer, r *result.Results, cards []summary.Card) error {
+	marked := func(line summary.Line, text string) string {
 		mark := tables.Mark(line)
-		return hanging("  "+tones[mark.Tone].Width(len(result.MarkUnchecked)+1).Render(mark.Text), text+": "+line.Seen, lipgloss.Style{})
+		return hanging("  "+tones[mark.Tone].Width(len(result.MarkUnchecked)+1).Render(mark.Text), text+": "+line.Observed, lipgloss.Style{})
 	}
 	var text string
 	if card := cards[0]; len(cards) == 1 {
@@ -39,8 +41,8 @@ func textCards(w io.Writer, r *result.Results, cards []result.Card) error {
 		conclusion, outcome := card.Conclusion()
 		text += hanging("", conclusion, tones[tables.ToneOf(outcome)].Bold(true))
 	}
-	for _, caveat := range r.CardCaveats() {
-		text += hanging("", caveat, tones[tables.Doubtful])
+	for _, note := range summary.CardCaveats(r) {
+		text += hanging("", note, tones[tables.Doubtful])
 	}
 	_, err := lipgloss.Fprint(w, text)
 	return err
@@ -59,26 +61,26 @@ func numberLongTitles(t tables.Table) tables.Table {
 	return t
 }
 
-func markdownCards(w io.Writer, r *result.Results, cards []result.Card) error {
+func markdownCards(w io.Writer, r *result.Results, cards []summary.Card) error {
 	var b strings.Builder
 	b.WriteString("# lockbench verify\n\n")
 	for _, card := range cards {
 		conclusion, _ := card.Conclusion()
 		fmt.Fprintf(&b, "- %s\n", escape(conclusion))
 	}
-	for _, caveat := range r.CardCaveats() {
-		fmt.Fprintf(&b, "- **%s**\n", escape(caveat))
+	for _, note := range summary.CardCaveats(r) {
+		fmt.Fprintf(&b, "- **%s**\n", escape(note))
 	}
 	markdownTable(&b, tables.Cards(cards)[0])
 	b.WriteString("\n")
 	for _, remark := range tables.Remarks(cards) {
-		fmt.Fprintf(&b, "- %s, %s, %s: %s\n", escape(remark.Lock), remark.Mark, remark.Row, escape(remark.Seen))
+		fmt.Fprintf(&b, "- %s, %s, %s: %s\n", escape(remark.Lock), remark.Mark, remark.Row, escape(remark.Observed))
 	}
 	b.WriteString("\n## This run\n\n")
 	for _, card := range cards {
 		fmt.Fprintf(&b, "- %s\n", escape(card.Setup))
 	}
-	fmt.Fprintf(&b, "\nTo repeat it:\n\n    %s\n", result.Printable(r.Command))
+	fmt.Fprintf(&b, "\nTo repeat it:\n\n    %s\n", wording.Printable(r.Command))
 	_, err := io.WriteString(w, b.String())
 	return err
 }

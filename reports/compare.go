@@ -9,8 +9,8 @@ import (
 
 	"charm.land/lipgloss/v2"
 
-	"github.com/lockbench/lockbench/bench/result"
 	"github.com/lockbench/lockbench/internal/compare"
+	"github.com/lockbench/lockbench/internal/wording"
 	"github.com/lockbench/lockbench/reports/internal/tables"
 )
 
@@ -71,19 +71,19 @@ func compareHeadline(c *compare.Comparison) string {
 	for _, trial := range c.Trials {
 		tally[trial.Verdict()]++
 	}
-	counts := []string{result.Count(len(c.Trials), "trial")}
+	counts := []string{wording.Count(len(c.Trials), "trial")}
 	for _, verdict := range []compare.Verdict{compare.Regressed, compare.Inconclusive, compare.Improved, compare.Same} {
 		if tally[verdict] > 0 {
 			counts = append(counts, fmt.Sprintf("%d %s", tally[verdict], verdict))
 		}
 	}
-	return result.Printable(fmt.Sprintf("%s: %s against %s (%s).", c.Verdict(), c.New, c.Base, strings.Join(counts, ", ")))
+	return wording.Printable(fmt.Sprintf("%s: %s against %s (%s).", c.Verdict(), c.New, c.Base, strings.Join(counts, ", ")))
 }
 
 func compareLegend(c *compare.Comparison) string {
 	return fmt.Sprintf("The intervals of speeds hold together with %.4g%% confidence, and a loss of %s%% matters. Counts are for each grant. "+
 		"A metric whose verdict is in brackets could have failed the gate, but does not hold it up.",
-		100*(1-c.Rules.Alpha), result.Digits(100*c.Rules.MinChange))
+		100*(1-c.Rules.Alpha), wording.Digits(100*c.Rules.MinChange))
 }
 
 type remark struct {
@@ -105,9 +105,9 @@ func listRemarks(r compare.Remarks) (all []remark) {
 }
 
 func changeTable(c *compare.Comparison, trial compare.Trial) tables.Table {
-	samples := fmt.Sprintf("%d and %s", trial.BaseSamples, result.Count(trial.NewSamples, "repetition"))
+	samples := fmt.Sprintf("%d and %s", trial.BaseSamples, wording.Count(trial.NewSamples, "repetition"))
 	if c.Paired {
-		samples = result.Count(trial.NewSamples, "round")
+		samples = wording.Count(trial.NewSamples, "round")
 	}
 	t := tables.Table{
 		Title: fmt.Sprintf("%s: %s (%s)", trial.Title, trial.Verdict(), samples),
@@ -124,7 +124,7 @@ func changeTable(c *compare.Comparison, trial compare.Trial) tables.Table {
 			verdict = tables.Cell{Text: "(" + verdict.Text + ")", Tone: tables.Quiet}
 		}
 		t.Rows = append(t.Rows, []tables.Cell{
-			{Text: change.Metric}, {Text: result.Short(change.Base)}, {Text: result.Short(change.New)},
+			{Text: change.Metric}, {Text: wording.Short(change.Base)}, {Text: wording.Short(change.New)},
 			{Text: signed(change, change.Estimate)}, {Text: bounds(change)}, verdict,
 		})
 	}
@@ -147,7 +147,7 @@ func bounds(c compare.Change) string {
 
 // Standing is one line on how a trial's speed compares so far.
 func Standing(trial compare.Trial) string {
-	parts := []string{fmt.Sprintf("%s: %s", trial.Title, result.Count(trial.NewSamples, "round"))}
+	parts := []string{fmt.Sprintf("%s: %s", trial.Title, wording.Count(trial.NewSamples, "round"))}
 	for _, change := range trial.Changes {
 		if change.Decides {
 			parts = append(parts, describeChange(change))

@@ -20,15 +20,18 @@ func CompareJUnit(w io.Writer, c *compare.Comparison) error {
 		var output []string
 		for _, change := range trial.Changes {
 			line := describeChange(change) + ": " + string(change.Verdict)
-			if output = append(output, line); change.Verdict == compare.Regressed || change.Decides && change.Verdict == compare.Inconclusive {
+			output = append(output, line)
+			if change.Verdict == compare.Regressed || change.Decides && change.Verdict == compare.Inconclusive {
 				reasons = append(reasons, line)
 			}
 		}
 		test := junitCase{Name: trial.Title, Class: "lockbench.compare", Output: strings.Join(append(output, trial.Notes...), "\n")}
-		if message := (&junitMessage{strings.Join(reasons, "; ")}); trial.Verdict() == compare.Regressed {
+		message := &junitMessage{strings.Join(reasons, "; ")}
+		switch trial.Verdict() {
+		case compare.Regressed:
 			test.Failure = message
 			suite.Failures++
-		} else if trial.Verdict() == compare.Inconclusive {
+		case compare.Inconclusive:
 			test.Error = message
 			suite.Errors++
 		}
@@ -41,33 +44,31 @@ func CompareJUnit(w io.Writer, c *compare.Comparison) error {
 // whose metric is failure, doubt or note. Changes are fractions, or for a count
 // differences.
 func CompareCSV(w io.Writer, c *compare.Comparison) error {
-	records := [][]string{changeRow(compare.Trial{}, compare.Change{}, "").names}
+	records := [][]string{changeHeader}
 	for _, trial := range append(slices.Clone(c.Trials), compare.Trial{Remarks: c.Remarks}) {
 		for _, change := range trial.Changes {
-			records = append(records, changeRow(trial, change, "").values)
+			records = append(records, changeRow(trial, change, ""))
 		}
 		for _, remark := range listRemarks(trial.Remarks) {
-			records = append(records, changeRow(trial, compare.Change{Metric: remark.kind}, remark.text).values)
+			records = append(records, changeRow(trial, compare.Change{Metric: remark.kind}, remark.text))
 		}
 	}
 	return csv.NewWriter(w).WriteAll(records)
 }
 
-func changeRow(trial compare.Trial, c compare.Change, remark string) *csvRow {
-	row, measured := &csvRow{}, remark == ""
-	row.text("trial", trial.Title)
-	row.text("trial_verdict", string(trial.Verdict()))
-	row.count("base_samples", int64(trial.BaseSamples))
-	row.count("new_samples", int64(trial.NewSamples))
-	row.text("metric", c.Metric)
-	row.figure("base", c.Base, measured)
-	row.figure("new", c.New, measured)
-	row.figure("change", c.Estimate, measured)
-	row.figure("low", c.Low, measured && !math.IsInf(c.Low, 0))
-	row.figure("high", c.High, measured && !math.IsInf(c.High, 0))
-	row.text("relative", strconv.FormatBool(measured && !c.Count))
-	row.text("decides", strconv.FormatBool(c.Decides))
-	row.text("verdict", string(c.Verdict))
-	row.text("remark", remark)
-	return row
+var changeHeader = []string{
+	"trial", "trial_verdict", "base_samples", "new_samples", "metric",
+	"base", "new", "change", "low", "high",
+	"relative", "decides", "verdict", "remark",
+}
+
+// changeRow follows changeHeader.
+func changeRow(trial compare.Trial, c compare.Change, remark string) []string {
+	measured := remark == ""
+	figure := func(v float64) string { return csvFigure(v, measured && !math.IsInf(v, 0)) }
+	return []string{
+		csvText(trial.Title), string(trial.Verdict()), strconv.Itoa(trial.BaseSamples), strconv.Itoa(trial.NewSamples), csvText(c.Metric),
+		figure(c.Base), figure(c.New), figure(c.Estimate), figure(c.Low), figure(c.High),
+		strconv.FormatBool(measured && !c.Count), strconv.FormatBool(c.Decides), string(c.Verdict), csvText(remark),
+	}
 }

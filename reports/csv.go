@@ -3,135 +3,86 @@ package reports
 import (
 	"encoding/csv"
 	"io"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/lockbench/lockbench/bench/result"
+	"github.com/lockbench/lockbench/internal/lists"
+	"github.com/lockbench/lockbench/internal/metric"
+	"github.com/lockbench/lockbench/internal/summary"
+	"github.com/lockbench/lockbench/internal/wording"
 )
+
+// csvOrder is the order of the columns that have been released, which scripts rely
+// on. A setting or a metric that is not listed gets a column after these.
+var csvOrder = strings.Fields(`
+	name scenario variant lock topology fsync options renew fence ack clients instances keys skew hold ttl rate
+	arrivals slo fault waiting retry_delay transport node_timeout timeout rtt disk_latency runtime image server
+	redis duration warmup seed repetition verdict expected surprise seconds grants grants_per_second fairness
+	acquire_p50_ms acquire_p99_ms acquire_p99.9_ms acquire_max_ms hold_p50_ms hold_p99_ms hold_p99.9_ms
+	hold_max_ms release_p50_ms release_p99_ms release_p99.9_ms release_max_ms service_p50_ms service_p99_ms
+	service_p99.9_ms service_max_ms lag_p50_ms lag_p99_ms lag_p99.9_ms lag_max_ms commands_per_grant
+	round_trips_per_grant allocs_per_grant client_cpu server_cpu gave_up never_started attempts_busy
+	attempts_timeout attempts_no_quorum attempts_server_error attempts_unknown releases_not_held releases_failed
+	violations cause_lease_overrun cause_foreign_release cause_failover cause_lost_write cause_clock_jump
+	cause_eviction cause_unexplained checked_grants contended_grants holds_struck oversold fenced_off
+	fence_regressions leases_lost leaked_keys unavailable_ms recovery_ms error doubts warnings command challenges
+	lock_faults outages trouble replicas cause_not_told cause_expired_grant`)
 
 // CSV writes one row for each trial, under a header that no run changes. What
 // was not measured is empty, not 0.
 func CSV(w io.Writer, r *result.Results) error {
-	records := [][]string{newCSVRow(&result.Trial{}).names}
+	header := slices.Clone(csvOrder)
+	for _, name := range slices.Sorted(maps.Keys(csvCells(&result.Trial{}))) {
+		if !slices.Contains(header, name) {
+			header = append(header, name)
+		}
+	}
+	records := [][]string{header}
 	for i := range r.Trials {
-		records = append(records, newCSVRow(&r.Trials[i]).values)
+		cells := csvCells(&r.Trials[i])
+		records = append(records, lists.Map(header, func(name string) string { return cells[name] }))
 	}
 	return csv.NewWriter(w).WriteAll(records)
 }
 
-type csvRow struct{ names, values []string }
-
-func (r *csvRow) add(name, value string) {
-	r.names = append(r.names, strings.ReplaceAll(name, "-", "_"))
-	r.values = append(r.values, value)
-}
-
-// text puts an apostrophe before what a spreadsheet would run as a formula.
-func (r *csvRow) text(name, value string) {
-	value = result.Printable(value)
-	if strings.IndexAny(strings.TrimSpace(value), "=+-@") == 0 {
-		value = "'" + value
+// csvCells returns a trial's row, by the name of each column.
+func csvCells(t *result.Trial) map[string]string {
+	cells := map[string]string{
+		"repetition": strconv.Itoa(t.Repetition),
+		"verdict":    csvText(string(t.Verdict)),
+		"expected":   csvText(string(t.Expected)),
+		"surprise":   csvText(t.Surprise()),
+		"error":      csvText(t.Error),
+		"doubts":     csvText(strings.Join(t.Doubts, "; ")),
+		"warnings":   csvText(strings.Join(t.Warnings, "; ")),
+		"command":    csvText(t.Command),
+		"trouble":    csvText(summary.Trouble(t)),
 	}
-	r.add(name, value)
-}
-
-func (r *csvRow) count(name string, n int64) { r.add(name, strconv.FormatInt(n, 10)) }
-
-func (r *csvRow) figure(name string, v float64, measured bool) {
-	if measured {
-		r.add(name, strconv.FormatFloat(v, 'f', -1, 64))
-	} else {
-		r.add(name, "")
-	}
-}
-
-func newCSVRow(t *result.Trial) *csvRow {
-	row := &csvRow{}
 	for _, s := range t.Params.Settings() {
-		row.text(s.Name, s.Value)
+		cells[csvColumn(s.Name)] = csvText(s.Value)
 	}
-	row.count("repetition", int64(t.Repetition))
-	row.text("verdict", string(t.Verdict))
-	row.text("expected", string(t.Expected))
-	row.text("surprise", t.Surprise())
-	row.speed(t)
-	row.safety(t)
-	row.text("error", t.Error)
-	row.text("doubts", strings.Join(t.Doubts, "; "))
-	row.text("warnings", strings.Join(t.Warnings, "; "))
-	row.text("command", t.Command)
-	row.count("challenges", t.Exposure.Challenges)
-	row.count("lock_faults", t.LockFaults())
-	row.figure("outages", float64(len(t.Outages)), t.AvailabilityMeasured)
-	row.text("trouble", result.Trouble(t))
-	row.moveLast("replicas", "cause_not_told", "cause_expired_grant")
-	return row
-}
-
-// moveLast keeps columns that a later release added from shifting the others.
-func (r *csvRow) moveLast(names ...string) {
-	for _, name := range names {
-		i := slices.Index(r.names, name)
-		value := r.values[i]
-		r.names, r.values = slices.Delete(r.names, i, i+1), slices.Delete(r.values, i, i+1)
-		r.add(name, value)
+	for _, m := range metric.All {
+		if !m.NoCSV {
+			cells[csvColumn(m.Name)] = csvFigure(m.Value(t))
+		}
 	}
+	return cells
 }
 
-func (r *csvRow) speed(t *result.Trial) {
-	timed := t.Timed()
-	r.figure("seconds", t.Seconds, timed)
-	r.figure("grants", float64(t.Grants), timed)
-	r.figure("grants_per_second", t.GrantsPerSecond, timed)
-	r.figure("fairness", t.Fairness, timed)
-	for _, l := range latencies(t) {
-		measured := timed && l.Count > 0
-		r.figure(l.name+"_p50_ms", l.P50, measured)
-		r.figure(l.name+"_p99_ms", l.P99, measured)
-		r.figure(l.name+"_p99.9_ms", l.P999, measured)
-		r.figure(l.name+"_max_ms", l.Max, measured)
+func csvColumn(name string) string { return strings.ReplaceAll(name, "-", "_") }
+
+func csvFigure(value float64, measured bool) string {
+	return wording.When(measured, strconv.FormatFloat(value, 'f', -1, 64))
+}
+
+// csvText puts an apostrophe before what a spreadsheet would run as a formula.
+func csvText(text string) string {
+	text = wording.Printable(text)
+	if strings.IndexAny(strings.TrimSpace(text), "=+-@") == 0 {
+		return "'" + text
 	}
-	c := t.Cost
-	r.figure("commands_per_grant", c.CommandsPerGrant, timed && c.CommandsPerGrant > 0)
-	r.figure("round_trips_per_grant", c.RoundTripsPerGrant, timed && c.RoundTripsPerGrant > 0)
-	r.figure("allocs_per_grant", c.AllocsPerGrant, timed)
-	r.figure("client_cpu", c.ClientCPU, timed)
-	r.figure("server_cpu", c.ServerCPU, timed && c.ServerCPU > 0)
-	a := t.Attempts
-	r.count("gave_up", a.GaveUp)
-	r.count("never_started", a.NeverStarted)
-	r.count("attempts_busy", a.Busy)
-	r.count("attempts_timeout", a.Timeout)
-	r.count("attempts_no_quorum", a.NoQuorum)
-	r.count("attempts_server_error", a.ServerError)
-	r.count("attempts_unknown", a.Unknown)
-	r.count("releases_not_held", a.NotHeld)
-	r.count("releases_failed", a.ReleaseFailed)
-}
-
-func (r *csvRow) safety(t *result.Trial) {
-	r.count("violations", t.Violations)
-	for _, cause := range result.Causes {
-		r.count("cause_"+string(cause), t.Causes[cause])
-	}
-	r.count("checked_grants", t.Exposure.Grants)
-	r.count("contended_grants", t.Exposure.Contended)
-	r.count("holds_struck", t.Exposure.Struck)
-	r.count("oversold", t.Oversold)
-	r.count("fenced_off", t.FencedOff)
-	r.count("fence_regressions", t.FenceRegressions)
-	r.count("leases_lost", t.LeasesLost)
-	r.count("leaked_keys", t.LeakedKeys)
-	r.figure("unavailable_ms", t.UnavailableMS, t.Watched())
-	r.figure("recovery_ms", t.RecoveryMS, t.Watched())
-}
-
-type namedLatency struct {
-	name string
-	result.Latency
-}
-
-func latencies(t *result.Trial) []namedLatency {
-	return []namedLatency{{"acquire", t.Acquire}, {"hold", t.Hold}, {"release", t.Release}, {"service", t.Service}, {"lag", t.Lag}}
+	return text
 }

@@ -19,6 +19,7 @@ import (
 
 	"github.com/lockbench/lockbench/bench/result"
 	"github.com/lockbench/lockbench/internal/reportstest"
+	"github.com/lockbench/lockbench/internal/wording"
 	"github.com/lockbench/lockbench/reports"
 )
 
@@ -105,7 +106,7 @@ func TestCSVHasARowForEachTrialAndNoFormula(t *testing.T) {
 		rows, err := csv.NewReader(strings.NewReader(formats["csv"].of(t, r))).ReadAll()
 		require.NoError(t, err)
 		require.Len(t, rows, len(r.Trials)+1)
-		require.Equal(t, "'"+result.Printable(text), rows[1][slices.Index(rows[0], "name")])
+		require.Equal(t, "'"+wording.Printable(text), rows[1][slices.Index(rows[0], "name")])
 		for _, cell := range slices.Concat(rows...) {
 			require.NotRegexp(t, `^\s*[-=+@]`, cell)
 		}

@@ -9,6 +9,8 @@ import (
 	hdr "github.com/HdrHistogram/hdrhistogram-go"
 
 	"github.com/lockbench/lockbench/bench/result"
+	"github.com/lockbench/lockbench/internal/label"
+	"github.com/lockbench/lockbench/internal/metric"
 )
 
 // Hlog writes an HdrHistogram log of nanoseconds, with the trials under load
@@ -19,7 +21,7 @@ func Hlog(w io.Writer, r *result.Results) error {
 	if err := errors.Join(log.OutputLogFormatVersion(), log.OutputStartTime(r.Started.UnixMilli()), log.OutputLegend()); err != nil {
 		return err
 	}
-	titles := r.Titles()
+	titles := label.RunTitles(r)
 	var startMS float64
 	for i := range r.Trials {
 		t := &r.Trials[i]
@@ -47,8 +49,8 @@ type hlogLine struct {
 
 func hlogLines(t *result.Trial) []hlogLine {
 	var lines []hlogLine
-	for _, l := range latencies(t) {
-		lines = append(lines, hlogLine{l, 0, t.Seconds * 1000})
+	for _, l := range metric.Latencies {
+		lines = append(lines, hlogLine{namedLatency{l.Name, *l.Of(t)}, 0, t.Seconds * 1000})
 	}
 	for _, in := range t.Intervals {
 		for _, l := range []namedLatency{{"acquire.interval", in.Acquire}, {"hold.interval", in.Hold}, {"release.interval", in.Release}} {
@@ -70,4 +72,9 @@ func (l hlogLine) write(log *hdr.HistogramLogWriter, tag string, startMS float64
 	counts.SetStartTimeMs(int64(math.Round(startMS + l.fromMS)))
 	counts.SetEndTimeMs(int64(math.Round(startMS + l.toMS)))
 	return log.OutputIntervalHistogram(counts)
+}
+
+type namedLatency struct {
+	name string
+	result.Latency
 }

@@ -9,6 +9,9 @@ import (
 	"strings"
 
 	"github.com/lockbench/lockbench/bench/result"
+	"github.com/lockbench/lockbench/internal/label"
+	"github.com/lockbench/lockbench/internal/summary"
+	"github.com/lockbench/lockbench/internal/wording"
 )
 
 type junitSuites struct {
@@ -43,7 +46,7 @@ type junitMessage struct {
 // failure; what could not be judged, and a run cut short, is an error.
 func JUnit(w io.Writer, r *result.Results) error {
 	suite := junitSuite{Name: "lockbench", Skipped: len(r.Skipped)}
-	titles := r.Titles()
+	titles := label.RunTitles(r)
 	for i := range r.Trials {
 		t := &r.Trials[i]
 		c := junitCase{
@@ -66,24 +69,24 @@ func JUnit(w io.Writer, r *result.Results) error {
 	}
 	for _, skip := range r.Skipped {
 		suite.Cases = append(suite.Cases, junitCase{
-			Name: titles[skip.Params], Class: "lockbench.skipped", Skipped: &junitMessage{result.Printable(skip.Reason)},
+			Name: titles[skip.Params], Class: "lockbench.skipped", Skipped: &junitMessage{wording.Printable(skip.Reason)},
 		})
 	}
-	for _, search := range r.UnmetSearches() {
+	for _, search := range summary.FailedSearches(r, result.Unexpected) {
 		suite.Cases = append(suite.Cases, junitCase{
 			Name: "capacity of " + search.Title, Class: "lockbench.run", Failure: &junitMessage{search.Sentence()},
 		})
 		suite.Failures++
 	}
-	for _, search := range r.UnjudgedSearches() {
+	for _, search := range summary.FailedSearches(r, result.Undecided) {
 		suite.Cases = append(suite.Cases, junitCase{
 			Name: "capacity of " + search.Title, Class: "lockbench.run", Error: &junitMessage{search.Sentence()},
 		})
 		suite.Errors++
 	}
-	if r.CutShort() != "" || len(r.Trials) == 0 {
+	if summary.CutShort(r) != "" || len(r.Trials) == 0 {
 		suite.Cases = append(suite.Cases, junitCase{
-			Name: "every planned trial ran", Class: "lockbench.run", Error: &junitMessage{cmp.Or(r.CutShort(), "No trial ran.")},
+			Name: "every planned trial ran", Class: "lockbench.run", Error: &junitMessage{cmp.Or(summary.CutShort(r), "No trial ran.")},
 		})
 		suite.Errors++
 	}
@@ -101,19 +104,19 @@ func (s junitSuite) write(w io.Writer) error {
 }
 
 func junitOutput(t *result.Trial) string {
-	safety := result.SafetyOf(t)
-	lines := []string{safety.Word() + ": " + safety.Seen()}
-	if trouble := result.Trouble(t); trouble != "" {
+	safety := summary.SafetyOf(t)
+	lines := []string{safety.Word() + ": " + safety.Observed()}
+	if trouble := summary.Trouble(t); trouble != "" {
 		lines = slices.Insert(lines, 0, trouble)
 	}
 	if len(t.Evidence) > 0 {
-		lines = append(lines, result.Case{Violation: t.Evidence[0], Trial: t}.Sentence())
+		lines = append(lines, summary.Example{Violation: t.Evidence[0], Trial: t}.Sentence())
 	}
 	for _, check := range t.Checks {
 		lines = append(lines, check.String())
 	}
 	for _, warning := range t.Warnings {
-		lines = append(lines, "warning: "+result.Printable(warning))
+		lines = append(lines, "warning: "+wording.Printable(warning))
 	}
-	return strings.Join(append(lines, result.Printable(t.Command)), "\n")
+	return strings.Join(append(lines, wording.Printable(t.Command)), "\n")
 }

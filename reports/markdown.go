@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/lockbench/lockbench/bench/result"
+	"github.com/lockbench/lockbench/internal/summary"
 	"github.com/lockbench/lockbench/reports/internal/tables"
 )
 
@@ -24,10 +25,10 @@ func escape(text string) string {
 
 // Markdown writes the report for a CI job's summary, findings first.
 func Markdown(w io.Writer, r *result.Results) error {
-	if cards := r.Cards(); len(cards) > 0 {
+	if cards := summary.Cards(r); len(cards) > 0 {
 		return markdownCards(w, r, cards)
 	}
-	s, err := result.Summarize(r)
+	s, err := summary.Of(r)
 	if err != nil {
 		return err
 	}
@@ -48,7 +49,7 @@ func Markdown(w io.Writer, r *result.Results) error {
 	for _, scenario := range s.Scenarios {
 		fmt.Fprintf(&b, "\n## Scenario %s\n\n", escape(scenario.Name))
 		for _, v := range tables.Variants(scenario) {
-			fmt.Fprintf(&b, "- %s (%s): **%s**, %s; %s\n", escape(v.Name), escape(v.Setup), v.Verdict, v.Expectation, escape(v.Seen))
+			fmt.Fprintf(&b, "- %s (%s): **%s**, %s; %s\n", escape(v.Name), escape(v.Setup), v.Verdict, v.Expectation, escape(v.Observed))
 			for _, check := range v.Checks {
 				fmt.Fprintf(&b, "  - %s\n", escape(check.Text))
 			}

@@ -13,6 +13,9 @@ import (
 	"golang.org/x/term"
 
 	"github.com/lockbench/lockbench/bench/result"
+	"github.com/lockbench/lockbench/internal/label"
+	"github.com/lockbench/lockbench/internal/summary"
+	"github.com/lockbench/lockbench/internal/wording"
 )
 
 // Progress shows how far a run has come: as a bar on a terminal, and otherwise
@@ -39,7 +42,7 @@ const barWidth = 20
 // NewProgress starts to show a run of so many trials, which should take about
 // estimate, or 0 if that is not known. Close it before writing anything else to w.
 func NewProgress(w io.Writer, trials int, estimate time.Duration) *Progress {
-	p := &Progress{w: w, total: trials, started: time.Now(), estimate: estimate, name: result.Params.Brief}
+	p := &Progress{w: w, total: trials, started: time.Now(), estimate: estimate, name: label.Brief}
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if f, ok := w.(*os.File); ok && term.IsTerminal(int(f.Fd())) {
@@ -49,7 +52,7 @@ func NewProgress(w io.Writer, trials int, estimate time.Duration) *Progress {
 			progressbar.OptionShowDescriptionAtLineEnd(), progressbar.OptionUseANSICodes(true))
 		p.redraw = time.AfterFunc(time.Second, p.tick)
 	}
-	p.print("Running " + result.Count(trials, "trial") + p.timeLeft())
+	p.print("Running " + wording.Count(trials, "trial") + p.timeLeft())
 	return p
 }
 
@@ -77,7 +80,7 @@ func (p *Progress) Begin(params result.Params) {
 func (p *Progress) Done(t *result.Trial) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	name, trouble := p.name(t.Params), result.Trouble(t)
+	name, trouble := p.name(t.Params), summary.Trouble(t)
 	// The finished trial may know settings that were open when it began. Such a
 	// trial is a load, and runs alone.
 	if len(p.running) > 0 {
@@ -92,10 +95,10 @@ func (p *Progress) Done(t *result.Trial) {
 	}
 	outcome := t.Surprise()
 	if outcome == "" {
-		outcome = result.SafetyOf(t).Word()
+		outcome = summary.SafetyOf(t).Word()
 	}
 	if t.Timed() {
-		outcome += ", " + result.Short(t.GrantsPerSecond) + " grants/s"
+		outcome += ", " + wording.Short(t.GrantsPerSecond) + " grants/s"
 	}
 	if trouble != "" {
 		outcome = trouble + "; " + outcome
@@ -107,7 +110,7 @@ func (p *Progress) Done(t *result.Trial) {
 func (p *Progress) Note(text string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.print(result.Printable(text))
+	p.print(wording.Printable(text))
 }
 
 // Close removes the bar. It may be called more than once.

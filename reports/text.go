@@ -10,6 +10,7 @@ import (
 	"charm.land/lipgloss/v2"
 
 	"github.com/lockbench/lockbench/bench/result"
+	"github.com/lockbench/lockbench/internal/summary"
 	"github.com/lockbench/lockbench/reports/internal/tables"
 )
 
@@ -33,10 +34,10 @@ var (
 // Text writes the report for a terminal: the tables, then the findings, and last
 // the trade-off table if there is one. It is plain unless w is a terminal.
 func Text(w io.Writer, r *result.Results) error {
-	if cards := r.Cards(); len(cards) > 0 {
+	if cards := summary.Cards(r); len(cards) > 0 {
 		return textCards(w, r, cards)
 	}
-	s, err := result.Summarize(r)
+	s, err := summary.Of(r)
 	if err != nil {
 		return err
 	}
@@ -73,9 +74,9 @@ func Text(w io.Writer, r *result.Results) error {
 }
 
 // firstCases has the violations to tell in full: no two of one group and cause.
-func firstCases(s *result.Summary) []result.Case {
-	cases, _ := s.Cases(mostCases)
-	return slices.DeleteFunc(cases, func(c result.Case) bool { return c.Repeat })
+func firstCases(s *summary.Summary) []summary.Example {
+	cases, _ := s.Examples(mostCases)
+	return slices.DeleteFunc(cases, func(c summary.Example) bool { return c.Repeat })
 }
 
 // hanging wraps text to the terminal, with later lines indented past the lead.
@@ -114,13 +115,13 @@ func wrapCommand(command string) string {
 	return strings.Join(append(lines, line), " \\\n   ")
 }
 
-func textScenario(s result.Scenario) string {
+func textScenario(s summary.Scenario) string {
 	text := hanging("", "scenario "+s.Name, bold)
 	for _, v := range tables.Variants(s) {
 		lead := "  " + tones[v.Verdict.Tone].Width(len("inconclusive ")).Render(v.Verdict.Text)
 		indent := strings.Repeat(" ", lipgloss.Width(lead))
 		text += hanging(lead, v.Name+" ("+v.Setup+"), "+strings.TrimPrefix(v.Verdict.Aside+", ", ", ")+v.Expectation, lipgloss.Style{})
-		text += hanging(indent, v.Seen, tones[tables.Quiet])
+		text += hanging(indent, v.Observed, tones[tables.Quiet])
 		for _, check := range v.Checks {
 			text += hanging(indent, check.Text, tones[check.Tone])
 		}

@@ -6,6 +6,9 @@ import (
 	"reflect"
 	"strings"
 	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 )
 
 func TestResultsComeBackWholeOrNameTheCause(t *testing.T) {
@@ -53,8 +56,10 @@ func TestHeldNeedsEverythingToHaveGoneRight(t *testing.T) {
 	}
 }
 
-func TestFairnessRunsFromOneClientsShareToOne(t *testing.T) {
-	if equal, starved, none := Fairness([]int64{5, 5, 5, 5}), Fairness([]int64{9, 0, 0, 0}), Fairness([]int64{0}); equal != 1 || starved != 0.25 || none != 0 {
-		t.Errorf("equal %v, starved %v, none %v", equal, starved, none)
-	}
+func TestAPasswordThatAnEarlierReleaseStoredIsHidden(t *testing.T) {
+	r, err := Decode([]byte(`{"format":1,"command":"lockbench run --lock 'exec:a --password hunter2'","trials":[
+		{"verdict":"held","params":{"lock":"exec:a --password hunter2"},"error":"bad hunter2"}]}`))
+	require.NoError(t, err)
+	assert.Equal(t, []string{"lockbench run --lock 'exec:a --password ***'", "exec:a --password ***", "bad ***"},
+		[]string{r.Command, r.Trials[0].Params.Lock, r.Trials[0].Error})
 }

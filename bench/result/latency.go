@@ -96,3 +96,28 @@ func (h *Histogram) Latency() (Latency, error) {
 		P999: h.Percentile(99.9), P9999: h.Percentile(99.99), Max: MS(h.max), Encoded: string(encoded),
 	}, nil
 }
+
+// Counts decodes the stored histogram, whose values are nanoseconds.
+func (l Latency) Counts() (*hdr.Histogram, error) {
+	counts, err := hdr.Decode([]byte(l.Encoded))
+	if err != nil {
+		return nil, fmt.Errorf("damaged histogram: %w", err)
+	}
+	return counts, nil
+}
+
+// HistogramOf adds up one or more stored histograms at their own precision. A finer one
+// would put each sample at the bottom of its old bucket, and so flatter.
+func HistogramOf(parts ...Latency) (*Histogram, error) {
+	counts, err := parts[0].Counts()
+	if err != nil {
+		return nil, err
+	}
+	h := NewHistogram(int(counts.SignificantFigures()))
+	for _, part := range parts {
+		if err := h.Add(part); err != nil {
+			return nil, err
+		}
+	}
+	return h, nil
+}

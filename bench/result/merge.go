@@ -5,6 +5,10 @@ import (
 	"fmt"
 	"math"
 	"slices"
+
+	"github.com/lockbench/lockbench/internal/lists"
+	"github.com/lockbench/lockbench/internal/stats"
+	"github.com/lockbench/lockbench/internal/wording"
 )
 
 // Merge joins all the shards of one run into the results of the whole, and
@@ -18,7 +22,7 @@ func Merge(parts []Part, assess func(threshold string, whole *Trial) (Check, err
 	}
 	whole := *parts[0].Results
 	whole.Started = parts[0].shard().Start
-	whole.Trials, whole.Generators = nil, each(parts, func(p Part) Environment { return p.Environment })
+	whole.Trials, whole.Generators = nil, lists.Map(parts, func(p Part) Environment { return p.Environment })
 	for i := range slices.MaxFunc(parts, byTrials).Trials {
 		var shards []*Trial
 		for _, p := range parts {
@@ -38,15 +42,15 @@ func Merge(parts []Part, assess func(threshold string, whole *Trial) (Check, err
 func mergeTrial(shards []*Trial, assess func(string, *Trial) (Check, error)) (Trial, error) {
 	first := shards[0]
 	// One that failed may have learnt nothing about the servers.
-	ran := filter(shards, func(t *Trial) bool { return t.Error == "" })
+	ran := lists.Filter(shards, func(t *Trial) bool { return t.Error == "" })
 	informed := slices.Concat(ran, shards)[0]
-	t := Trial{
-		Params: first.Shard.Whole, Repetition: first.Repetition, Command: first.Command, Expected: first.Expected,
-		Deployment: informed.Deployment, Library: informed.Library, Causes: map[Cause]int64{}, Warnings: mergeWarnings(shards),
-	}
+	t := Sum(shards...)
+	t.Params, t.Repetition, t.Command, t.Expected = first.Shard.Whole, first.Repetition, first.Command, first.Expected
+	t.Deployment, t.Library = informed.Deployment, informed.Library
+	t.Warnings = mergeWarnings(shards)
 	t.Params.Fsync, t.Params.Topology = informed.Params.Fsync, informed.Params.Topology
 	for _, shard := range shards {
-		t.addSafety(shard)
+		t.addEvidence(shard)
 	}
 	t.addAvailability(shards)
 	slices.SortStableFunc(t.Evidence, func(a, b Violation) int { return cmp.Compare(a.AtMS, b.AtMS) })
@@ -57,7 +61,7 @@ func mergeTrial(shards []*Trial, assess func(string, *Trial) (Check, error)) (Tr
 
 	failures := shardFailures(shards)
 	warning, failure := compareClocks(ran)
-	t.Error = join("; ", append(failures, failure)...)
+	t.Error = wording.Join("; ", append(failures, failure)...)
 	if warning != "" {
 		t.Warnings = append(t.Warnings, warning)
 	}
@@ -80,7 +84,7 @@ func mergeTrial(shards []*Trial, assess func(string, *Trial) (Check, error)) (Tr
 // shardFailures says why the shards of a trial do not make up the whole.
 func shardFailures(shards []*Trial) (failures []string) {
 	for _, t := range shards {
-		if why := cmp.Or(t.Error, when(t.Grants == 0, "no lock was granted")); why != "" {
+		if why := cmp.Or(t.Error, wording.When(t.Grants == 0, "no lock was granted")); why != "" {
 			failures = append(failures, fmt.Sprintf("shard %d: %s", t.Shard.Index, why))
 		}
 	}
@@ -106,26 +110,9 @@ func mergeWarnings(shards []*Trial) []string {
 	return warnings
 }
 
-func (t *Trial) addSafety(shard *Trial) {
-	t.Violations += shard.Violations
-	t.Oversold += shard.Oversold
-	t.FencedOff += shard.FencedOff
-	t.FenceRegressions += shard.FenceRegressions
-	t.LeasesLost += shard.LeasesLost
-	t.HoldsCut += shard.HoldsCut
-	t.OverrunsCut += shard.OverrunsCut
-	t.Unrecovered = t.Unrecovered || shard.Unrecovered
-	t.LeakedKeys += shard.LeakedKeys
-	t.Exposure.add(shard.Exposure)
-	for _, reason := range shard.Untested {
-		if !slices.Contains(t.Untested, reason) {
-			t.Untested = append(t.Untested, reason)
-		}
-	}
-	for cause, n := range shard.Causes {
-		t.Causes[cause] += n
-	}
-	places := each(shard.Faults, t.addFault)
+// addEvidence adds a shard's faults, and the violations that it sampled.
+func (t *Trial) addEvidence(shard *Trial) {
+	places := lists.Map(shard.Faults, t.addFault)
 	for _, v := range shard.Evidence {
 		v.Key = fmt.Sprintf("%s of shard %d", v.Key, shard.Shard.Index)
 		if v.Fault > 0 && v.Fault <= len(places) {
@@ -149,7 +136,8 @@ func (t *Trial) addFault(f Fault) int {
 		return len(t.Faults)
 	}
 	known := &t.Faults[i]
-	known.HoldsHit, known.RecoveryMS = known.HoldsHit+f.HoldsHit, max(known.RecoveryMS, f.RecoveryMS)
+	known.HoldsHit += f.HoldsHit
+	known.RecoveryMS = max(known.RecoveryMS, f.RecoveryMS)
 	return i + 1
 }
 
@@ -157,7 +145,7 @@ func (t *Trial) addFault(f Fault) int {
 // so for any of them.
 func (t *Trial) addAvailability(shards []*Trial) {
 	t.AvailabilityMeasured = !slices.ContainsFunc(shards, func(shard *Trial) bool { return !shard.AvailabilityMeasured })
-	outages := slices.Concat(each(shards, func(shard *Trial) []Outage { return shard.Outages })...)
+	outages := slices.Concat(lists.Map(shards, func(shard *Trial) []Outage { return shard.Outages })...)
 	slices.SortFunc(outages, func(a, b Outage) int { return cmp.Compare(a.FromMS, b.FromMS) })
 	for _, o := range outages {
 		if last := len(t.Outages) - 1; last >= 0 && o.FromMS <= t.Outages[last].ToMS {
@@ -180,14 +168,12 @@ func (t *Trial) addSpeed(shards []*Trial) error {
 	var errs []error
 	add := func(sum *Latency, more Latency) {
 		var err error
-		*sum, err = pool([]Latency{*sum, more})
+		*sum, err = SumLatencies(*sum, more)
 		errs = append(errs, err)
 	}
 	var clientGrants []int64
 	for _, shard := range shards {
 		t.Seconds = max(t.Seconds, shard.Seconds)
-		t.Grants += shard.Grants
-		t.Attempts.Add(shard.Attempts)
 		clientGrants = append(clientGrants, shard.Shard.ClientGrants...)
 		add(&t.Acquire, shard.Acquire)
 		add(&t.Hold, shard.Hold)
@@ -202,7 +188,7 @@ func (t *Trial) addSpeed(shards []*Trial) error {
 			sum.EndMS = max(sum.EndMS, more.EndMS)
 			sum.Grants += more.Grants
 			sum.Violations += more.Violations
-			sum.GrantsPerSecond = Ratio(float64(sum.Grants), (sum.EndMS-sum.StartMS)/1000)
+			sum.GrantsPerSecond = stats.Ratio(float64(sum.Grants), (sum.EndMS-sum.StartMS)/1000)
 			add(&sum.Acquire, more.Acquire)
 			add(&sum.Hold, more.Hold)
 			add(&sum.Release, more.Release)
@@ -211,7 +197,7 @@ func (t *Trial) addSpeed(shards []*Trial) error {
 			return fmt.Errorf("shard %d: %w", shard.Shard.Index, err)
 		}
 	}
-	t.GrantsPerSecond, t.Fairness = Ratio(float64(t.Grants), t.Seconds), Fairness(clientGrants)
+	t.GrantsPerSecond, t.Fairness = stats.Ratio(float64(t.Grants), t.Seconds), stats.Fairness(clientGrants)
 	return nil
 }
 
@@ -219,13 +205,13 @@ func (t *Trial) addSpeed(shards []*Trial) error {
 // spent while it ran, so the one that saw most stands for the whole.
 func mergeCost(shards []*Trial, grants int64) (c Cost) {
 	for _, t := range shards {
-		weight := Ratio(float64(t.Exposure.Grants), float64(grants))
+		weight := stats.Ratio(float64(t.Exposure.Grants), float64(grants))
 		c.CommandsPerGrant += weight * t.Cost.CommandsPerGrant
 		c.RoundTripsPerGrant += weight * t.Cost.RoundTripsPerGrant
 		c.AllocsPerGrant += weight * t.Cost.AllocsPerGrant
 		c.ClientCPU += t.Cost.ClientCPU
 		c.ServerCPU = max(c.ServerCPU, t.Cost.ServerCPU)
-		c.ServerCommandsPerGrant = max(c.ServerCommandsPerGrant, Ratio(t.Shard.ServerCommands, float64(grants)))
+		c.ServerCommandsPerGrant = max(c.ServerCommandsPerGrant, stats.Ratio(t.Shard.ServerCommands, float64(grants)))
 	}
 	return c
 }

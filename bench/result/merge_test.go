@@ -3,9 +3,14 @@ package result
 import (
 	"fmt"
 	"testing"
+
 	"time"
 
+	"github.com/stretchr/testify/assert"
+
 	"github.com/stretchr/testify/require"
+
+	"github.com/lockbench/lockbench/internal/lists"
 )
 
 // threeShards are the parts of a run of two trials in which all went well.
@@ -88,7 +93,7 @@ func TestATrialThatShardsDidNotRunTogetherIsNeverHeld(t *testing.T) {
 		spoil(parts[1].Results)
 		whole, err := Merge(parts, enoughGrants)
 		require.NoError(t, err)
-		require.Equal(t, []Verdict{Held, Inconclusive}, each(whole.Trials, func(t Trial) Verdict { return t.Verdict }), want)
+		require.Equal(t, []Verdict{Held, Inconclusive}, lists.Map(whole.Trials, func(t Trial) Verdict { return t.Verdict }), want)
 		require.Contains(t, whole.Trials[1].Error, want)
 		require.False(t, whole.Trials[1].Timed())
 
@@ -119,4 +124,27 @@ func TestShardsOnDifferentServersDoNotAddUp(t *testing.T) {
 	}
 	_, failure := compareClocks([]*Trial{shard("a"), shard("b")})
 	require.Contains(t, failure, "different servers")
+}
+
+func TestMergeCarriesOutagesChallengesAndWhatWasNoticed(t *testing.T) {
+	parts := threeShards()
+	for i, outage := range []Outage{{100, 300}, {200, 400}, {1000, 1100}} {
+		shard := &parts[i].Trials[0]
+		shard.AvailabilityMeasured, shard.Outages, shard.UnavailableMS = true, []Outage{outage}, outage.ToMS-outage.FromMS
+		shard.Exposure.Challenges, shard.Untested = 2, []string{"it bypassed rtt"}
+		shard.Faults = []Fault{{Kind: "failover", Node: 1, AtMS: float64(100 + i), Noticed: true}}
+		shard.Evidence = []Violation{{Fault: 1}}
+	}
+	parts[0].Trials[1].AvailabilityMeasured = true
+	whole, err := Merge(parts, enoughGrants)
+	require.NoError(t, err)
+	got := whole.Trials[0]
+	assert.True(t, got.AvailabilityMeasured)
+	assert.False(t, whole.Trials[1].AvailabilityMeasured, "two shards did not measure it")
+	assert.Equal(t, []Outage{{100, 400}, {1000, 1100}}, got.Outages)
+	assert.Equal(t, []float64{400, 300}, []float64{got.UnavailableMS, got.RecoveryMS})
+	assert.EqualValues(t, 6, got.Exposure.Challenges)
+	assert.Equal(t, []string{"it bypassed rtt"}, got.Doubts)
+	assert.Len(t, got.Faults, 1)
+	assert.Equal(t, 1, got.Evidence[2].Fault)
 }

@@ -5,6 +5,9 @@ import (
 	"reflect"
 	"strconv"
 	"strings"
+
+	"github.com/lockbench/lockbench/internal/lists"
+	"github.com/lockbench/lockbench/internal/wording"
 )
 
 // Params are a trial's settings, spelt as users type them. Repetitions of one
@@ -84,10 +87,10 @@ func (p Params) Open() bool { return p.Rate > 0 }
 type Setting struct{ Name, Value string }
 
 // String gives name=value, quoted where the value could be misread.
-func (s Setting) String() string { return s.Name + "=" + quote(s.Value) }
+func (s Setting) String() string { return s.Name + "=" + wording.Quote(s.Value) }
 
 // settingNames has the name of each field of Params.
-var settingNames = each(reflect.VisibleFields(reflect.TypeFor[Params]()), func(field reflect.StructField) string {
+var settingNames = lists.Map(reflect.VisibleFields(reflect.TypeFor[Params]()), func(field reflect.StructField) string {
 	key, _, _ := strings.Cut(field.Tag.Get("json"), ",")
 	return strings.ReplaceAll(key, "_", "-")
 })

@@ -1,9 +1,15 @@
-// Package result is the stored form of a run, and computes every figure that
-// is derived from it. Names that end in _ms are milliseconds; points in time
+// Package result is the stored form of a run: its types, its file, how it is
+// judged, and how trials add up.
+//
+// Names that end in _ms are milliseconds; points in time
 // count from the end of the trial's warm-up, so they can be negative.
 package result
 
-import "time"
+import (
+	"time"
+
+	"github.com/lockbench/lockbench/internal/lists"
+)
 
 // Format is the version of results.json that this package writes. Load also
 // reads the earlier ones.
@@ -87,4 +93,13 @@ var Causes = []Cause{LeaseOverrun, ForeignRelease, NotTold, ExpiredGrant, Failov
 // LockFaults counts the violations that neither the application nor a lost key explains.
 func (t *Trial) LockFaults() int64 {
 	return t.Causes[ForeignRelease] + t.Causes[NotTold] + t.Causes[ExpiredGrant] + t.Causes[Unexplained]
+}
+
+// Repetitions groups the trials by their settings, in order of first appearance.
+func (r *Results) Repetitions() [][]*Trial {
+	trials := make([]*Trial, len(r.Trials))
+	for i := range trials {
+		trials[i] = &r.Trials[i]
+	}
+	return lists.Partition(trials, func(t *Trial) Params { return t.Params })
 }

@@ -4,10 +4,12 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"reflect"
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/lockbench/lockbench/internal/lists"
+	"github.com/lockbench/lockbench/internal/wording"
 )
 
 // ShardTolerance is how far apart in time shards can be, and count as together.
@@ -72,7 +74,7 @@ func arrange(parts []Part) ([]Part, error) {
 	longest := slices.MaxFunc(parts, byTrials)
 	for _, p := range parts {
 		if what := mismatch(longest.Results, p.Results); what != "" {
-			return nil, fmt.Errorf("%s and %s are not shards of one run: they differ in %s", longest.Name, p.Name, Printable(what))
+			return nil, fmt.Errorf("%s and %s are not shards of one run: they differ in %s", longest.Name, p.Name, wording.Printable(what))
 		}
 	}
 	parts = slices.SortedStableFunc(slices.Values(parts), func(a, b Part) int { return cmp.Compare(a.shard().Index, b.shard().Index) })
@@ -105,11 +107,9 @@ func mismatch(a, b *Results) (what string) {
 	for i := range b.Trials {
 		x, y := &a.Trials[i], &b.Trials[i]
 		same("the number of shards", fmt.Sprint(x.Shard.Count), fmt.Sprint(y.Shard.Count))
-		// By reflection, so that a new setting cannot be forgotten.
-		xs, ys := reflect.ValueOf(x.Shard.Whole), reflect.ValueOf(y.Shard.Whole)
-		for _, field := range reflect.VisibleFields(xs.Type()) {
-			name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
-			same(strings.ReplaceAll(name, "_", "-"), fmt.Sprint(xs.FieldByIndex(field.Index)), fmt.Sprint(ys.FieldByIndex(field.Index)))
+		others := y.Shard.Whole.Settings()
+		for j, setting := range x.Shard.Whole.Settings() {
+			same(setting.Name, setting.Value, others[j].Value)
 		}
 		same("repetition", fmt.Sprint(x.Repetition), fmt.Sprint(y.Repetition))
 		same("expect", string(x.Expected), string(y.Expected))
@@ -123,7 +123,7 @@ func mismatch(a, b *Results) (what string) {
 // compareClocks says if shards that each began on time by their own clock did
 // not run together. That is a failure once it is a tenth of the window.
 func compareClocks(shards []*Trial) (warning, failure string) {
-	clocks := each(shards, func(t *Trial) Clock { return t.Shard.Clock })
+	clocks := lists.Map(shards, func(t *Trial) Clock { return t.Shard.Clock })
 	if len(shards) < 2 {
 		return "", ""
 	}
@@ -134,8 +134,8 @@ func compareClocks(shards []*Trial) (warning, failure string) {
 	if slices.ContainsFunc(clocks, func(c Clock) bool { return c.Server == "" || c.Server != clocks[0].Server }) {
 		return "the shards did not read one server's clock, so nothing shows that they ran together; check that all reach the same deployment, and may run INFO", ""
 	}
-	apart := slices.Max(each(clocks, func(c Clock) float64 { return c.LeastAheadMS })) -
-		slices.Min(each(clocks, func(c Clock) float64 { return c.MostAheadMS }))
+	apart := slices.Max(lists.Map(clocks, func(c Clock) float64 { return c.LeastAheadMS })) -
+		slices.Min(lists.Map(clocks, func(c Clock) float64 { return c.MostAheadMS }))
 	text := fmt.Sprintf("the shards' clocks, and so their windows, were at least %.0f ms apart; synchronise the hosts' clocks", apart)
 	switch {
 	case apart <= MS(ShardTolerance):

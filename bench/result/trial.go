@@ -1,10 +1,14 @@
 package result
 
+import "slices"
+
 // Trial is one repetition of one combination of settings.
 //
 // Speed figures cover the measured window. Safety figures (violations, oversold
 // and exposure) cover the warm-up and the last requests too: a breach counts
 // whenever it happens.
+//
+// Every int64 in a Trial, its Attempts and its Exposure is a count, which Sum adds up.
 type Trial struct {
 	Params     Params `json:"params"`
 	Repetition int    `json:"repetition"` // from 1
@@ -66,7 +70,7 @@ type Trial struct {
 	LeakedKeys int64 `json:"leaked_keys"`
 
 	Faults []Fault `json:"faults,omitempty"`
-	// AvailabilityMeasured means that the lock under test was watched for
+	// AvailabilityMeasured means that the lock under test was monitored for
 	// outages, and so that the next four fields mean something.
 	AvailabilityMeasured bool `json:"availability_measured,omitempty"`
 	// Outages are the times at which the lock could not grant some free key, in
@@ -83,6 +87,15 @@ type Trial struct {
 	Deployment Deployment        `json:"deployment"`
 	Library    map[string]string `json:"library,omitempty"` // the lock's version and options
 	Intervals  []Interval        `json:"intervals,omitempty"`
+}
+
+// Timed reports whether the trial's speed means anything: it was under load,
+// and ran to its end.
+func (t *Trial) Timed() bool { return !t.Params.Scripted() && t.Error == "" && t.Seconds > 0 }
+
+// Struck reports whether lockbench caused a fault in the trial.
+func (t *Trial) Struck() bool {
+	return slices.ContainsFunc(t.Faults, func(f Fault) bool { return !f.Noticed })
 }
 
 // Outage is a time in which the lock could not grant some free key.
@@ -123,8 +136,6 @@ func (t *Trial) Timings() (timings []Timing) {
 
 // Missed reports whether the claim was seen to fail.
 func (c Check) Missed() bool { return !c.Met && !c.Unjudged }
-
-func (t *Trial) unjudged() []Check { return filter(t.Checks, func(c Check) bool { return c.Unjudged }) }
 
 // Attempts counts what did not end in a grant or a clean release. A request
 // makes attempts until it is granted or its timeout passes.
@@ -255,56 +266,4 @@ type Hold struct {
 	// ReleasedMS is when release returned.
 	ReleasedMS float64 `json:"released_ms"`
 	Fence      uint64  `json:"fence,omitempty"`
-}
-
-// Outcome ranks how a trial or a run went, from best to worst.
-type Outcome int
-
-// The outcomes.
-const (
-	// AsExpected: the verdict is the expected one, and every check is met.
-	AsExpected Outcome = iota
-	// Undecided: the trial failed to run, was inconclusive, or could not judge a check.
-	Undecided
-	// Unexpected: the opposite verdict, or a missed check.
-	Unexpected
-)
-
-// Outcome compares the trial with what was expected of it.
-func (t *Trial) Outcome() Outcome {
-	if t.Params.OnCard() {
-		return t.Mark().Outcome()
-	}
-	if t.Verdict != Inconclusive && t.Expected != Any && t.Verdict != t.Expected {
-		return Unexpected
-	}
-	if t.Verdict == Inconclusive || t.Error != "" {
-		return Undecided
-	}
-	// A capacity search misses its objective on purpose, to find the limit.
-	switch {
-	case t.Params.SLO != "":
-	case len(t.missed()) > 0:
-		return Unexpected
-	case len(t.unjudged()) > 0:
-		return Undecided
-	}
-	return AsExpected
-}
-
-// Outcome is the worst outcome of the trials. A run that was cut short, or has
-// a capacity search that could not be judged, is at best Undecided. One with a
-// search that no rate satisfied is Unexpected.
-func (r *Results) Outcome() Outcome {
-	if len(r.UnmetSearches()) > 0 {
-		return Unexpected
-	}
-	worst := AsExpected
-	if len(r.Trials) == 0 || len(r.Trials) < r.Planned || len(r.UnjudgedSearches()) > 0 {
-		worst = Undecided
-	}
-	for i := range r.Trials {
-		worst = max(worst, r.Trials[i].Outcome())
-	}
-	return worst
 }

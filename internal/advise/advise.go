@@ -13,6 +13,7 @@ import (
 	"github.com/lockbench/lockbench/bench/result"
 	"github.com/lockbench/lockbench/containers"
 	"github.com/lockbench/lockbench/internal/plan"
+	"github.com/lockbench/lockbench/internal/wording"
 	"github.com/lockbench/lockbench/lockimpl"
 	"github.com/lockbench/lockbench/workloads"
 )
@@ -84,7 +85,7 @@ func (a *Adviser) ruleOut(d Design, hottestKeyRate float64, cheaper []Option) (O
 	}
 	if turn := a.turn(d); hottestKeyRate*turn.Seconds() >= 1 {
 		return out(demandRate, "by arithmetic: at %s a turn, one key serves at most %s a second, and the busiest gets %s",
-			span(turn), result.Digits(1/turn.Seconds()), result.Digits(hottestKeyRate))
+			span(turn), wording.Digits(1/turn.Seconds()), wording.Digits(hottestKeyRate))
 	}
 	if _, err := a.lease(d, a.addedCosts(d)); err != nil {
 		return out(demandBlocked, "by arithmetic: %v", err)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/lockbench/lockbench/bench/result"
 	"github.com/lockbench/lockbench/containers"
+	"github.com/lockbench/lockbench/internal/wording"
 	"github.com/lockbench/lockbench/lockimpl"
 )
 
@@ -33,7 +34,7 @@ func (a *Adviser) conclude(advice *Advice) (err error) {
 		choice.Survives, choice.Uncovered = a.coverage(choice)
 		choice.Plan, err = choice.plan()
 	case len(undecided) > 0:
-		advice.Outcome, advice.Headline = result.Undecided, "No decision: "+result.Count(len(undecided), "option")+" could not be judged."
+		advice.Outcome, advice.Headline = result.Undecided, "No decision: "+wording.Count(len(undecided), "option")+" could not be judged."
 		advice.Next = []string{fmt.Sprintf("The cheapest of them is %v: %s.", undecided[0].Design, undecided[0].Reason)}
 	default:
 		advice.Outcome, advice.Headline, advice.Next = result.Unexpected, "Nothing meets these demands.", a.relaxations(advice.Options)
@@ -56,7 +57,7 @@ func (a *Adviser) relaxations(options []Option) (texts []string) {
 	if out := stoppedBy(demandRate); len(out) > 0 {
 		busy := a.hottestKeyRate() * a.turn(out[0].Design).Seconds()
 		say("Relax --rate, --keys or --hold. %v is out %s. Go well below %s a second, shorten the work, or spread it over %s.",
-			out[0].Design, out[0].Reason, result.Digits(a.given.Load.Rate/busy), a.moreKeys(busy))
+			out[0].Design, out[0].Reason, wording.Digits(a.given.Load.Rate/busy), a.moreKeys(busy))
 	}
 	slow := slices.DeleteFunc(stoppedBy(demandSLO), func(o Option) bool { return o.Trial == nil })
 	if len(slow) > 0 {
@@ -95,7 +96,7 @@ func (a *Adviser) moreKeys(busy float64) string {
 	if a.load.Keys.Skew > 0 {
 		return "keys that are wanted more evenly"
 	}
-	return result.Digits(math.Ceil(2*busy*float64(a.load.Keys.Count/a.scale))) + " keys or more"
+	return wording.Digits(math.Ceil(2*busy*float64(a.load.Keys.Count/a.scale))) + " keys or more"
 }
 
 func (a *Adviser) facts(c *Choice) []Fact {

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/lockbench/lockbench/bench/result"
 	"github.com/lockbench/lockbench/containers"
+	"github.com/lockbench/lockbench/internal/wording"
 )
 
 // neverTried are the faults that Demands cannot ask to survive.
@@ -64,5 +64,5 @@ func (a *Adviser) survival(fault containers.FaultKind, c *Choice) string {
 		grants = "grants go on while the node is down"
 	}
 	return fmt.Sprintf("no second holder%s; %s (unavailable for %s, against a limit of %s)",
-		when(d.Fence, ", and no token goes back"), grants, result.Span(outageMS), span(a.outageLimit(d, c.Lease)))
+		when(d.Fence, ", and no token goes back"), grants, wording.Span(outageMS), span(a.outageLimit(d, c.Lease)))
 }

@@ -14,6 +14,8 @@ import (
 	"github.com/lockbench/lockbench/containers"
 	"github.com/lockbench/lockbench/internal/plan"
 	"github.com/lockbench/lockbench/internal/scenario"
+	"github.com/lockbench/lockbench/internal/summary"
+	"github.com/lockbench/lockbench/internal/wording"
 	"github.com/lockbench/lockbench/lockimpl"
 	"github.com/lockbench/lockbench/workloads"
 )
@@ -183,13 +185,13 @@ func (a *Adviser) objective() string {
 // Asked restates the demands, with the defaults filled in.
 func (a *Adviser) Asked() []Fact {
 	given := a.given.Load.WithDefaults()
-	load := fmt.Sprintf("%s a second (%s arrivals), keys=%v", result.Digits(given.Rate), given.Arrivals, given.Keys)
+	load := fmt.Sprintf("%s a second (%s arrivals), keys=%v", wording.Digits(given.Rate), given.Arrivals, given.Keys)
 	if skew := a.load.Keys.Skew; skew > 0 {
 		load += fmt.Sprintf(", skew=%v", skew)
 	}
 	var survive []string
 	for _, fault := range a.demands.Survive {
-		survive = append(survive, result.FaultName(string(fault)))
+		survive = append(survive, summary.FaultName(string(fault)))
 	}
 	return []Fact{
 		{Name: "work", Value: fmt.Sprintf("%v (mean %s)", a.work.hold, span(a.work.mean))},
@@ -203,6 +205,6 @@ func (a *Adviser) Asked() []Fact {
 	}
 }
 
-func span(d time.Duration) string { return result.Span(result.MS(d)) }
+func span(d time.Duration) string { return wording.Span(result.MS(d)) }
 
 func fromMS(ms float64) time.Duration { return time.Duration(ms * float64(time.Millisecond)) }

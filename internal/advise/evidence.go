@@ -11,6 +11,7 @@ import (
 	"github.com/lockbench/lockbench/bench/result"
 	"github.com/lockbench/lockbench/containers"
 	"github.com/lockbench/lockbench/internal/suite"
+	"github.com/lockbench/lockbench/internal/wording"
 	"github.com/lockbench/lockbench/lockimpl"
 )
 
@@ -36,7 +37,7 @@ func (l *lab) gatherEvidence(advice *Advice) {
 	advice.Modes = l.modes(advice)
 	l.showGaps(advice.Options, shown[nearest:])
 	if n := len(slices.DeleteFunc(shown, func(i int) bool { return advice.Options[i].Trial != nil })); n > 0 {
-		advice.Notes = append(advice.Notes, fmt.Sprintf("Not measured within the budget: %s, ruled out by design alone.", result.Count(n, "option")))
+		advice.Notes = append(advice.Notes, fmt.Sprintf("Not measured within the budget: %s, ruled out by design alone.", wording.Count(n, "option")))
 	}
 }
 

@@ -8,6 +8,8 @@ import (
 	"github.com/lockbench/lockbench/bench/result"
 	"github.com/lockbench/lockbench/containers"
 	"github.com/lockbench/lockbench/internal/plan"
+	"github.com/lockbench/lockbench/internal/summary"
+	"github.com/lockbench/lockbench/internal/wording"
 )
 
 // outcome is what one trial says of a design.
@@ -29,7 +31,7 @@ type finding struct {
 }
 
 func found(o outcome, format string, args ...any) finding {
-	return finding{outcome: o, text: result.Printable(fmt.Sprintf(format, args...))}
+	return finding{outcome: o, text: wording.Printable(fmt.Sprintf(format, args...))}
 }
 
 func missed(t *result.Trial) (texts []string) {
@@ -53,24 +55,24 @@ func (a *Adviser) judgeLoad(t *result.Trial) finding {
 	misses := when(slices.ContainsFunc(t.Checks, result.Check.Missed), strings.Join(missed(t), "; "))
 	switch {
 	case t.Verdict == result.Violated:
-		return found(failed, "with no fault at all, %s", result.SafetyOf(t).Seen())
+		return found(failed, "with no fault at all, %s", summary.SafetyOf(t).Observed())
 	case misses != "" && a.lateGenerator(t):
-		return found(unclear, "%s, but the load generator was itself %s late; try a quieter machine", misses, result.Span(t.Lag.P99))
+		return found(unclear, "%s, but the load generator was itself %s late; try a quieter machine", misses, wording.Span(t.Lag.P99))
 	case misses != "":
 		return found(failed, "%s", misses)
 	case t.Verdict != result.Held:
 		return doubted(t)
 	case t.Acquire.Count < a.samplesNeeded():
 		return found(unclear, "%s cannot show the objective's percentile, which takes %d; raise --duration and --budget",
-			result.Count(t.Acquire.Count, "request"), a.samplesNeeded())
+			wording.Count(t.Acquire.Count, "request"), a.samplesNeeded())
 	}
 	if first, last := typicalWaits(t); last > 2*first+100 {
-		f := found(failed, "it fell behind: the median wait grew from %s to %s during the trial", result.Span(first), result.Span(last))
+		f := found(failed, "it fell behind: the median wait grew from %s to %s during the trial", wording.Span(first), wording.Span(last))
 		f.noisy = true
 		return f
 	}
 	return found(passed, "%s grants a second; the wait for a lock was %s at p50 and %s at p99",
-		result.Digits(t.GrantsPerSecond), result.Span(t.Acquire.P50), result.Span(t.Acquire.P99))
+		wording.Digits(t.GrantsPerSecond), wording.Span(t.Acquire.P50), wording.Span(t.Acquire.P99))
 }
 
 func (a *Adviser) samplesNeeded() (n int64) {
@@ -111,7 +113,7 @@ func (a *Adviser) judgeCrash(t *result.Trial) finding {
 	if t.Verdict != result.Held {
 		return judgeDrill(t)
 	}
-	f := found(passed, "a crashed holder blocked its key for %s", result.Span(t.RecoveryMS))
+	f := found(passed, "a crashed holder blocked its key for %s", wording.Span(t.RecoveryMS))
 	if len(missed(t)) > 0 {
 		f.outcome, f.noisy, f.text = failed, true, f.text+", against "+span(a.demands.MaxBlocked)
 	}
@@ -125,16 +127,16 @@ func setsUp(fault result.Fault) bool { return fault.Kind == string(containers.Pa
 func struck(t *result.Trial) string {
 	for _, fault := range t.Faults {
 		if !setsUp(fault) {
-			return result.FaultName(fault.Kind)
+			return summary.FaultName(fault.Kind)
 		}
 	}
-	return result.FaultName(t.Params.Variant)
+	return summary.FaultName(t.Params.Variant)
 }
 
 func judgeProbe(t *result.Trial) finding {
 	switch t.Verdict {
 	case result.Violated:
-		return found(failed, "%s at the worst moment: %s", struck(t), result.SafetyOf(t).Seen())
+		return found(failed, "%s at the worst moment: %s", struck(t), summary.SafetyOf(t).Observed())
 	case result.Held:
 		return found(passed, "%s at the worst moment: no second holder got in", struck(t))
 	}
@@ -142,7 +144,7 @@ func judgeProbe(t *result.Trial) finding {
 }
 
 func judgeDrill(t *result.Trial) finding {
-	seen := fmt.Sprintf("%s under load: %s", struck(t), result.SafetyOf(t).Seen())
+	seen := fmt.Sprintf("%s under load: %s", struck(t), summary.SafetyOf(t).Observed())
 	switch {
 	case t.Violations > 0 && t.Causes[result.LeaseOverrun] == t.Violations && t.FenceRegressions == 0:
 		return found(unclear, "%s; the machine stalled a holder past its lease", seen)
@@ -158,13 +160,13 @@ func judgeDrill(t *result.Trial) finding {
 		return f
 	}
 	cutOff := slices.ContainsFunc(t.Faults, setsUp)
-	return found(passed, "%s; locks could not be had for %s%s", seen, result.Span(t.UnavailableMS),
+	return found(passed, "%s; locks could not be had for %s%s", seen, wording.Span(t.UnavailableMS),
 		when(cutOff, " by the clients that had been left only a bare majority"))
 }
 
 // judgeFencing expects holders to overlap, and asks whether that did harm.
 func judgeFencing(t *result.Trial) finding {
-	seen := fmt.Sprintf("%s: %s", struck(t), result.SafetyOf(t).Seen())
+	seen := fmt.Sprintf("%s: %s", struck(t), summary.SafetyOf(t).Observed())
 	switch {
 	case t.Oversold > 0 || t.FenceRegressions > 0 || t.LockFaults() > 0:
 		return found(failed, "%s", seen)

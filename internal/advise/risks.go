@@ -5,8 +5,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/lockbench/lockbench/bench/result"
 	"github.com/lockbench/lockbench/containers"
+	"github.com/lockbench/lockbench/internal/wording"
 	"github.com/lockbench/lockbench/lockimpl"
 )
 
@@ -19,10 +19,10 @@ func (a *Adviser) risks(advice *Advice) (risks []string) {
 	contended := "None of them had a rival for its key, so exclusion was tested only on spare keys and in the fault trials."
 	if exposure.Contended > 0 {
 		contended = fmt.Sprintf("Only the %s with a rival tested exclusion; for those the bound is %s.",
-			result.Count(exposure.Contended, "grant"), Odds(zeroBound(exposure.Contended)))
+			wording.Count(exposure.Contended, "grant"), Odds(zeroBound(exposure.Contended)))
 	}
 	say("No violation in %s is a bound, not a proof: with 95%% confidence the rate is below %s. %s",
-		result.Count(exposure.Grants, "grant"), Odds(zeroBound(exposure.Grants)), contended)
+		wording.Count(exposure.Grants, "grant"), Odds(zeroBound(exposure.Grants)), contended)
 
 	if l.Renew {
 		say("The share of holds that outlast the TTL, and so rely on renewal, is %v. A holder that is told of a lost lease must stop at once.", l.Overrun)
@@ -32,7 +32,7 @@ func (a *Adviser) risks(advice *Advice) (risks []string) {
 	switch n := int64(len(a.work.samples)); {
 	case n > 0:
 		say("Your samples end at %s, and %s only show that longer work is rarer than %s (95%% confidence). Past that, the tail is extrapolated as log-normal.",
-			span(a.work.hold.Quantile(1)), result.Count(n, "sample"), Odds(zeroBound(n)))
+			span(a.work.hold.Quantile(1)), wording.Count(n, "sample"), Odds(zeroBound(n)))
 	case a.work.known < 1:
 		say("You described the work up to %s. Past that, the tail is extrapolated as log-normal; timeouts and retries often make real tails longer.",
 			span(a.work.Quantile(a.work.known)))
@@ -64,7 +64,7 @@ func (a *Adviser) risks(advice *Advice) (risks []string) {
 	}
 	if d.Fsync == containers.FsyncAlways {
 		say("fsync always relies on a disk that does not lie about a sync. Here a sync took %s%s; give your own disk's with --disk-latency.",
-			result.Span(confirmed.Deployment.FsyncMS), when(a.given.Servers.DiskLatency > 0, ", and "+span(a.given.Servers.DiskLatency)+" was added"))
+			wording.Span(confirmed.Deployment.FsyncMS), when(a.given.Servers.DiskLatency > 0, ", and "+span(a.given.Servers.DiskLatency)+" was added"))
 	}
 	if busy := a.hottestKeyRate() * a.turn(d).Seconds(); busy > 0.5 {
 		say("The busiest key is held %s of the time, so a little more load, or a longer run, will show far longer waits.", Percent(busy))
@@ -81,9 +81,9 @@ func (a *Adviser) howOften(share float64) string {
 	case share <= 1.01*leastRisk:
 		return ""
 	case hours < 1:
-		return fmt.Sprintf(": about %s times an hour at your rate", result.Digits(1/hours))
+		return fmt.Sprintf(": about %s times an hour at your rate", wording.Digits(1/hours))
 	case hours < 48:
-		return fmt.Sprintf(": about once in %s hours at your rate", result.Digits(hours))
+		return fmt.Sprintf(": about once in %s hours at your rate", wording.Digits(hours))
 	}
-	return fmt.Sprintf(": about once in %s days at your rate", result.Digits(hours/24))
+	return fmt.Sprintf(": about once in %s days at your rate", wording.Digits(hours/24))
 }

@@ -5,14 +5,15 @@ import (
 
 	"gonum.org/v1/gonum/stat/distuv"
 
-	"github.com/lockbench/lockbench/bench/result"
+	"github.com/lockbench/lockbench/internal/stats"
+	"github.com/lockbench/lockbench/internal/wording"
 )
 
 // Share is Count events in Of tries.
 type Share struct{ Count, Of int64 }
 
 // Value is the share that was seen.
-func (s Share) Value() float64 { return result.Ratio(float64(s.Count), float64(s.Of)) }
+func (s Share) Value() float64 { return stats.Ratio(float64(s.Count), float64(s.Of)) }
 
 // Interval is the exact (Clopper-Pearson) 99% interval of the true share.
 func (s Share) Interval() (low, high float64) {
@@ -38,14 +39,14 @@ func Odds(share float64) string {
 	case share >= 0.001:
 		return Percent(share)
 	case share >= 2e-6:
-		return "1 in " + result.Digits(1/share)
+		return "1 in " + wording.Digits(1/share)
 	case share > 1.01e-9:
-		return "1 in " + result.Digits(1e-6/share) + " million"
+		return "1 in " + wording.Digits(1e-6/share) + " million"
 	case share > 1.01*leastRisk:
-		return "1 in " + result.Digits(1e-9/share) + " billion"
+		return "1 in " + wording.Digits(1e-9/share) + " billion"
 	}
 	return "1 in a trillion or less"
 }
 
 // Percent writes a share in hundredths, to a thousandth of one at most.
-func Percent(share float64) string { return result.Digits(math.Round(1e5*share)/1e3) + "%" }
+func Percent(share float64) string { return wording.Digits(math.Round(1e5*share)/1e3) + "%" }

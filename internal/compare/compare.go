@@ -7,6 +7,8 @@ import (
 	"slices"
 
 	"github.com/lockbench/lockbench/bench/result"
+	"github.com/lockbench/lockbench/internal/label"
+	"github.com/lockbench/lockbench/internal/wording"
 )
 
 // Verdict is what became of a metric, a trial or a whole comparison.
@@ -62,7 +64,7 @@ func (r *Remarks) doubt(format string, args ...any) { remark(&r.Doubts, format, 
 func (r *Remarks) note(format string, args ...any)  { remark(&r.Notes, format, args...) }
 
 func remark(list *[]string, format string, args ...any) {
-	if text := result.Printable(fmt.Sprintf(format, args...)); !slices.Contains(*list, text) {
+	if text := wording.Printable(fmt.Sprintf(format, args...)); !slices.Contains(*list, text) {
 		*list = append(*list, text)
 	}
 }
@@ -128,15 +130,6 @@ func (v Verdict) Outcome() result.Outcome {
 
 func (c *Comparison) noteSkips(skipped []result.Skip) {
 	for _, skip := range skipped {
-		c.note("skipped %s: %s", skip.Params.Brief(), skip.Reason)
+		c.note("skipped %s: %s", label.Brief(skip.Params), skip.Reason)
 	}
-}
-
-// titles labels each of params among the others.
-func titles(params []result.Params) map[result.Params]string {
-	var all result.Results
-	for _, p := range params {
-		all.Trials = append(all.Trials, result.Trial{Params: p})
-	}
-	return all.Titles()
 }

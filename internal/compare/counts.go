@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/lockbench/lockbench/bench/result"
+	"github.com/lockbench/lockbench/internal/stats"
 	"github.com/lockbench/lockbench/lockimpl"
 )
 
@@ -25,11 +26,11 @@ const (
 // storedCounts compares what a grant costs. It needs no repetitions.
 func storedCounts(base, next []*result.Trial, rules Rules) (changes []Change) {
 	both := slices.Concat(base, next)
-	for _, m := range []metric{commands, roundTrips, allocations} {
+	for _, m := range []criterion{commands, roundTrips, allocations} {
 		if slices.Min(m.values(both)) == 0 {
 			continue // not counted for this lock
 		}
-		loss := unbounded(result.Median(m.values(next)) - result.Median(m.values(base)))
+		loss := unbounded(stats.Median(m.values(next)) - stats.Median(m.values(base)))
 		gated := !slices.ContainsFunc(both, func(t *result.Trial) bool { return !steady(m, t) })
 		if gated {
 			baseLow, baseHigh := cleanCost(m, base)
@@ -48,14 +49,14 @@ func storedCounts(base, next []*result.Trial, rules Rules) (changes []Change) {
 }
 
 // steady reports whether cleanCost can take the machine out of a count.
-func steady(m metric, t *result.Trial) bool {
+func steady(m criterion, t *result.Trial) bool {
 	p := t.Params
 	switch {
 	case p.Fault != "" || p.Renew || p.SLO != "" || retries(t) > mostRetries:
 		return false
-	case m.name == roundTrips.name:
+	case m.Name == roundTrips.Name:
 		return p.Clients == 1 || p.Transport == string(lockimpl.Pool) || t.Cost.RoundTripsPerGrant == t.Cost.CommandsPerGrant
-	case m.name == allocations.name:
+	case m.Name == allocations.Name:
 		return p.Clients == 1
 	}
 	return true
@@ -65,24 +66,24 @@ func steady(m metric, t *result.Trial) bool {
 // reports none, so its contended grants stand in for them.
 func retries(t *result.Trial) float64 {
 	a := t.Attempts
-	failed := result.Ratio(float64(a.Busy+a.Timeout+a.NoQuorum+a.ServerError+a.Unknown), float64(t.Grants))
+	failed := stats.Ratio(float64(a.Busy+a.Timeout+a.NoQuorum+a.ServerError+a.Unknown), float64(t.Grants))
 	if a.Busy == 0 {
-		failed += result.Ratio(float64(t.Exposure.Contended), float64(t.Exposure.Grants))
+		failed += stats.Ratio(float64(t.Exposure.Contended), float64(t.Exposure.Grants))
 	}
 	return failed
 }
 
 // cleanCost bounds the cost of a grant at the first attempt, over all the trials.
 // A failed attempt is taken to cost between nothing and as much as a grant.
-func cleanCost(m metric, trials []*result.Trial) (low, high float64) {
+func cleanCost(m criterion, trials []*result.Trial) (low, high float64) {
 	low = math.Inf(1)
 	for _, t := range trials {
 		setup := float64(setupCommands * t.Params.Clients * max(1, t.Deployment.Masters))
-		if m.name == allocations.name {
+		if m.Name == allocations.Name {
 			setup = setupAllocations
 		}
-		low = min(low, (m.read(t)-result.Ratio(setup, float64(t.Exposure.Grants)))/(1+retries(t)))
-		high = max(high, m.read(t))
+		low = min(low, (m.Read(t)-stats.Ratio(setup, float64(t.Exposure.Grants)))/(1+retries(t)))
+		high = max(high, m.Read(t))
 	}
 	return low, high
 }

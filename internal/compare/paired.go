@@ -9,6 +9,10 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/lockbench/lockbench/bench/result"
+	"github.com/lockbench/lockbench/internal/label"
+	"github.com/lockbench/lockbench/internal/stats"
+	"github.com/lockbench/lockbench/internal/summary"
+	"github.com/lockbench/lockbench/internal/wording"
 )
 
 // Contest is one combination of settings, to be run by both sides.
@@ -46,14 +50,14 @@ func (p Paired) Run(ctx context.Context) (*Comparison, [2][]result.Trial, error)
 	for _, contest := range p.Contests {
 		params = append(params, contest.Params)
 	}
-	titled := titles(params)
+	titled := label.Titles(params)
 	var rounds [2][]result.Trial
 	end := time.Now().Add(p.Budget)
 	for i, contest := range p.Contests {
 		s := standing{Paired: p, Contest: contest, title: titled[contest.Params]}
 		err := s.play(ctx, time.Until(end)/time.Duration(len(p.Contests)-i))
 		if ctx.Err() != nil {
-			c.doubt("interrupted after %d of %s", i, result.Count(len(p.Contests), "combination"))
+			c.doubt("interrupted after %d of %s", i, wording.Count(len(p.Contests), "combination"))
 			return c, rounds, ctx.Err()
 		}
 		c.Trials = append(c.Trials, s.conclude(err))
@@ -123,13 +127,13 @@ func (s *standing) clear(t Trial) bool {
 	if verdict == Regressed || verdict == Inconclusive {
 		return verdict == Regressed
 	}
-	return !slices.ContainsFunc(speeds, func(m metric) bool {
-		loss, tolerance := result.Median(s.differences(m)), m.tolerance(s.Rules)
+	return !slices.ContainsFunc(speeds, func(m criterion) bool {
+		loss, tolerance := stats.Median(s.differences(m)), m.tolerance(s.Rules)
 		return loss > tolerance || verdict == Same && loss < -tolerance && s.Rules.decides(m, s.Params)
 	})
 }
 
-func (s *standing) differences(m metric) []float64 {
+func (s *standing) differences(m criterion) []float64 {
 	differences := m.losses(s.rounds[New][:s.whole])
 	floats.Sub(differences, m.losses(s.rounds[Base][:s.whole]))
 	return differences
@@ -153,14 +157,14 @@ func (s *standing) figures() Trial {
 
 // counts falls back on the servers' own count for a lock whose connections
 // lockbench does not see, unless others may be using the servers too.
-func (s *standing) counts() []metric {
+func (s *standing) counts() []criterion {
 	switch {
-	case commands.read(s.rounds[Base][0]) > 0 && commands.read(s.rounds[New][0]) > 0:
-		return []metric{commands, roundTrips, allocations}
+	case commands.Read(s.rounds[Base][0]) > 0 && commands.Read(s.rounds[New][0]) > 0:
+		return []criterion{commands, roundTrips, allocations}
 	case s.Params.Redis == "":
-		return []metric{serverCommands, allocations}
+		return []criterion{serverCommands, allocations}
 	}
-	return []metric{allocations}
+	return []criterion{allocations}
 }
 
 // conclude adds to the figures all that is judged on the rounds together.
@@ -172,7 +176,7 @@ func (s *standing) conclude(err error) Trial {
 	if len(s.rounds[Base]) > 0 {
 		base := pool(s.rounds[Base])
 		if base.Verdict == result.Violated {
-			t.note("the base was violated: %s", result.SafetyOf(base).Seen())
+			t.note("the base was violated: %s", summary.SafetyOf(base).Observed())
 		}
 		t.doubtUndecided(sideNames[Base], []*result.Trial{base})
 	}
@@ -191,7 +195,7 @@ func (s *standing) conclude(err error) Trial {
 	}
 	if t.Verdict() == Inconclusive && len(t.Doubts) == 0 {
 		t.doubt("the budget ended after %s, with a loss that matters neither shown nor ruled out; raise --budget or --min-change",
-			result.Count(s.whole, "round"))
+			wording.Count(s.whole, "round"))
 	}
 	return t
 }

@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"github.com/lockbench/lockbench/bench/result"
+	"github.com/lockbench/lockbench/internal/lists"
+	"github.com/lockbench/lockbench/internal/stats"
 )
 
 // mostEvidence bounds the violations that a pooled trial tells in full.
@@ -13,49 +15,39 @@ const mostEvidence = 10
 // pool makes one trial of several that ran one after another. Latencies are those
 // of all their samples. Trials that followed a script add only to its safety.
 func pool(parts []*result.Trial) *result.Trial {
-	safety := result.SafetyOf(parts...)
-	whole := &result.Trial{
-		Params: parts[0].Params, Deployment: parts[0].Deployment, Library: parts[0].Library, Expected: result.Held, Warnings: []string{},
-		Violations: safety.Violations, Causes: safety.Causes, Exposure: safety.Exposure, Oversold: safety.Oversold,
-		FencedOff: safety.FencedOff, FenceRegressions: safety.FenceRegressions, LeasesLost: safety.LeasesLost, LeakedKeys: safety.LeakedKeys,
-	}
-	var timed []*result.Trial
+	whole := result.Sum(parts...)
+	whole.Params, whole.Deployment, whole.Library = parts[0].Params, parts[0].Deployment, parts[0].Library
+	whole.Expected, whole.Warnings = result.Held, []string{}
 	for _, part := range parts {
 		whole.Error = cmp.Or(whole.Error, part.Error)
-		whole.HoldsCut, whole.OverrunsCut = whole.HoldsCut+part.HoldsCut, whole.OverrunsCut+part.OverrunsCut
-		whole.Evidence = append(whole.Evidence, part.Evidence[:min(len(part.Evidence), mostEvidence-len(whole.Evidence))]...)
-		for _, reason := range part.Untested {
-			if !slices.Contains(whole.Untested, reason) {
-				whole.Untested = append(whole.Untested, reason)
-			}
-		}
-		if part.Params.Duration != "" {
-			timed = append(timed, part)
-			whole.Seconds += part.Seconds
-			whole.Grants += part.Grants
-			whole.Attempts.Add(part.Attempts)
-			whole.UnavailableMS += part.UnavailableMS
-			whole.RecoveryMS, whole.Unrecovered = max(whole.RecoveryMS, part.RecoveryMS), whole.Unrecovered || part.Unrecovered
-		}
+		room := mostEvidence - len(whole.Evidence)
+		whole.Evidence = append(whole.Evidence, part.Evidence[:min(len(part.Evidence), room)]...)
 	}
-	if len(timed) > 0 {
-		whole.GrantsPerSecond = result.Ratio(float64(whole.Grants), whole.Seconds)
-		whole.Fairness = result.Median(metric{read: func(t *result.Trial) float64 { return t.Fairness }}.values(timed))
-		whole.Params = timed[0].Params
-		whole.AvailabilityMeasured = !slices.ContainsFunc(timed, func(t *result.Trial) bool { return !t.AvailabilityMeasured })
-		whole.Warnings = slices.Concat(whole.Warnings, timed[len(timed)-1].Warnings)
-	}
-	acquire := result.NewHistogram(3)
-	var err error
-	for _, part := range timed {
-		err = cmp.Or(err, acquire.Add(part.Acquire))
-	}
-	if err == nil {
-		whole.Acquire, err = acquire.Latency()
-	}
-	if err != nil {
+	loads := lists.Filter(parts, func(t *result.Trial) bool { return t.Params.Duration != "" })
+	if err := setSpeed(&whole, loads); err != nil {
 		whole.Error = cmp.Or(whole.Error, err.Error())
 	}
 	whole.Judge()
-	return whole
+	return &whole
+}
+
+// setSpeed gives whole the speed and the availability of loads, one after another.
+func setSpeed(whole *result.Trial, loads []*result.Trial) (err error) {
+	sum := result.Sum(loads...)
+	whole.Grants, whole.Attempts, whole.Unrecovered = sum.Grants, sum.Attempts, sum.Unrecovered
+	if len(loads) == 0 {
+		return nil
+	}
+	for _, load := range loads {
+		whole.Seconds += load.Seconds
+		whole.UnavailableMS += load.UnavailableMS
+		whole.RecoveryMS = max(whole.RecoveryMS, load.RecoveryMS)
+	}
+	whole.Params = loads[0].Params
+	whole.GrantsPerSecond = stats.Ratio(float64(whole.Grants), whole.Seconds)
+	whole.Fairness = stats.Median(lists.Map(loads, func(t *result.Trial) float64 { return t.Fairness }))
+	whole.AvailabilityMeasured = !slices.ContainsFunc(loads, func(t *result.Trial) bool { return !t.AvailabilityMeasured })
+	whole.Warnings = append(whole.Warnings, loads[len(loads)-1].Warnings...)
+	whole.Acquire, err = result.SumLatencies(lists.Map(loads, func(t *result.Trial) result.Latency { return t.Acquire })...)
+	return err
 }

@@ -4,12 +4,13 @@ import (
 	"slices"
 
 	"github.com/lockbench/lockbench/bench/result"
+	"github.com/lockbench/lockbench/internal/summary"
 )
 
 // judgeSafety fails what next breaches or misses and base did not, and doubts
 // whatever could not be judged. base may be empty.
 func (r *Remarks) judgeSafety(base, next []*result.Trial) {
-	was, is := result.SafetyOf(base...), result.SafetyOf(next...)
+	was, is := summary.SafetyOf(base...), summary.SafetyOf(next...)
 	expected := next[0].Expected
 	switch {
 	case is.Verdict != result.Violated:
@@ -18,9 +19,9 @@ func (r *Remarks) judgeSafety(base, next []*result.Trial) {
 		}
 	case len(base) == 0 && expected != result.Held:
 	case worsened(was, is):
-		r.fail("new violation: %s", is.Seen())
+		r.fail("new violation: %s", is.Observed())
 	case expected == result.Held:
-		r.doubt("violated, as the base was: %s", is.Seen())
+		r.doubt("violated, as the base was: %s", is.Observed())
 	}
 	missedBefore := missed(base)
 	for _, check := range missed(next) {
@@ -34,7 +35,7 @@ func (r *Remarks) judgeSafety(base, next []*result.Trial) {
 			r.note("%s, nor in the base", check)
 		}
 	}
-	if trouble := result.Trouble(next...); trouble != "" {
+	if trouble := summary.Trouble(next...); trouble != "" {
 		r.note("in new, %s", trouble)
 	}
 	r.doubtUndecided("base", base)
@@ -43,7 +44,7 @@ func (r *Remarks) judgeSafety(base, next []*result.Trial) {
 
 // worsened reports a kind of breach or harm that was not there before. More of
 // the same kind is not one: how many there are depends on the machine.
-func worsened(was, is result.Safety) bool {
+func worsened(was, is summary.Safety) bool {
 	return was.Verdict != result.Violated || was.Oversold == 0 && is.Oversold > 0 ||
 		was.FenceRegressions == 0 && is.FenceRegressions > 0 ||
 		slices.ContainsFunc(result.Causes, func(c result.Cause) bool { return was.Causes[c] == 0 && is.Causes[c] > 0 })

@@ -6,7 +6,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	"github.com/lockbench/lockbench/bench/result"
+	"github.com/lockbench/lockbench/internal/stats"
 )
 
 // A confidence sequence is an interval that may be looked at after every round.
@@ -33,7 +33,7 @@ var scales = []float64{0.5, 1, 2, 4, 16}
 func sequence(differences []float64, tolerance, alpha float64) interval {
 	mirrored := floats.ScaleTo(make([]float64, len(differences)), -1, differences)
 	i := interval{low: lowerBound(differences, tolerance, alpha/2), high: -lowerBound(mirrored, tolerance, alpha/2)}
-	i.estimate = min(max(result.Median(differences), i.low), i.high)
+	i.estimate = min(max(stats.Median(differences), i.low), i.high)
 	return i
 }
 

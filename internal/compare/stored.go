@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/lockbench/lockbench/bench/result"
+	"github.com/lockbench/lockbench/internal/label"
+	"github.com/lockbench/lockbench/internal/summary"
 )
 
 // Stored compares two runs. Trials are matched by their settings, and each
@@ -27,10 +29,10 @@ func Stored(base, next *result.Results, rules Rules) *Comparison {
 	}{{"base", base}, {"new", next}} {
 		if len(run.Trials) == 0 {
 			c.doubt("%s has no trials", run.side)
-		} else if cut := run.CutShort(); cut != "" {
+		} else if cut := summary.CutShort(run.Results); cut != "" {
 			c.doubt("%s: %s", run.side, cut)
 		}
-		for _, search := range run.UnjudgedSearches() {
+		for _, search := range summary.FailedSearches(run.Results, result.Undecided) {
 			c.doubt("%s: %s", run.side, search.Sentence())
 		}
 	}
@@ -40,13 +42,14 @@ func Stored(base, next *result.Results, rules Rules) *Comparison {
 	for _, m := range matches {
 		params = append(params, m.params)
 		if len(m.base) > 0 && len(m.next) > 0 {
-			timed, matched = timed+len(m.speeds()), true
+			timed += len(m.speeds())
+			matched = true
 		}
 	}
 	if !matched {
 		c.doubt("the runs have no trial in common")
 	}
-	titled := titles(params)
+	titled := label.Titles(params)
 	for _, m := range matches {
 		t := Trial{Title: titled[m.params], BaseSamples: len(m.samples(m.base)), NewSamples: len(m.samples(m.next))}
 		switch {
@@ -111,12 +114,12 @@ func (m *matched) nearest(matches []*matched) string {
 	return "; in the nearest trial " + strings.Join(fewest, ", ")
 }
 
-func (m *matched) speeds() []metric {
+func (m *matched) speeds() []criterion {
 	switch {
 	case m.params.Scripted():
 		return nil
 	case m.params.SLO != "":
-		return []metric{capacity}
+		return []criterion{capacity}
 	}
 	return speeds
 }
@@ -137,7 +140,7 @@ func (m *matched) samples(trials []*result.Trial) (samples []*result.Trial) {
 				searches[search] = new(result.Trial)
 				samples = append(samples, searches[search])
 			}
-			if step := (result.Group{Trials: []*result.Trial{t}}); step.MetObjective() && t.Params.Rate > searches[search].Params.Rate {
+			if (result.Step{t}).Met() && t.Params.Rate > searches[search].Params.Rate {
 				*searches[search] = *t
 			}
 		}

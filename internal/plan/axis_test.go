@@ -7,7 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/lockbench/lockbench/bench/result"
+	"github.com/lockbench/lockbench/internal/label"
 	"github.com/lockbench/lockbench/internal/plan"
 )
 
@@ -31,7 +31,7 @@ func TestEverySettingIsAnAxisThatReportsTellApart(t *testing.T) {
 		require.Contains(t, plans, setting.Name)
 		both := params(t, "{"+setting.Name+": "+plans[setting.Name]+"}")
 		require.Len(t, both, 2, "%s folds into one trial", setting.Name)
-		name := result.Namer(both)
+		name := label.Namer(both)
 		assert.NotEqual(t, name(both[0]), name(both[1]), "progress lines leave out %s", setting.Name)
 	}
 }

@@ -7,8 +7,8 @@ import (
 	"os"
 	"time"
 
-	"github.com/lockbench/lockbench/bench/result"
 	"github.com/lockbench/lockbench/containers"
+	"github.com/lockbench/lockbench/internal/wording"
 	"github.com/lockbench/lockbench/lockimpl"
 )
 
@@ -141,7 +141,7 @@ func alwaysExpires() script {
 		case err == nil && found == 0:
 			err = errors.New("the key was never seen")
 		case err == nil:
-			d.Check(claim, true, fmt.Sprintf("the key had one in all %s", result.Count(found, "sighting")))
+			d.Check(claim, true, fmt.Sprintf("the key had one in all %s", wording.Count(found, "sighting")))
 		}
 		return err
 	}}

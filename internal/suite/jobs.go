@@ -5,6 +5,7 @@ import (
 
 	"github.com/lockbench/lockbench/bench"
 	"github.com/lockbench/lockbench/bench/result"
+	"github.com/lockbench/lockbench/internal/label"
 	"github.com/lockbench/lockbench/internal/plan"
 	"github.com/lockbench/lockbench/internal/scenario"
 )
@@ -79,7 +80,7 @@ func CardJobs(matrix plan.Matrix, command string) (jobs []Job, skipped []result.
 			locks = append(locks, subject.Describe())
 		}
 	}
-	for i, name := range result.CardNames(locks) {
+	for i, name := range label.CardNames(locks) {
 		subjects[i].Params.Name = name
 		trials, rowsSkipped := subjects[i].Card()
 		skipped = append(skipped, rowsSkipped...)

@@ -7,6 +7,8 @@ import (
 
 	"github.com/lockbench/lockbench/bench/result"
 	"github.com/lockbench/lockbench/internal/advise"
+	"github.com/lockbench/lockbench/internal/summary"
+	"github.com/lockbench/lockbench/internal/wording"
 	"github.com/lockbench/lockbench/reports/internal/tables"
 )
 
@@ -16,17 +18,17 @@ var statusTones = map[advise.Status]tables.Tone{
 
 // BuildAdvice lays out the adviser's page. r has the trials that it ran.
 func BuildAdvice(a *advise.Advice, r *result.Results) (*Page, error) {
-	s, err := result.Summarize(r)
+	s, err := summary.Of(r)
 	if err != nil {
 		return nil, err
 	}
 	p := &Page{document: document{Title: "lockbench advise", Headline: a.Headline, Tone: tables.ToneOf(a.Outcome), Command: s.Command}}
-	p.Facts = append(s.Facts, result.Fact{Name: "Measured", Value: result.Count(len(r.Trials), "trial") + " in " + result.Span(result.MS(a.Took))})
+	p.Facts = append(s.Facts, summary.Fact{Name: "Measured", Value: wording.Count(len(r.Trials), "trial") + " in " + wording.Span(result.MS(a.Took))})
 	for _, text := range a.Next {
-		p.Findings = append(p.Findings, result.Finding{Topic: "next", Text: text})
+		p.Findings = append(p.Findings, summary.Finding{Topic: "next", Text: text})
 	}
 	if c := a.Choice; c != nil {
-		p.Findings = []result.Finding{
+		p.Findings = []summary.Finding{
 			{Topic: "confirmed", Text: "With a fresh seed: " + c.Proofs[0].Seen + "."},
 			{Topic: "uncovered", Text: factNames(c.Uncovered) + ". The recommendation says why."},
 			{Topic: "bound", Text: a.Risks[0]},
@@ -111,13 +113,13 @@ func optionBlocks(a *advise.Advice) []block {
 	t := adviceTable("", "design, cheapest first", "outcome", "why")
 	t.Notes = []string{"A trial showed each rejected option failing. An option that is ruled out was not shown to fail: arithmetic or its design excludes it."}
 	if a.Dearer > 0 {
-		t.Notes = append(t.Notes, "Not measured: "+result.Count(a.Dearer, "dearer design")+".")
+		t.Notes = append(t.Notes, "Not measured: "+wording.Count(a.Dearer, "dearer design")+".")
 	}
 	commands := block{Fold: "The commands that repeat these measurements"}
 	for _, o := range a.Options {
 		t.Rows = append(t.Rows, []tables.Cell{{Text: o.Design.String()}, {Text: string(o.Status), Tone: statusTones[o.Status]}, {Text: o.Sentence()}})
 		if o.Trial != nil {
-			commands.Code += fmt.Sprintf("# %v\n%s\n", o.Design, result.Printable(o.Trial.Command))
+			commands.Code += fmt.Sprintf("# %v\n%s\n", o.Design, wording.Printable(o.Trial.Command))
 		}
 	}
 	blocks := []block{{Text: advise.Cheapest, Tables: []tables.Table{t}}}
@@ -152,7 +154,7 @@ func (p *Page) ttlBlocks(a *advise.Advice) []block {
 			Text:  advise.Percent(o.Measured.Value()),
 			Aside: fmt.Sprintf("(%d of %d; 99%% interval %s to %s)", o.Measured.Count, o.Measured.Of, advise.Percent(low), advise.Percent(high)),
 		}
-		t.Rows = append(t.Rows, append(plainCells(result.Span(result.MS(o.TTL)), advise.Percent(o.Low)+" to "+advise.Percent(o.High)), measured, verdict))
+		t.Rows = append(t.Rows, append(plainCells(wording.Span(result.MS(o.TTL)), advise.Percent(o.Low)+" to "+advise.Percent(o.High)), measured, verdict))
 	}
 	return []block{plots, {Tables: []tables.Table{t}}}
 }
@@ -167,16 +169,16 @@ func (p *Page) fsyncBlocks(modes []advise.Mode) []block {
 		"Under no, a real kernel writes back by itself, on Linux within about half a minute; that is not emulated.",
 	}
 	for _, m := range modes {
-		window := result.Span(result.MS(m.LossWindow))
+		window := wording.Span(result.MS(m.LossWindow))
 		if m.Unbounded() {
 			window = "all that was written, " + window
 		}
 		peak, p99 := "not measured", "not measured"
 		if m.Peak != nil {
-			peak = result.Short(m.Peak.GrantsPerSecond)
+			peak = wording.Short(m.Peak.GrantsPerSecond)
 		}
 		if m.Load != nil {
-			p99 = result.Span(m.Load.Acquire.P99)
+			p99 = wording.Span(m.Load.Acquire.P99)
 		}
 		row := plainCells(string(m.Fsync), window, peak, p99)
 		row[1].Aside = fmt.Sprintf("(%d of %d power losses lost writes)", m.Losses, m.Strikes)
@@ -187,9 +189,9 @@ func (p *Page) fsyncBlocks(modes []advise.Mode) []block {
 		Text:   "Measured with lua on a single node. The loss window is how far back a power loss took acknowledged writes: a lock granted within it is forgotten.",
 		Tables: []tables.Table{t},
 		Figures: []figure{
-			p.figure(modeChart("Throughput against the loss window", "peak grants a second", result.Short, modes,
+			p.figure(modeChart("Throughput against the loss window", "peak grants a second", wording.Short, modes,
 				func(m advise.Mode) *result.Trial { return m.Peak }, func(t *result.Trial) float64 { return t.GrantsPerSecond }), caption),
-			p.figure(modeChart("p99 wait at your load against the loss window", "p99 wait", result.Span, modes,
+			p.figure(modeChart("p99 wait at your load against the loss window", "p99 wait", wording.Span, modes,
 				func(m advise.Mode) *result.Trial { return m.Load }, func(t *result.Trial) float64 { return t.Acquire.P99 }), "The wait includes any queue for a key."),
 		},
 	}}

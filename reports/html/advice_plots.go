@@ -11,6 +11,7 @@ import (
 
 	"github.com/lockbench/lockbench/bench/result"
 	"github.com/lockbench/lockbench/internal/advise"
+	"github.com/lockbench/lockbench/internal/wording"
 )
 
 // shareTicks label the overrun plot, whose axis ends at the first of them that
@@ -38,7 +39,7 @@ func (c *chart) trace(on *plot.Plot, label string, style draw.LineStyle, points 
 func (c *chart) ttlPanel(a *advise.Advice, yLabel string) (p *plot.Plot, finish func()) {
 	p = c.panel(240, "TTL (log scale)", yLabel)
 	p.Add(grid())
-	logarithmic(&p.X, result.MS(a.Curve[0].TTL), result.MS(a.Curve[len(a.Curve)-1].TTL), result.Span)
+	logarithmic(&p.X, result.MS(a.Curve[0].TTL), result.MS(a.Curve[len(a.Curve)-1].TTL), wording.Span)
 	x := p.X
 	return p, func() {
 		if p.X = x; a.Choice != nil {
@@ -96,7 +97,7 @@ func blockedChart(a *advise.Advice) *chart {
 	c.level(p, "your limit", result.MS(a.MaxBlocked))
 	c.line(p, pens[0], points, 1)
 	c.legend = append(c.legend, pens[0].key("measured"))
-	logarithmic(&p.Y, p.Y.Min, 1.2*max(p.Y.Max, result.MS(a.MaxBlocked)), result.Span)
+	logarithmic(&p.Y, p.Y.Min, 1.2*max(p.Y.Max, result.MS(a.MaxBlocked)), wording.Span)
 	finish()
 	return c
 }
@@ -127,7 +128,7 @@ func modeChart(title, yLabel string, label func(float64) string, modes []advise.
 		}))
 		c.legend = append(c.legend, key{string(m.Fsync), func(c draw.Canvas, _ *plot.Plot) { c.DrawGlyph(glyph, c.Center()) }})
 	}
-	fromZero(&p.X, 1.15*right, result.Span)
+	fromZero(&p.X, 1.15*right, wording.Span)
 	fromZero(&p.Y, 1.15*top, label)
 	return c
 }

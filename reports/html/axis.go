@@ -6,7 +6,7 @@ import (
 	"gonum.org/v1/plot"
 	"gonum.org/v1/plot/plotter"
 
-	"github.com/lockbench/lockbench/bench/result"
+	"github.com/lockbench/lockbench/internal/wording"
 )
 
 // Adding data widens a plot's axes, so these are called last. Each leaves a
@@ -39,7 +39,7 @@ func logTime(axis *plot.Axis) {
 	if axis.Min > axis.Max {
 		axis.Min, axis.Max = 1, 1
 	}
-	logarithmic(axis, max(axis.Min, shortestMS), max(axis.Max, shortestMS), result.Span)
+	logarithmic(axis, max(axis.Min, shortestMS), max(axis.Max, shortestMS), wording.Span)
 }
 
 // logarithmic spans low to high, which are above 0, with some room to spare.

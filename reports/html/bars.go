@@ -7,14 +7,15 @@ import (
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
 
-	"github.com/lockbench/lockbench/bench/result"
+	"github.com/lockbench/lockbench/internal/stats"
+	"github.com/lockbench/lockbench/internal/wording"
 )
 
 // bar is one row of a bar chart. Neighbours with the same heading share it.
 type bar struct {
 	heading, label string
-	value          result.Spread // a whisker shows its range, if it has one
-	text           string        // at the bar's end
+	value          stats.Spread // a whisker shows its range, if it has one
+	text           string       // at the bar's end
 	fill           color.Color
 }
 
@@ -59,7 +60,7 @@ func barChart(title, unit string, bars []bar) *chart {
 	for _, b := range bars {
 		longest = max(longest, len(b.text))
 	}
-	fromZero(&p.X, top/(1-min(0.5, float64(longest+2)/60)), result.Short)
+	fromZero(&p.X, top/(1-min(0.5, float64(longest+2)/60)), wording.Short)
 	p.Y.Min, p.Y.Max, p.Y.Tick.Marker, p.Y.Tick.Length = -float64(row)-0.2, 0, ticks, 0
 	return c
 }

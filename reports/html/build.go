@@ -7,6 +7,9 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/lockbench/lockbench/bench/result"
+	"github.com/lockbench/lockbench/internal/stats"
+	"github.com/lockbench/lockbench/internal/summary"
+	"github.com/lockbench/lockbench/internal/wording"
 	"github.com/lockbench/lockbench/reports/internal/tables"
 )
 
@@ -15,7 +18,7 @@ const mostCases = 64
 
 // Build lays out the report of a run, and draws its plots.
 func Build(r *result.Results) (*Page, error) {
-	s, err := result.Summarize(r)
+	s, err := summary.Of(r)
 	if err != nil {
 		return nil, err
 	}
@@ -23,7 +26,7 @@ func Build(r *result.Results) (*Page, error) {
 		Title: "lockbench report", Headline: s.Headline, Tone: tables.HeadlineTone(s),
 		Findings: s.Findings, Facts: s.Facts, Command: s.Command,
 	}}
-	if cards := r.Cards(); len(cards) > 0 {
+	if cards := summary.Cards(r); len(cards) > 0 {
 		p.cards(r, cards)
 		s.Scenarios, s.Notes = nil, nil // the cards say both
 	}
@@ -34,12 +37,12 @@ func Build(r *result.Results) (*Page, error) {
 	p.chapter("Capacity", p.capacity(s.Searches)...)
 	p.chapter("Faults and outages", p.faults(s)...)
 
-	cases, sampled := s.Cases(mostCases)
+	cases, sampled := s.Examples(mostCases)
 	scenarios, others := p.scenarios(s.Scenarios, cases)
 	p.chapter("Scenarios", scenarios...)
 	exclusion := slices.Concat(p.exclusion(s), p.violations(others))
 	if sampled > len(cases) {
-		exclusion = append(exclusion, block{Text: fmt.Sprintf("%d of the %s are drawn; results.json has them all.", len(cases), result.Count(sampled, "sampled violation"))})
+		exclusion = append(exclusion, block{Text: fmt.Sprintf("%d of the %s are drawn; results.json has them all.", len(cases), wording.Count(sampled, "sampled violation"))})
 	}
 	p.chapter("Exclusion", exclusion...)
 	p.chapter("Notes", notes(s.Notes)...)
@@ -51,20 +54,20 @@ func Build(r *result.Results) (*Page, error) {
 
 // cards opens the page with the conclusions of a verification, and gives each
 // lock's evidence.
-func (p *Page) cards(r *result.Results, cards []result.Card) {
-	p.Title, p.Findings = "lockbench verify", r.CardFindings()
+func (p *Page) cards(r *result.Results, cards []summary.Card) {
+	p.Title, p.Findings = "lockbench verify", summary.CardFindings(r)
 	blocks := []block{{Tables: []tables.Table{untitled(tables.Cards(cards)[0])}}}
 	if len(cards) > 1 {
 		var remarks block
 		for _, remark := range tables.Remarks(cards) {
-			remarks.Items = append(remarks.Items, item{tables.Mark(remark.Line), remark.Lock + ": " + remark.Row + ": " + remark.Seen})
+			remarks.Items = append(remarks.Items, item{tables.Mark(remark.Line), remark.Lock + ": " + remark.Row + ": " + remark.Observed})
 		}
 		blocks = append(blocks, remarks)
 	}
 	for _, card := range cards {
 		b := block{Text: card.Setup}
 		for _, line := range slices.Concat(card.Contract, card.Faults) {
-			b.Items = append(b.Items, item{tables.Mark(line), line.Row + ": " + line.Seen})
+			b.Items = append(b.Items, item{tables.Mark(line), line.Row + ": " + line.Observed})
 		}
 		if len(cards) > 1 {
 			b.Fold = "What was seen of " + card.Title
@@ -79,9 +82,9 @@ func (p *Page) cards(r *result.Results, cards []result.Card) {
 
 // scenarios sets each scenario's variants beside its violations, and returns
 // the cases that belong to none.
-func (p *Page) scenarios(scenarios []result.Scenario, cases []result.Case) (blocks []block, others []result.Case) {
+func (p *Page) scenarios(scenarios []summary.Scenario, cases []summary.Example) (blocks []block, others []summary.Example) {
 	for _, s := range scenarios {
-		var own, rest []result.Case
+		var own, rest []summary.Example
 		for _, c := range cases {
 			if slices.Contains(s.Variants, c.Group) {
 				own = append(own, c)
@@ -91,7 +94,7 @@ func (p *Page) scenarios(scenarios []result.Scenario, cases []result.Case) (bloc
 		}
 		cases = rest
 		// A scenario that is named after a cause shows that cause first.
-		first := max(0, slices.IndexFunc(own, func(c result.Case) bool { return string(c.Cause) == s.Name }))
+		first := max(0, slices.IndexFunc(own, func(c summary.Example) bool { return string(c.Cause) == s.Name }))
 		b := block{Heading: s.Name, Variants: tables.Variants(s)}
 		if len(own) > 0 {
 			b.Figures = p.timelines(own[first : first+1])
@@ -102,21 +105,21 @@ func (p *Page) scenarios(scenarios []result.Scenario, cases []result.Case) (bloc
 	return blocks, cases
 }
 
-func (p *Page) exclusion(s *result.Summary) (blocks []block) {
+func (p *Page) exclusion(s *summary.Summary) (blocks []block) {
 	if loads := slices.Concat(tables.Exclusion(s), tables.Attempts(s)); len(loads) > 0 {
 		blocks = append(blocks, block{Tables: loads})
 	}
 	var plots []figure
 	for _, kind := range []struct {
 		title   string
-		tallies []result.Tally
+		tallies []summary.Tally
 	}{
 		{"Violations by cause, under load", s.LoadTallies()},
 		{"Violations by cause, in scripted trials", s.ScriptTallies()},
 	} {
 		var bars []bar
 		for _, t := range kind.tallies[:min(len(kind.tallies), mostBars)] {
-			bars = append(bars, bar{t.Where, result.FaultName(string(t.Cause)), result.Spread{Median: float64(t.Violations)}, humanize.Comma(t.Violations), blush})
+			bars = append(bars, bar{t.Where, summary.FaultName(string(t.Cause)), stats.Spread{Median: float64(t.Violations)}, humanize.Comma(t.Violations), blush})
 		}
 		caption := p.once("With lease-overrun the application outlived its lease. With failover, lost-write, clock-jump and eviction a server lost the key. The rest are the lock's own faults.")
 		if len(bars) < len(kind.tallies) {
@@ -133,13 +136,13 @@ func (p *Page) exclusion(s *result.Summary) (blocks []block) {
 }
 
 // violations shows one case of each cause, and folds the rest away.
-func (p *Page) violations(cases []result.Case) []block {
+func (p *Page) violations(cases []summary.Example) []block {
 	if len(cases) == 0 {
 		return nil
 	}
-	var shown, rest []result.Case
+	var shown, rest []summary.Example
 	for _, c := range cases {
-		if slices.ContainsFunc(shown, func(other result.Case) bool { return other.Cause == c.Cause }) {
+		if slices.ContainsFunc(shown, func(other summary.Example) bool { return other.Cause == c.Cause }) {
 			rest = append(rest, c)
 		} else {
 			shown = append(shown, c)
@@ -148,14 +151,14 @@ func (p *Page) violations(cases []result.Case) []block {
 	return append([]block{{Heading: "How a second holder got in", Figures: p.timelines(shown)}}, p.folded(rest)...)
 }
 
-func (p *Page) folded(cases []result.Case) []block {
+func (p *Page) folded(cases []summary.Example) []block {
 	if len(cases) == 0 {
 		return nil
 	}
-	return []block{{Fold: result.Count(len(cases), "more violation"), Figures: p.timelines(cases)}}
+	return []block{{Fold: wording.Count(len(cases), "more violation"), Figures: p.timelines(cases)}}
 }
 
-func (p *Page) timelines(cases []result.Case) (figures []figure) {
+func (p *Page) timelines(cases []summary.Example) (figures []figure) {
 	for _, c := range cases {
 		f := p.figure(timeline(c), c.Sentence())
 		f.Command = c.Command()
@@ -164,7 +167,7 @@ func (p *Page) timelines(cases []result.Case) (figures []figure) {
 	return figures
 }
 
-func notes(all []result.Note) []block {
+func notes(all []summary.Note) []block {
 	if len(all) == 0 {
 		return nil
 	}

@@ -7,14 +7,15 @@ import (
 	"gonum.org/v1/plot/plotter"
 	"gonum.org/v1/plot/vg/draw"
 
-	"github.com/lockbench/lockbench/bench/result"
+	"github.com/lockbench/lockbench/internal/summary"
+	"github.com/lockbench/lockbench/internal/wording"
 	"github.com/lockbench/lockbench/reports/internal/tables"
 )
 
 // mostSearches bounds the capacity searches that are plotted.
 const mostSearches = 12
 
-func (p *Page) capacity(searches []result.Search) []block {
+func (p *Page) capacity(searches []summary.Search) []block {
 	if len(searches) == 0 {
 		return nil
 	}
@@ -33,18 +34,18 @@ func (p *Page) capacity(searches []result.Search) []block {
 }
 
 // loadCurve draws latency against offered load, and marks the capacity.
-func loadCurve(s result.Search) *chart {
+func loadCurve(s summary.Search) *chart {
 	c := &chart{title: "Latency against offered load: " + s.Title}
 	p := c.panel(240, "arrivals a second (log scale)", "wait (log scale)")
 	p.Add(grid())
 	for i, series := range []struct {
 		label string
-		ms    func(*result.Group) float64
+		ms    func(*summary.Group) float64
 	}{
-		{"p50", func(g *result.Group) float64 { return g.Acquire.P50 }},
-		{"p99", func(g *result.Group) float64 { return g.Acquire.P99 }},
-		{"p99.9", func(g *result.Group) float64 { return g.Acquire.P999 }},
-		{"p99 of service time", func(g *result.Group) float64 { return g.Service.P99 }},
+		{"p50", func(g *summary.Group) float64 { return g.Acquire.P50 }},
+		{"p99", func(g *summary.Group) float64 { return g.Acquire.P99 }},
+		{"p99.9", func(g *summary.Group) float64 { return g.Acquire.P999 }},
+		{"p99 of service time", func(g *summary.Group) float64 { return g.Service.P99 }},
 	} {
 		var points plotter.XYs
 		for _, g := range s.Steps {
@@ -66,6 +67,6 @@ func loadCurve(s result.Search) *chart {
 		}})
 	}
 	logTime(&p.Y)
-	logarithmic(&p.X, max(s.Steps[0].Params.Rate, 1e-3), max(s.Steps[len(s.Steps)-1].Params.Rate, 1e-3), result.Short)
+	logarithmic(&p.X, max(s.Steps[0].Params.Rate, 1e-3), max(s.Steps[len(s.Steps)-1].Params.Rate, 1e-3), wording.Short)
 	return c
 }

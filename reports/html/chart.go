@@ -14,7 +14,7 @@ import (
 	"gonum.org/v1/plot/vg/draw"
 	"gonum.org/v1/plot/vg/vgsvg"
 
-	"github.com/lockbench/lockbench/bench/result"
+	"github.com/lockbench/lockbench/internal/wording"
 )
 
 // A chart is narrow enough to be read on a phone, and two fit across a laptop.
@@ -85,7 +85,7 @@ func lettering(size vg.Length, colour color.Color) text.Style {
 // clip makes users' text one printable line of at most so many columns. The
 // middle gives way, since labels differ most at their ends.
 func clip(line string, columns int) string {
-	line = result.Printable(line)
+	line = wording.Printable(line)
 	over := ansi.StringWidth(line) - columns
 	if over <= 0 {
 		return line

@@ -13,7 +13,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lockbench/lockbench/bench/result"
+	"github.com/lockbench/lockbench/internal/summary"
 	"github.com/lockbench/lockbench/reports/internal/tables"
 )
 
@@ -38,9 +38,9 @@ type document struct {
 	Title    string
 	Headline string
 	Tone     tables.Tone
-	Findings []result.Finding
+	Findings []summary.Finding
 	Chapters []chapter
-	Facts    []result.Fact
+	Facts    []summary.Fact
 	Command  string
 }
 

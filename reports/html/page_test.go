@@ -15,6 +15,7 @@ import (
 	"github.com/lockbench/lockbench/bench/result"
 	"github.com/lockbench/lockbench/internal/cardrow"
 	"github.com/lockbench/lockbench/internal/reportstest"
+	"github.com/lockbench/lockbench/internal/wording"
 )
 
 func rendered(t *testing.T, r *result.Results) (*Page, string) {
@@ -94,7 +95,7 @@ func TestAxesSpanTheirDataWithAFewLabels(t *testing.T) {
 		high := low * math.Pow(10, float64(random.IntN(9))*random.Float64())
 		log, linear := plot.Axis{Min: low, Max: high}, plot.Axis{}
 		logTime(&log)
-		fromZero(&linear, high, result.Short)
+		fromZero(&linear, high, wording.Short)
 		require.Positive(t, log.Min)
 		for _, axis := range []plot.Axis{log, linear} {
 			require.True(t, axis.Min <= low && high <= axis.Max, "%g to %g", low, high)

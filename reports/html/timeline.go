@@ -12,15 +12,16 @@ import (
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
 
-	"github.com/lockbench/lockbench/bench/result"
+	"github.com/lockbench/lockbench/internal/summary"
+	"github.com/lockbench/lockbench/internal/wording"
 )
 
 // timeline draws a violation. Leases last seconds and an overlap may last
 // microseconds, so the events are spaced evenly, each over its true time.
-func timeline(v result.Case) *chart {
+func timeline(v summary.Example) *chart {
 	const laneHeight = 26
 	t := v.Timeline()
-	c := &chart{title: fmt.Sprintf("%s in %s", result.FaultName(string(v.Cause)), v.Group.Title)}
+	c := &chart{title: fmt.Sprintf("%s in %s", summary.FaultName(string(v.Cause)), v.Group.Title)}
 	p := c.panel(laneHeight*vg.Length(len(t.Lanes))+74, "events in order, timed from the second grant (not to scale)", "")
 	p.Add(&plotter.Grid{Vertical: stroke(rule, 0.5)}, painter(func(canvas draw.Canvas, p *plot.Plot) {
 		x, y := p.Transforms(&canvas)
@@ -37,7 +38,7 @@ func timeline(v result.Case) *chart {
 			}
 			for _, s := range lane.Stretches {
 				look := looks[s.Kind]
-				if s.Kind == result.Leased && s.ToMS > t.Events[len(t.Events)-1] {
+				if s.Kind == summary.Leased && s.ToMS > t.Events[len(t.Events)-1] {
 					look = leaseGoesOn
 				}
 				stretch := area(canvas, at(s.FromMS), middle-7, at(s.ToMS), middle+7)
@@ -49,7 +50,7 @@ func timeline(v result.Case) *chart {
 
 	var times, lanes plot.ConstantTicks
 	for i, ms := range t.Events {
-		label := result.Span(ms - v.AtMS)
+		label := wording.Span(ms - v.AtMS)
 		if ms > v.AtMS {
 			label = "+" + label
 		}
@@ -91,21 +92,21 @@ func leaseGoesOn(c draw.Canvas, _ *plot.Plot) {
 }
 
 // looks paints each kind of stretch. They differ in shape as well as in colour.
-var looks = map[result.Activity]painter{
-	result.Asking: func(c draw.Canvas, _ *plot.Plot) {
+var looks = map[summary.Activity]painter{
+	summary.Asking: func(c draw.Canvas, _ *plot.Plot) {
 		c.StrokeLine2(stroke(soft, 1.5, 1.5, 2), c.Min.X, c.Center().Y, c.Max.X, c.Center().Y)
 	},
-	result.Holding: func(c draw.Canvas, _ *plot.Plot) {
+	summary.Holding: func(c draw.Canvas, _ *plot.Plot) {
 		box(c, c.Min.X, c.Min.Y+2, max(c.Max.X, c.Min.X+2), c.Max.Y-2, blue)
 	},
-	result.Releasing: func(c draw.Canvas, _ *plot.Plot) {
+	summary.Releasing: func(c draw.Canvas, _ *plot.Plot) {
 		outlined(draw.Crop(c, 0, 0, 2.5, -2.5), color.White, stroke(blue, 1))
 	},
-	result.Leased: func(c draw.Canvas, _ *plot.Plot) {
+	summary.Leased: func(c draw.Canvas, _ *plot.Plot) {
 		c.StrokeLine2(stroke(ink, 1), c.Min.X, c.Min.Y-1, c.Max.X, c.Min.Y-1)
 		c.StrokeLine2(stroke(ink, 1), c.Max.X, c.Min.Y-4, c.Max.X, c.Min.Y+2)
 	},
-	result.Faulty: func(c draw.Canvas, _ *plot.Plot) { outlined(c, straw, stroke(amber, 1)) },
+	summary.Faulty: func(c draw.Canvas, _ *plot.Plot) { outlined(c, straw, stroke(amber, 1)) },
 }
 
 func overlap(c draw.Canvas, _ *plot.Plot) { outlined(c, blush, stroke(red, 1, 3, 2)) }

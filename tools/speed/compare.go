@@ -7,8 +7,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/lockbench/lockbench/bench/result"
 	"github.com/lockbench/lockbench/containers"
+	"github.com/lockbench/lockbench/internal/stats"
 	"github.com/lockbench/lockbench/lockimpl"
 	"github.com/lockbench/lockbench/lockimpl/redislock"
 	"github.com/lockbench/lockbench/lockimpl/redsync"
@@ -135,8 +135,8 @@ func (s *suite) compare(c comparison) (string, error) {
 	for i := range ratios {
 		ratios[i] = ours.rates[i] / best.rates[i]
 	}
-	return fmt.Sprintf("%s | %s | %s | %.2f (%.2f–%.2f) | %v, %s", thousands(result.Median(ours.rates)), best.name, thousands(result.Median(best.rates)),
-		result.Median(ratios), slices.Min(ratios), slices.Max(ratios), c.target, verdict(result.Median(ratios) >= c.target)), nil
+	return fmt.Sprintf("%s | %s | %s | %.2f (%.2f–%.2f) | %v, %s", thousands(stats.Median(ours.rates)), best.name, thousands(stats.Median(best.rates)),
+		stats.Median(ratios), slices.Min(ratios), slices.Max(ratios), c.target, verdict(stats.Median(ratios) >= c.target)), nil
 }
 
 func thousands(rate float64) string { return fmt.Sprintf("%.1fk", rate/1000) }

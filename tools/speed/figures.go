@@ -9,6 +9,7 @@ import (
 	"github.com/lockbench/lockbench/bench"
 	"github.com/lockbench/lockbench/bench/result"
 	"github.com/lockbench/lockbench/containers"
+	"github.com/lockbench/lockbench/internal/stats"
 	"github.com/lockbench/lockbench/lockimpl"
 	"github.com/lockbench/lockbench/lockimpl/redislock"
 	"github.com/lockbench/lockbench/lockimpl/redsync"
@@ -41,7 +42,7 @@ func (t trials) median(read func(*result.Trial) float64) float64 {
 	for i := range t {
 		values[i] = read(&t[i])
 	}
-	return result.Median(values)
+	return stats.Median(values)
 }
 
 // interleave repeats a load with each lock in turn.

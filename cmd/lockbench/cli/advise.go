@@ -14,8 +14,10 @@ import (
 
 	"github.com/lockbench/lockbench/bench/result"
 	"github.com/lockbench/lockbench/internal/advise"
+	"github.com/lockbench/lockbench/internal/label"
 	"github.com/lockbench/lockbench/internal/plan"
 	"github.com/lockbench/lockbench/internal/suite"
+	"github.com/lockbench/lockbench/internal/summary"
 	"github.com/lockbench/lockbench/reports"
 	"github.com/lockbench/lockbench/reports/html"
 )
@@ -108,17 +110,17 @@ func (p *adviceProgress) print(line string) {
 }
 
 func adviceLine(t *result.Trial) string {
-	label, safety := t.Params.Label(), result.SafetyOf(t)
+	named, safety := label.Of(t.Params), summary.SafetyOf(t)
 	for _, setting := range t.Params.Settings() {
 		if setting.Value == "on" || setting.Name == "ack" && setting.Value != "none" {
-			label.Rest = strings.TrimSpace(label.Rest + " " + setting.String())
+			named.Rest = strings.TrimSpace(named.Rest + " " + setting.String())
 		}
 	}
 	outcome := safety.Word()
 	if t.Verdict == result.Violated {
-		outcome = safety.Seen() // a fenced lock is meant to overlap without harm
+		outcome = safety.Observed() // a fenced lock is meant to overlap without harm
 	}
-	return fmt.Sprintf("%s: %v: %s", t.Params.Name, label, cmp.Or(t.Surprise(), outcome))
+	return fmt.Sprintf("%s: %v: %s", t.Params.Name, named, cmp.Or(t.Surprise(), outcome))
 }
 
 func (a *app) saveAdvice(s *suite.Suite, advice *advise.Advice) error {

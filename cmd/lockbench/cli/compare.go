@@ -15,6 +15,7 @@ import (
 	"github.com/lockbench/lockbench/internal/compare"
 	"github.com/lockbench/lockbench/internal/plan"
 	"github.com/lockbench/lockbench/internal/secret"
+	"github.com/lockbench/lockbench/internal/wording"
 	"github.com/lockbench/lockbench/reports"
 )
 
@@ -114,5 +115,5 @@ func (p percentage) Set(text string) error {
 	return nil
 }
 
-func (p percentage) String() string { return result.Digits(100**p.fraction) + "%" }
+func (p percentage) String() string { return wording.Digits(100**p.fraction) + "%" }
 func (percentage) Type() string     { return "percent" }

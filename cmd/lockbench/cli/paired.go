@@ -11,10 +11,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/lockbench/lockbench/bench/result"
 	"github.com/lockbench/lockbench/internal/compare"
 	"github.com/lockbench/lockbench/internal/compare/worker"
 	"github.com/lockbench/lockbench/internal/suite"
+	"github.com/lockbench/lockbench/internal/wording"
 	"github.com/lockbench/lockbench/reports"
 	"github.com/lockbench/lockbench/workloads"
 )
@@ -86,7 +86,7 @@ func (a *app) comparePaired(ctx context.Context, flags pairedFlags, args []strin
 	run := suite.NewResults(commandLine(pairing.Plan, append(flags.words(rules), args...)...), version(), paired.Skipped)
 	started := time.Now()
 	said := started
-	a.say("comparing %s, for at most %v", result.Count(len(paired.Contests), "combination"), paired.Budget)
+	a.say("comparing %s, for at most %v", wording.Count(len(paired.Contests), "combination"), paired.Budget)
 	paired.Progress = func(t compare.Trial) {
 		if time.Since(said) > standingEvery {
 			said = time.Now()

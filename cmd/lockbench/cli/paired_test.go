@@ -16,6 +16,7 @@ import (
 	"github.com/lockbench/lockbench/containers"
 	"github.com/lockbench/lockbench/containers/containerstest"
 	"github.com/lockbench/lockbench/internal/compare/worker"
+	"github.com/lockbench/lockbench/internal/summary"
 	"github.com/lockbench/lockbench/lockimpl"
 )
 
@@ -81,7 +82,7 @@ func TestPairedCatchesAnExtraRoundTripWhateverTheSpeed(t *testing.T) {
 		rounds, err := result.Load(filepath.Join(out, name))
 		require.NoError(t, err)
 		require.Equal(t, "process", rounds.Environment.Runtime)
-		_, err = result.Summarize(rounds)
+		_, err = summary.Of(rounds)
 		require.NoError(t, err)
 	}
 }

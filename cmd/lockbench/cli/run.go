@@ -12,6 +12,7 @@ import (
 
 	"github.com/lockbench/lockbench/bench"
 	"github.com/lockbench/lockbench/bench/result"
+	"github.com/lockbench/lockbench/internal/label"
 	"github.com/lockbench/lockbench/internal/plan"
 	"github.com/lockbench/lockbench/internal/suite"
 )
@@ -82,7 +83,7 @@ func (a *app) listCombinations(ctx context.Context, p plan.Plan) error {
 	for _, c := range matrix {
 		planned = append(planned, c.Trial(1).Describe())
 	}
-	name := result.Namer(planned)
+	name := label.Namer(planned)
 	for _, skip := range skipped {
 		a.say("skipped %s: %s", name(skip.Params), skip.Reason)
 	}

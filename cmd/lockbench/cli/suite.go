@@ -7,6 +7,7 @@ import (
 
 	"github.com/lockbench/lockbench/bench"
 	"github.com/lockbench/lockbench/bench/result"
+	"github.com/lockbench/lockbench/internal/label"
 	"github.com/lockbench/lockbench/internal/plan"
 	"github.com/lockbench/lockbench/internal/suite"
 	"github.com/lockbench/lockbench/reports"
@@ -62,7 +63,7 @@ func (a *app) newProgress(jobs []suite.Job) progress {
 	for _, job := range jobs {
 		planned = append(planned, job.Trial.Describe())
 	}
-	p := progress{reports.NewProgress(a.stderr, len(jobs), suite.Estimate(jobs)), result.Namer(planned)}
+	p := progress{reports.NewProgress(a.stderr, len(jobs), suite.Estimate(jobs)), label.Namer(planned)}
 	p.NameBy(p.name)
 	return p
 }

@@ -10,8 +10,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/lockbench/lockbench/bench/result"
 	"github.com/lockbench/lockbench/internal/textfile"
+	"github.com/lockbench/lockbench/internal/wording"
 )
 
 // MaxSize is the largest file, in bytes: some two million bare samples.
@@ -38,15 +38,15 @@ type Samples struct {
 
 // String says what was read, and what was left out.
 func (s Samples) String() string {
-	text := result.Count(len(s.Times), "sample")
+	text := wording.Count(len(s.Times), "sample")
 	if s.Column != "" {
 		text += fmt.Sprintf(" from column %.60q", s.Column)
 	}
 	if s.Missing > 0 {
-		text += "; left out " + result.Count(s.Missing, "row") + " with no value"
+		text += "; left out " + wording.Count(s.Missing, "row") + " with no value"
 	}
 	if s.Totals > 0 {
-		text += "; left out " + result.Count(s.Totals, "summary row")
+		text += "; left out " + wording.Count(s.Totals, "summary row")
 	}
 	return text
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/lockbench/lockbench/bench"
 	"github.com/lockbench/lockbench/bench/result"
+	"github.com/lockbench/lockbench/internal/stats"
 	"github.com/lockbench/lockbench/lockimpl"
 )
 
@@ -38,13 +39,13 @@ func count(ctx context.Context, trial bench.Trial, length time.Duration) result.
 		n, err := cycle(stage.Client(1), countedCycles, length)
 		runtime.ReadMemStats(&after)
 		cost = result.Cost{
-			CommandsPerGrant:   result.Ratio(float64(traffic.Commands.Load()-commands), n),
-			RoundTripsPerGrant: result.Ratio(float64(traffic.Writes.Load()-writes), n),
-			AllocsPerGrant:     result.Ratio(float64(after.Mallocs-before.Mallocs), n),
+			CommandsPerGrant:   stats.Ratio(float64(traffic.Commands.Load()-commands), n),
+			RoundTripsPerGrant: stats.Ratio(float64(traffic.Writes.Load()-writes), n),
+			AllocsPerGrant:     stats.Ratio(float64(after.Mallocs-before.Mallocs), n),
 		}
 		if last, lastErr := stage.Servers.Usage(ctx); firstErr == nil && lastErr == nil {
 			own := int64(stage.Servers.Facts().Masters) // the first reading's INFO
-			cost.ServerCommandsPerGrant = result.Ratio(float64(max(0, last.Commands-first.Commands-own)), n)
+			cost.ServerCommandsPerGrant = stats.Ratio(float64(max(0, last.Commands-first.Commands-own)), n)
 		}
 		return err
 	}

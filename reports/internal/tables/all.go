@@ -5,11 +5,13 @@ import (
 	"strings"
 
 	"github.com/lockbench/lockbench/bench/result"
+	"github.com/lockbench/lockbench/internal/summary"
+	"github.com/lockbench/lockbench/internal/wording"
 )
 
 // Load lists the tables about trials under load, in reading order. Each kind of
 // loop is explained once, under its first table.
-func Load(s *result.Summary) []Table {
+func Load(s *summary.Summary) []Table {
 	var all []Table
 	explained := map[string]bool{}
 	add := func(t Table, loop string) {
@@ -28,7 +30,7 @@ func Load(s *result.Summary) []Table {
 }
 
 // Loop says how to read the section's latencies.
-func Loop(s result.Section) string {
+func Loop(s summary.Section) string {
 	if s.Open {
 		return OpenLoop
 	}
@@ -40,26 +42,26 @@ type Variant struct {
 	Name, Setup string
 	Verdict     Cell
 	Expectation string // "as expected", or how it was not
-	Seen        string
+	Observed    string
 	Checks      []Cell
 }
 
 // Variants lays out a scenario.
-func Variants(s result.Scenario) []Variant {
+func Variants(s summary.Scenario) []Variant {
 	var variants []Variant
 	for _, g := range s.Variants {
 		v := Variant{
-			Name: result.Printable(g.Params.Variant), Setup: g.Label.String(), Verdict: Verdict(g.Safety), Seen: g.Seen(),
+			Name: wording.Printable(g.Params.Variant), Setup: g.Label.String(), Verdict: Verdict(g.Safety), Observed: g.Observed(),
 			Expectation: map[result.Outcome]string{
 				result.AsExpected: "as expected", result.Undecided: "not judged", result.Unexpected: "not as expected",
 			}[g.Outcome],
 		}
 		v.Verdict.Text = strings.TrimSuffix(v.Verdict.Text, surpriseMark)
 		if g.UnavailableMS > 0 {
-			v.Seen += "; unavailable for " + result.Span(g.UnavailableMS)
+			v.Observed += "; unavailable for " + wording.Span(g.UnavailableMS)
 		}
 		if g.RecoveryMS > 0 {
-			v.Seen += "; " + result.Span(g.RecoveryMS) + " to recover"
+			v.Observed += "; " + wording.Span(g.RecoveryMS) + " to recover"
 		}
 		for _, check := range g.Checks() {
 			cell := Cell{Text: check.String(), Tone: Bad}

@@ -6,21 +6,22 @@ import (
 
 	"github.com/lockbench/lockbench/bench/result"
 	"github.com/lockbench/lockbench/internal/cardrow"
+	"github.com/lockbench/lockbench/internal/summary"
 )
 
 // FaultsInform says how to read the second part of a card.
 const FaultsInform = "Faults inform, and fail no lock. Held means that a second client was refused at every timing that was played."
 
 // Mark is the cell for a line of a card.
-func Mark(line result.Line) Cell {
-	return Cell{Text: string(line.Mark), Hint: line.Seen, Tone: map[result.Mark]Tone{
+func Mark(line summary.Line) Cell {
+	return Cell{Text: string(line.Mark), Hint: line.Observed, Tone: map[result.Mark]Tone{
 		result.MarkPass: Good, result.MarkHeld: Good, result.MarkFenced: Good, result.MarkFail: Bad,
 		result.MarkUnchecked: Doubtful, result.MarkUnknown: Doubtful, result.MarkNotApplicable: Quiet,
 	}[line.Mark]}
 }
 
 // Cards is the table with a column for each lock that was verified, if any was.
-func Cards(cards []result.Card) []Table {
+func Cards(cards []summary.Card) []Table {
 	if len(cards) == 0 {
 		return nil
 	}
@@ -52,7 +53,7 @@ func Cards(cards []result.Card) []Table {
 }
 
 // Place gives the topology and fsync mode of a card, and of each row that differs.
-func Place(card result.Card) string {
+func Place(card summary.Card) string {
 	usual, others := "", ""
 	for _, line := range slices.Concat(card.Contract, card.Faults) {
 		if usual == "" {
@@ -68,11 +69,11 @@ func Place(card result.Card) string {
 // of one lock that saw the same are joined.
 type Remark struct {
 	Lock string
-	result.Line
+	summary.Line
 }
 
 // Remarks explains the table of Cards.
-func Remarks(cards []result.Card) (remarks []Remark) {
+func Remarks(cards []summary.Card) (remarks []Remark) {
 	explained := []result.Mark{result.MarkFail, result.MarkUnchecked, result.MarkUnknown, result.MarkNotApplicable}
 	for _, card := range cards {
 		first := len(remarks)
@@ -80,7 +81,7 @@ func Remarks(cards []result.Card) (remarks []Remark) {
 			if !slices.Contains(explained, line.Mark) {
 				continue
 			}
-			same := slices.IndexFunc(remarks[first:], func(r Remark) bool { return r.Mark == line.Mark && r.Seen == line.Seen })
+			same := slices.IndexFunc(remarks[first:], func(r Remark) bool { return r.Mark == line.Mark && r.Observed == line.Observed })
 			if same >= 0 {
 				remarks[first+same].Row += ", " + line.Row
 			} else {

@@ -6,36 +6,31 @@ import (
 	"strings"
 
 	"github.com/lockbench/lockbench/bench/result"
+	"github.com/lockbench/lockbench/internal/lists"
+	"github.com/lockbench/lockbench/internal/metric"
+	"github.com/lockbench/lockbench/internal/summary"
+	"github.com/lockbench/lockbench/internal/wording"
 )
 
 // underLoad keeps the groups that were not scripted and that pass the test.
-func underLoad(s *result.Summary, keep func(group) bool) []group {
+func underLoad(s *summary.Summary, keep func(group) bool) []group {
 	return slices.DeleteFunc(slices.Clone(s.Groups), func(g group) bool { return g.Params.Scripted() || !keep(g) })
 }
 
 // Exclusion is the table of the loads that put exclusion to a test, if any did.
-func Exclusion(s *result.Summary) []Table {
+func Exclusion(s *summary.Summary) []Table {
 	rows := underLoad(s, func(g group) bool {
 		return g.Verdict == result.Violated || g.Exposure.Contended+g.Exposure.Struck+g.Oversold+g.LeakedKeys+g.FenceRegressions > 0
 	})
-	short := func(name string, n func(group) int64) column[group] {
-		return figure(name, func(g group) string { return result.Short(float64(n(g))) })
+	short := func(m metric.Metric) column[group] {
+		return figure(m.Heading, func(g group) string { return wording.Short(m.Read(&g.Trial)) })
 	}
 	columns := []column[group]{
 		titleColumn, verdictColumn,
-		count("violations", func(g group) int64 { return g.Violations }),
-		count("oversold", func(g group) int64 { return g.Oversold }),
-		short("grants", func(g group) int64 { return g.Exposure.Grants }),
-		short("contended", func(g group) int64 { return g.Exposure.Contended }),
+		metricColumn(metric.Named("violations")), metricColumn(metric.Named("oversold")),
+		short(metric.Named("checked-grants")), short(metric.Named("contended-grants")),
 	}
-	columns = append(columns, whereCounted(rows, []counter{
-		{"challenges", true, func(g group) int64 { return g.Exposure.Challenges }},
-		{"struck", false, func(g group) int64 { return g.Exposure.Struck }},
-		{"leaked", false, func(g group) int64 { return g.LeakedKeys }},
-		{"fenced off", true, func(g group) int64 { return g.FencedOff }},
-		{"tokens out of order", true, func(g group) int64 { return g.FenceRegressions }},
-		{"leases lost", true, func(g group) int64 { return g.LeasesLost }},
-	})...)
+	columns = append(columns, whereCounted(rows, metric.ExclusionTable)...)
 	note := ""
 	if slices.ContainsFunc(rows, func(g group) bool { return g.Exposure.Challenges > 0 }) {
 		note = "Violations include those of witnesses: extra clients of the lock, which challenge each other for spare keys and are in no speed or count of grants."
@@ -43,19 +38,11 @@ func Exclusion(s *result.Summary) []Table {
 	return build("exclusion under load", rows, columns, note)
 }
 
-type counter struct {
-	name   string
-	detail bool
-	of     func(group) int64
-}
-
-// whereCounted gives a column to each counter that is above 0 in some row.
-func whereCounted(rows []group, counters []counter) (columns []column[group]) {
-	for _, c := range counters {
-		if slices.ContainsFunc(rows, func(g group) bool { return c.of(g) > 0 }) {
-			column := count(c.name, c.of)
-			column.Detail = c.detail
-			columns = append(columns, column)
+// whereCounted gives a column to each of a table's metrics that is above 0 in some row.
+func whereCounted(rows []group, table metric.Table) (columns []column[group]) {
+	for _, m := range metric.In(table) {
+		if slices.ContainsFunc(rows, func(g group) bool { return m.Read(&g.Trial) > 0 }) {
+			columns = append(columns, metricColumn(m))
 		}
 	}
 	return columns
@@ -63,47 +50,26 @@ func whereCounted(rows []group, counters []counter) (columns []column[group]) {
 
 // Attempts is the table of requests, attempts and releases that went wrong, if
 // any did. An attempt that found the lock busy did not go wrong.
-func Attempts(s *result.Summary) []Table {
+func Attempts(s *summary.Summary) []Table {
 	rows := underLoad(s, func(g group) bool {
 		return g.Attempts != result.Attempts{Busy: g.Attempts.Busy, NotHeld: g.Attempts.NotHeld}
 	})
-	columns := append([]column[group]{titleColumn}, whereCounted(rows, []counter{
-		{"gave up", false, func(g group) int64 { return g.Attempts.GaveUp }},
-		{"never started", false, func(g group) int64 { return g.Attempts.NeverStarted }},
-		{"busy", true, func(g group) int64 { return g.Attempts.Busy }},
-		{"timeout", false, func(g group) int64 { return g.Attempts.Timeout }},
-		{"no quorum", false, func(g group) int64 { return g.Attempts.NoQuorum }},
-		{"error", false, func(g group) int64 { return g.Attempts.ServerError }},
-		{"unknown", false, func(g group) int64 { return g.Attempts.Unknown }},
-		{"not held", true, func(g group) int64 { return g.Attempts.NotHeld }},
-		{"bad release", false, func(g group) int64 { return g.Attempts.ReleaseFailed }},
-	})...)
+	columns := append([]column[group]{titleColumn}, whereCounted(rows, metric.AttemptsTable)...)
 	return build("requests and attempts that failed", rows, columns)
 }
 
 // Outages is the table of the loads that had faults or outages, if any did.
-func Outages(s *result.Summary) []Table {
-	watched := func(name string, ms func(group) float64) column[group] {
-		return figure(name, func(g group) string {
-			if !slices.ContainsFunc(g.Trials, (*result.Trial).Watched) {
-				return absent
-			}
-			return result.Span(ms(g))
-		})
-	}
-	return build("availability", underLoad(s, group.Disturbed), []column[group]{
-		titleColumn,
-		words("faults", func(g group) Cell { return Cell{Text: faultNames(g)} }),
-		watched("unavailable", func(g group) float64 { return g.UnavailableMS }),
-		watched("to recover", func(g group) float64 { return g.RecoveryMS }),
-	}, "Each time is the worst of the repetitions.")
+func Outages(s *summary.Summary) []Table {
+	faults := words("faults", func(g group) Cell { return Cell{Text: faultNames(g)} })
+	columns := append([]column[group]{titleColumn, faults}, lists.Map(metric.In(metric.AvailabilityTable), metricColumn)...)
+	return build("availability", underLoad(s, group.Disturbed), columns, "Each time is the worst of the repetitions.")
 }
 
 func faultNames(g group) string {
 	var names []string
 	for _, t := range g.Trials {
 		for _, f := range t.Faults {
-			names = append(names, f.Name())
+			names = append(names, summary.FaultLabel(f))
 		}
 	}
 	if len(names) == 0 && g.Params.Fault == "" {
@@ -120,17 +86,17 @@ func faultNames(g group) string {
 func Faults(t *result.Trial) []Table {
 	type fault = result.Fault
 	return build(fmt.Sprintf("faults in repetition %d", t.Repetition), t.Faults, []column[fault]{
-		words("fault", func(f fault) Cell { return Cell{Text: f.String()} }),
-		figure("at", func(f fault) string { return result.Span(f.AtMS) }),
+		words("fault", func(f fault) Cell { return Cell{Text: summary.FaultOnNode(f)} }),
+		figure("at", func(f fault) string { return wording.Span(f.AtMS) }),
 		count("holds hit", func(f fault) int64 { return f.HoldsHit }),
-		figure("to recover", func(f fault) string { return result.Span(f.RecoveryMS) }),
-		words("evidence", func(f fault) Cell { return Cell{Text: result.Printable(f.Evidence)} }),
+		figure("to recover", func(f fault) string { return wording.Span(f.RecoveryMS) }),
+		words("evidence", func(f fault) Cell { return Cell{Text: wording.Printable(f.Evidence)} }),
 	})
 }
 
 // TradeOff is the table of speed beside survival, if any probe ran.
-func TradeOff(t result.TradeOff) []Table {
-	type row = result.TradeOffRow
+func TradeOff(t summary.TradeOff) []Table {
+	type row = summary.TradeOffRow
 	speed := func(c column[group]) column[row] {
 		return column[row]{c.Column, func(r row) Cell { return c.cell(r.Speed) }}
 	}
@@ -147,13 +113,13 @@ func TradeOff(t result.TradeOff) []Table {
 		words("fsync", func(r row) Cell { return Cell{Text: r.Label.Fsync} }),
 		speed(rateColumn), speed(rangeColumn), p99,
 	}
-	for i, fault := range result.ProbeFaults {
+	for i, fault := range summary.ProbeFaults {
 		columns = append(columns, words(fault, func(r row) Cell {
 			if r.Probes[i] == nil {
 				return Cell{Text: absent}
 			}
 			cell := Verdict(*r.Probes[i])
-			cell.Hint = r.Probes[i].Seen()
+			cell.Hint = r.Probes[i].Observed()
 			return cell
 		}))
 	}

@@ -6,10 +6,14 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lockbench/lockbench/bench/result"
+	"github.com/lockbench/lockbench/internal/lists"
+	"github.com/lockbench/lockbench/internal/metric"
+	"github.com/lockbench/lockbench/internal/stats"
+	"github.com/lockbench/lockbench/internal/summary"
+	"github.com/lockbench/lockbench/internal/wording"
 )
 
-type group = *result.Group
+type group = *summary.Group
 
 var (
 	lockColumn = words("lock", func(g group) Cell {
@@ -18,13 +22,13 @@ var (
 	fsyncColumn   = words("fsync", func(g group) Cell { return Cell{Text: g.Label.Fsync} })
 	titleColumn   = words("trial", func(g group) Cell { return Cell{Text: g.Title} })
 	verdictColumn = words("verdict", func(g group) Cell { return Verdict(g.Safety) })
-	rateColumn    = timed("grants/s", func(g group) string { return result.Short(g.Rate.Median) })
-	spreadColumn  = repeated("spread", func(s result.Spread) string { return fmt.Sprintf("±%.0f%%", math.Ceil(100*s.Swing())) })
-	rangeColumn   = repeated("min–max", func(s result.Spread) string { return result.Short(s.Min) + "–" + result.Short(s.Max) }).detail()
+	rateColumn    = timed("grants/s", func(g group) string { return wording.Short(g.Rate.Median) })
+	spreadColumn  = repeated("spread", func(s stats.Spread) string { return fmt.Sprintf("±%.0f%%", math.Ceil(100*s.Deviation())) })
+	rangeColumn   = repeated("min–max", func(s stats.Spread) string { return wording.Short(s.Min) + "–" + wording.Short(s.Max) }).detail()
 )
 
 // repeated is a column about the rate that takes several repetitions to fill.
-func repeated(name string, text func(result.Spread) string) column[group] {
+func repeated(name string, text func(stats.Spread) string) column[group] {
 	return timed(name, func(g group) string {
 		if g.Rate.N == 1 {
 			return "1 run"
@@ -43,25 +47,33 @@ func timed(name string, text func(group) string) column[group] {
 	})
 }
 
-// millis is a column of times. With no samples there is no time, rather than 0.
-func millis(name string, of func(group) (ms float64, samples int64)) column[group] {
-	return timed(name, func(g group) string {
-		ms, samples := of(g)
-		if samples == 0 {
+// metricColumn is the column of a metric. What was not measured is absent, not 0.
+func metricColumn(m metric.Metric) column[group] {
+	c := figure(m.Heading, func(g group) string {
+		if g == nil {
 			return absent
 		}
-		return result.Digits(ms)
+		value, measured := g.Figure(m)
+		switch {
+		case !measured:
+			return absent
+		case m.Table == metric.AvailabilityTable:
+			return wording.Span(value)
+		}
+		return wording.Digits(value)
 	})
+	c.Detail = m.Detail
+	return c
 }
 
 var (
-	p50Column        = millis("p50", func(g group) (float64, int64) { return g.Acquire.P50, g.Acquire.Count })
-	p99Column        = millis("p99", func(g group) (float64, int64) { return g.Acquire.P99, g.Acquire.Count })
-	p999Column       = millis("p99.9", func(g group) (float64, int64) { return g.Acquire.P999, g.Acquire.Count }).detail()
-	maxColumn        = millis("max", func(g group) (float64, int64) { return g.Acquire.Max, g.Acquire.Count })
-	serviceP50Column = millis("svc p50", func(g group) (float64, int64) { return g.Service.P50, g.Service.Count }).detail()
-	serviceP99Column = millis("svc p99", func(g group) (float64, int64) { return g.Service.P99, g.Service.Count })
-	lagColumn        = millis("lag p99", func(g group) (float64, int64) { return g.Lag.P99, g.Lag.Count }).detail()
+	p50Column        = metricColumn(metric.Named("acquire-p50-ms"))
+	p99Column        = metricColumn(metric.Named("acquire-p99-ms"))
+	p999Column       = metricColumn(metric.Named("acquire-p99.9-ms"))
+	maxColumn        = metricColumn(metric.Named("acquire-max-ms"))
+	serviceP50Column = metricColumn(metric.Named("service-p50-ms"))
+	serviceP99Column = metricColumn(metric.Named("service-p99-ms"))
+	lagColumn        = metricColumn(metric.Named("lag-p99-ms"))
 )
 
 // How to read the two kinds of loop.
@@ -71,7 +83,7 @@ const (
 )
 
 // Speed is the table of a section's rates and waits.
-func Speed(s result.Section) Table {
+func Speed(s summary.Section) Table {
 	columns := []column[group]{lockColumn, fsyncColumn, rateColumn}
 	if slices.ContainsFunc(s.Groups, func(g group) bool { return g.Rate.N > 1 }) {
 		spread := spreadColumn
@@ -102,32 +114,16 @@ func repetitions(groups []group) string {
 }
 
 // Costs is the table of what a section's grants took, and how they were shared.
-func Costs(s result.Section) Table {
-	measured := func(name string, of func(group) float64) column[group] {
-		return timed(name, func(g group) string {
-			if of(g) == 0 {
-				return absent
-			}
-			return result.Digits(of(g))
-		})
-	}
-	return build("Cost of a grant", s.Groups, []column[group]{
-		lockColumn, fsyncColumn,
-		measured("commands", func(g group) float64 { return g.Cost.CommandsPerGrant }),
-		measured("round trips", func(g group) float64 { return g.Cost.RoundTripsPerGrant }),
-		measured("client cores", func(g group) float64 { return g.Cost.ClientCPU }),
-		measured("server cores", func(g group) float64 { return g.Cost.ServerCPU }),
-		millis("hold p50", func(g group) (float64, int64) { return g.Hold.P50, g.Hold.Count }),
-		millis("hold p99", func(g group) (float64, int64) { return g.Hold.P99, g.Hold.Count }),
-		millis("release p99", func(g group) (float64, int64) { return g.Release.P99, g.Release.Count }),
-		measured("fairness", func(g group) float64 { return g.Fairness }),
-	}, "Commands and round trips are per grant, and times are in ms. Fairness is Jain's index: 1 is an even share among the clients.")[0]
+func Costs(s summary.Section) Table {
+	columns := append([]column[group]{lockColumn, fsyncColumn}, lists.Map(metric.In(metric.CostTable), metricColumn)...)
+	return build("Cost of a grant", s.Groups, columns,
+		"Commands and round trips are per grant, and times are in ms. Fairness is Jain's index: 1 is an even share among the clients.")[0]
 }
 
 // Capacity is the table of a search's steps.
-func Capacity(s result.Search) Table {
+func Capacity(s summary.Search) Table {
 	return build("capacity of "+s.Title+" (waits in ms)", s.Steps, []column[group]{
-		figure("offered/s", func(g group) string { return result.Digits(g.Params.Rate) }),
+		figure("offered/s", func(g group) string { return wording.Digits(g.Params.Rate) }),
 		rateColumn, p50Column, p99Column, p999Column, maxColumn, serviceP99Column, lagColumn,
 		words("objective", func(g group) Cell {
 			switch {

@@ -9,6 +9,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/lockbench/lockbench/bench/result"
+	"github.com/lockbench/lockbench/internal/summary"
 )
 
 // Table is plain text in rows. Its first column names the row.
@@ -61,7 +62,7 @@ func ToneOf(o result.Outcome) Tone {
 }
 
 // HeadlineTone is never Good over a run in which something went wrong.
-func HeadlineTone(s *result.Summary) Tone {
+func HeadlineTone(s *summary.Summary) Tone {
 	if s.Troubled && s.Outcome == result.AsExpected {
 		return Doubtful
 	}
@@ -138,7 +139,7 @@ const (
 )
 
 // Verdict is the cell for a verdict.
-func Verdict(s result.Safety) Cell {
+func Verdict(s summary.Safety) Cell {
 	cell := Cell{Text: string(s.Verdict), Aside: s.Qualifier(), Tone: Doubtful}
 	switch {
 	case s.Uncontended():
