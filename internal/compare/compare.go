@@ -1,4 +1,4 @@
-// Package compare is the regression gate. It judges a new run against a base,
+// Package compare is the regression check. It judges a new run against a base,
 // from stored results or by running the two in turns.
 package compare
 
@@ -46,7 +46,7 @@ type Rules struct {
 // DefaultRules look for a change of 5%, with 95% confidence.
 func DefaultRules() Rules { return Rules{MinChange: 0.05, Alpha: 0.05} }
 
-// Comparison is the answer of the gate.
+// Comparison is the answer of the regression check.
 type Comparison struct {
 	Base, New string // name the sides
 	Paired    bool
@@ -98,7 +98,7 @@ type Change struct {
 	Estimate, Low, High float64
 	Count               bool
 	Verdict             Verdict
-	// Decides means that the gate cannot pass while this metric is inconclusive.
+	// Decides means that the regression check cannot pass while this metric is inconclusive.
 	// The others can fail it, but never hold it up.
 	Decides bool
 }
@@ -125,7 +125,13 @@ func (c *Comparison) Verdict() Verdict {
 
 // Outcome ranks the verdict as a run's would be.
 func (v Verdict) Outcome() result.Outcome {
-	return map[Verdict]result.Outcome{Inconclusive: result.Undecided, Regressed: result.Unexpected}[v]
+	switch v {
+	case Regressed:
+		return result.Unexpected
+	case Inconclusive:
+		return result.Undecided
+	}
+	return result.AsExpected
 }
 
 func (c *Comparison) noteSkips(skipped []result.Skip) {

@@ -121,7 +121,7 @@ func (s *standing) play(ctx context.Context, budget time.Duration) (err error) {
 }
 
 // clear does not settle for a pass while a speed looks changed: a latency that
-// is worse may yet fail the gate, and a gain should not be called the same.
+// is worse may yet fail the regression check, and a gain should not be called the same.
 func (s *standing) clear(t Trial) bool {
 	verdict := t.Verdict()
 	if verdict == Regressed || verdict == Inconclusive {
@@ -148,7 +148,7 @@ func (s *standing) figures() Trial {
 	for _, m := range slices.Concat(speeds, s.counts()) {
 		loss := sequence(s.differences(m), m.tolerance(s.Rules), alpha)
 		change := m.judge(s.rounds[Base][:s.whole], s.rounds[New][:s.whole], loss, s.Rules)
-		// A count that varies with the machine's timing must not hold the gate up.
+		// A count that varies with the machine's timing must not hold the regression check up.
 		change.Decides = s.Rules.decides(m, s.Params) || m.isCount() && loss.estimate > m.step || loss.looksWorseThan(m.tolerance(s.Rules))
 		t.Changes = append(t.Changes, change)
 	}

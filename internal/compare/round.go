@@ -114,8 +114,10 @@ func sliceFor(ctx context.Context, start StartWorker, budget time.Duration) (tim
 			wanted = max(wanted, float64(clientGrants*trial.Params.Clients))
 		}
 		// A tenth of them is enough to tell the rate by.
-		if enough := wanted / max(trial.GrantsPerSecond, 1); float64(trial.Grants) >= wanted/10 || slice >= longest || trial.Error != "" {
-			return min(max(shortestSlice, time.Duration(enough*float64(time.Second)).Round(time.Millisecond)), longest), nil
+		if float64(trial.Grants) >= wanted/10 || slice >= longest || trial.Error != "" {
+			seconds := wanted / max(trial.GrantsPerSecond, 1)
+			enough := time.Duration(seconds * float64(time.Second)).Round(time.Millisecond)
+			return min(max(shortestSlice, enough), longest), nil
 		}
 	}
 }

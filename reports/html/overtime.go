@@ -23,7 +23,7 @@ const (
 	// mostNamedFaults is how many faults a plot can number and name.
 	mostNamedFaults = 8
 
-	courseCaption = "One repetition of each: one that failed or broke exclusion, or else the median. A gap in a wait means that no request ended."
+	overTimeCaption = "One repetition of each: one that failed or broke exclusion, or else the median. A gap in a wait means that no request ended."
 )
 
 // faults lays out the loads that had faults or outages.
@@ -42,7 +42,7 @@ func (p *Page) faults(s *summary.Summary) []block {
 	}
 	for _, g := range faulted[:min(len(faulted), mostFaulted)] {
 		t := g.Shown()
-		plots.Figures = append(plots.Figures, p.figure(course("Over time: "+g.Title, []*summary.Group{g}),
+		plots.Figures = append(plots.Figures, p.figure(plotOverTime("Over time: "+g.Title, []*summary.Group{g}),
 			fmt.Sprintf("Repetition %d. A band runs from a fault's strike until it was undone. A red bar is a time in which the lock could not grant a free key. "+
 				"A gap in the wait means that no request ended.", t.Repetition)))
 		for _, table := range tables.Faults(t) {
@@ -56,9 +56,9 @@ func (p *Page) faults(s *summary.Summary) []block {
 	return []block{{Tables: outages}, plots, evidence}
 }
 
-// course draws throughput over latency, against time. Every group must have a
+// plotOverTime draws throughput over latency, against time. Every group must have a
 // repetition to show. The first one's faults and outages are marked.
-func course(title string, groups []*summary.Group) *chart {
+func plotOverTime(title string, groups []*summary.Group) *chart {
 	c := &chart{title: title}
 	rates, waits := c.panel(125, "", "grants a second"), c.panel(150, "seconds after the warm-up", "p99 wait (log)")
 	faults, outages := groups[0].Shown().Faults, groups[0].Shown().Outages

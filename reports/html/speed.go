@@ -52,7 +52,7 @@ func (p *Page) speedPlots(title string, groups []*summary.Group, mostSets int) (
 	sets := summary.Sets(groups, len(pens))
 	sets = sets[:min(len(sets), mostSets)]
 	drawn := slices.Concat(sets...)
-	var courses []figure
+	var timePlots []figure
 	for _, set := range sets {
 		name := title
 		if len(sets) > 1 {
@@ -62,10 +62,10 @@ func (p *Page) speedPlots(title string, groups []*summary.Group, mostSets int) (
 			p.once("The wait for the lock, over all repetitions. A line stops where its samples run out.")))
 		// A load with faults or outages is drawn alone, beside them.
 		if calm := slices.DeleteFunc(slices.Clone(set), func(g *summary.Group) bool { return g.Disturbed() || g.Shown() == nil }); len(calm) > 0 {
-			courses = append(courses, p.figure(course("Over time: "+name, calm), p.once(courseCaption)))
+			timePlots = append(timePlots, p.figure(plotOverTime("Over time: "+name, calm), p.once(overTimeCaption)))
 		}
 	}
-	b.Figures = append(b.Figures, courses...)
+	b.Figures = append(b.Figures, timePlots...)
 	if len(drawn) < len(groups) || len(bars) < len(groups) {
 		b.Text = fmt.Sprintf("The bars show %d of these %s, and the lines %d. The table has them all.",
 			len(bars), wording.Count(len(groups), "combination"), len(drawn))
