@@ -20,20 +20,31 @@ linters:
     depguard:
       rules:
         # Data flows one way, so a package imports only those before it.
-        lockimpl:
-          files: ["**/lockimpl/**", "!$test", "!**/*test/*.go"]
+        locks:
+          files: ["**/lockimpl/**", "**/internal/subprocess/**", "!$test"]
           deny:
             - pkg: github.com/lockbench/lockbench/containers
             - pkg: github.com/lockbench/lockbench/workloads
             - pkg: github.com/lockbench/lockbench/bench
             - pkg: github.com/lockbench/lockbench/reports
-        containers:
-          files: ["**/containers/**", "**/workloads/**", "!$test"]
+        deployments:
+          files: ["**/containers/**", "**/workloads/**", "**/internal/existing/**", "!$test"]
           deny:
             - pkg: github.com/lockbench/lockbench/bench
             - pkg: github.com/lockbench/lockbench/reports
-        bench:
-          files: ["**/bench/**", "!$test"]
+        runner:
+          files: ["**/bench/**", "**/internal/check/**", "!$test"]
+          deny:
+            - pkg: github.com/lockbench/lockbench/internal/plan
+            - pkg: github.com/lockbench/lockbench/internal/scenario
+            - pkg: github.com/lockbench/lockbench/internal/suite
+            - pkg: github.com/lockbench/lockbench/internal/summary
+            - pkg: github.com/lockbench/lockbench/internal/compare
+            - pkg: github.com/lockbench/lockbench/internal/advise
+            - pkg: github.com/lockbench/lockbench/reports
+            - pkg: github.com/lockbench/lockbench/cmd
+        commands:
+          files: ["**/internal/plan/**", "**/internal/scenario/**", "**/internal/suite/**", "**/internal/summary/**", "**/internal/compare/**", "**/internal/advise/**", "!$test"]
           deny:
             - pkg: github.com/lockbench/lockbench/reports
             - pkg: github.com/lockbench/lockbench/cmd
