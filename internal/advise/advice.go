@@ -84,7 +84,8 @@ type Option struct {
 	// Trial is the measurement behind Reason, or nil.
 	Trial *result.Trial
 
-	demand demand // that it failed
+	// demand is the one that it does not meet, and gap is why, if the rules say so.
+	demand demand
 	gap    gap
 }
 

@@ -1,20 +1,15 @@
 // Package advise finds the cheapest way to run a lock that meets a user's
-// demands. A design is recommended only if it has a means to survive each fault,
-// and trials bear that out: either alone can reject it.
+// demands. A design is recommended only if the rules (gap.go) find no way for the
+// user's faults to harm it, and it then passes trials under those faults (drill.go).
 package advise
 
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"time"
 
-	"github.com/lockbench/lockbench/bench/result"
-	"github.com/lockbench/lockbench/containers"
 	"github.com/lockbench/lockbench/internal/plan"
-	"github.com/lockbench/lockbench/internal/wording"
-	"github.com/lockbench/lockbench/lockimpl"
 	"github.com/lockbench/lockbench/workloads"
 )
 
@@ -24,7 +19,7 @@ type Adviser struct {
 	given   *plan.Combination // the settings, parsed
 	work    work
 	designs []Design
-	// load is what trials run: scale times the user's rate and keys.
+	// load is what trials run. It has scale times the user's rate and keys.
 	load  workloads.Load
 	scale int
 }
@@ -41,7 +36,8 @@ func (a *Adviser) Run(ctx context.Context, measure Measure) (*Advice, error) {
 
 	advice := &Advice{Asked: a.Asked(), Accepted: a.demands.OverrunRisk, MaxBlocked: a.demands.MaxBlocked}
 	l.search(advice)
-	if measured := slices.ContainsFunc(advice.Options, func(o Option) bool { return o.Trial != nil }); measured {
+	measured := slices.ContainsFunc(advice.Options, func(o Option) bool { return o.Trial != nil })
+	if measured {
 		l.gatherEvidence(advice)
 	}
 	if err := context.Cause(l.ctx); err != nil && !errors.Is(err, errBudget) {
@@ -49,121 +45,4 @@ func (a *Adviser) Run(ctx context.Context, measure Measure) (*Advice, error) {
 	}
 	advice.Took = time.Since(start)
 	return advice, a.conclude(advice)
-}
-
-func (l *lab) search(advice *Advice) {
-	hottest := l.hottestKeyRate()
-	for _, d := range l.designs {
-		if advice.Choice != nil {
-			advice.Dearer++
-			continue
-		}
-		option, out := l.ruleOut(d, hottest, advice.Options)
-		if !out {
-			option, advice.Choice = l.try(d)
-		}
-		advice.Options = append(advice.Options, option)
-	}
-}
-
-// turn is the least time for which each grant keeps its key.
-func (a *Adviser) turn(d Design) time.Duration {
-	turn := a.work.mean + a.given.Servers.RTT
-	if d.Fsync == containers.FsyncAlways {
-		turn += a.given.Servers.DiskLatency
-	}
-	return turn
-}
-
-// addedCosts are the costs that are known before any trial.
-func (a *Adviser) addedCosts(d Design) costs { return costs{round: a.turn(d) - a.work.mean} }
-
-// ruleOut reports whether a design can be set aside without a trial.
-func (a *Adviser) ruleOut(d Design, hottestKeyRate float64, cheaper []Option) (Option, bool) {
-	out := func(why demand, format string, args ...any) (Option, bool) {
-		return Option{Design: d, Status: RuledOut, Reason: fmt.Sprintf(format, args...), demand: why}, true
-	}
-	if turn := a.turn(d); hottestKeyRate*turn.Seconds() >= 1 {
-		return out(demandRate, "by arithmetic: at %s a turn, one key serves at most %s a second, and the busiest gets %s",
-			span(turn), wording.Digits(1/turn.Seconds()), wording.Digits(hottestKeyRate))
-	}
-	if _, err := a.lease(d, a.addedCosts(d)); err != nil {
-		return out(demandBlocked, "by arithmetic: %v", err)
-	}
-	if err := (lockimpl.Config{Algorithm: d.Lock, Queue: a.load.Waiting == workloads.Queue}).Check(d.Topology); err != nil {
-		return out(demandWaiting, "%s", plan.Reason(err))
-	}
-	// A power loss does all that a kill does, and is easier to show.
-	for _, fault := range []containers.FaultKind{containers.Failover, containers.PowerLoss, containers.Kill, containers.ClockJump, containers.Stall} {
-		if g, open := d.gap(fault); open && slices.Contains(a.demands.Survive, fault) {
-			option, _ := out(demandSurvive, "by design: under %s, %s", fault, g.why)
-			option.gap = g
-			return option, true
-		}
-	}
-	for _, other := range cheaper {
-		if other.demand == demandSLO && other.Status == Rejected && other.Trial.Verdict != result.Violated && d.doesAllOf(other.Design) {
-			return out(demandSLO, "by inference: each grant takes all the work of %v, which was too slow", other.Design)
-		}
-	}
-	return Option{}, false
-}
-
-// faultTrials are a crashed holder, and then the drills of each fault that the
-// design claims. A drill that serves several faults is run once.
-func (a *Adviser) faultTrials(d Design, l Lease) []experiment {
-	all := []experiment{a.crash(d, l)}
-	for _, fault := range d.claims(a.demands.Survive) {
-		for _, e := range a.drills(fault, d, l) {
-			if !slices.ContainsFunc(all, e.same) {
-				all = append(all, e)
-			}
-		}
-	}
-	return all
-}
-
-// try measures a design: its speed, which also settles its times; then each
-// fault; and then its speed again, with those times and a fresh seed.
-func (l *lab) try(d Design) (Option, *Choice) {
-	reject := func(why demand, f finding) (Option, *Choice) {
-		status := map[outcome]Status{failed: Rejected, unclear: Undecided}[f.outcome]
-		return Option{Design: d, Status: status, Reason: f.text, Trial: f.trial, demand: why}, nil
-	}
-	lease, _ := l.lease(d, l.addedCosts(d)) // ruleOut has seen it succeed
-	if noTime, fits := l.fits(l.screening(d, lease), l.crash(d, lease), l.confirmation(d, lease)); !fits {
-		return reject(demandSLO, noTime)
-	}
-	screened := l.run(l.screening(d, lease))
-	if screened.outcome != passed {
-		return reject(demandSLO, screened)
-	}
-	lease, err := l.lease(d, costsOf(screened.trial))
-	if err != nil {
-		screened.outcome, screened.text = failed, fmt.Sprintf("round trips and pauses took up to %s, so %v", span(lease.costs.total()), err)
-		return reject(demandBlocked, screened)
-	}
-
-	experiments := l.faultTrials(d, lease)
-	findings := l.together(experiments)
-	for _, worst := range []outcome{failed, unclear} {
-		switch i := slices.IndexFunc(findings, func(f finding) bool { return f.outcome == worst }); {
-		case i == 0:
-			return reject(demandBlocked, findings[i])
-		case i > 0:
-			return reject(demandSurvive, findings[i])
-		}
-	}
-
-	confirmation := l.confirmation(d, lease)
-	confirmed := l.run(confirmation)
-	if confirmed.outcome != passed {
-		confirmed.text = "it passed once, but was not confirmed: " + confirmed.text
-		return reject(demandSLO, confirmed)
-	}
-	choice := &Choice{Design: d, Lease: lease, experiments: append([]experiment{confirmation}, experiments...)}
-	for _, f := range append([]finding{confirmed}, findings...) {
-		choice.Proofs = append(choice.Proofs, Proof{f.text, f.trial})
-	}
-	return Option{Design: d, Status: Recommended, Reason: "it met every demand, and was confirmed with a fresh seed", Trial: confirmed.trial}, choice
 }

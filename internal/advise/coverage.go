@@ -11,13 +11,13 @@ import (
 // neverTried are the faults that Demands cannot ask to survive.
 var neverTried = Fact{Name: "other faults", Value: "pause, partition, lost-reply, evict, switchover and reshard were not tried, nor were two faults at once"}
 
-// coverage puts every fault on one side or the other.
+// coverage lists every fault, as one that the choice survives or one that it may not.
 func (a *Adviser) coverage(c *Choice) (survives, uncovered []Fact) {
-	claims := c.Design.claims(a.demands.Survive)
+	required := c.Design.mustSurvive(a.demands.Survive)
 	for _, fault := range Faults {
 		g, open := c.Design.gap(fault)
 		switch {
-		case slices.Contains(claims, fault):
+		case slices.Contains(required, fault):
 			survives = append(survives, Fact{Name: string(fault), Value: a.survival(fault, c)})
 		case open:
 			uncovered = append(uncovered, Fact{Name: string(fault), Value: g.why})
@@ -35,7 +35,7 @@ func (a *Adviser) coverage(c *Choice) (survives, uncovered []Fact) {
 // a node's file, or is "".
 func (a *Adviser) lostDisk(c *Choice) string {
 	d := c.Design
-	if _, open := d.gap(containers.Kill); open || d.Delay {
+	if !d.Survives(containers.Kill) || d.Delay {
 		return ""
 	}
 	return "a master that comes back empty grants locks that are still held, unless it first stays down for " +

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"math"
 	"slices"
 	"strings"
 	"time"
@@ -48,16 +47,6 @@ var Defaults = map[string]string{
 	"topology": "single,independent,sentinel,cluster",
 }
 
-const (
-	// leastRate gives a trial of leastWindow enough requests for a p99.
-	leastRate   = 200
-	leastWindow = 3 * time.Second
-	leastWarmup = 300 * time.Millisecond
-	// leastTimeout is how long a request waits for its lock, unless the
-	// objective allows more.
-	leastTimeout = 5 * time.Second
-)
-
 var catalogue = []plan.Lock{{Name: string(lockimpl.Lua)}, {Name: string(lockimpl.RedLock)}}
 
 // New checks the demands, and runs nothing.
@@ -76,11 +65,11 @@ func New(d Demands) (*Adviser, error) {
 	if err := d.check(); err != nil {
 		return nil, err
 	}
-	cases, err := plan.Plan{Flags: values}.Expand(catalogue)
+	matrix, err := plan.Plan{Flags: values}.Expand(catalogue)
 	if err != nil {
 		return nil, err
 	}
-	a := &Adviser{demands: d, given: cases[0], work: newWork(cases[0].Load.Hold, d.Samples), designs: designs(cases, d.Survive)}
+	a := &Adviser{demands: d, given: matrix[0], work: newWork(matrix[0].Load.Hold, d.Samples), designs: designs(matrix, d.Survive)}
 	if a.given.SeekCapacity {
 		return nil, errors.New("--rate: give the arrivals a second that the lock must serve; `run --rate max` finds the highest")
 	}
@@ -89,7 +78,7 @@ func New(d Demands) (*Adviser, error) {
 			return nil, fmt.Errorf("--slo: %v is not a limit on the wait for a lock; write it like p99=50ms", threshold)
 		}
 	}
-	for _, c := range cases {
+	for _, c := range matrix {
 		if err := c.Servers.Validate(); err != nil {
 			return nil, err
 		}
@@ -121,52 +110,8 @@ func meets(threshold plan.Threshold, wait time.Duration) bool {
 	return threshold.Allows(result.Latency{P50: ms, P90: ms, P95: ms, P99: ms, P999: ms, P9999: ms, Max: ms})
 }
 
-// trialLoad is the user's load as trials run it. A low rate would give too few
-// requests to judge, so rate and keys are multiplied by scale: each key then has
-// the same load as before, and the servers have more.
-func (a *Adviser) trialLoad() (load workloads.Load, scale int) {
-	load, scale = a.given.Load.WithDefaults(), 1
-	if load.Keys.Own {
-		load.Keys.Skew = 0
-	}
-	if load.Keys.Skew == 0 {
-		scale = min(int(math.Ceil(leastRate/load.Rate)), workloads.MaxKeys/max(1, load.Keys.Count))
-	}
-	load.Rate, load.Keys.Count = load.Rate*float64(scale), load.Keys.Count*scale
-
-	// The keys must fill up before the window, or contention would be understated.
-	usual := a.work.Quantile(0.95).Round(100 * time.Millisecond)
-	requests := max(leastRate*leastWindow.Seconds(), 1.2*float64(a.samplesNeeded()))
-	enough := time.Duration(requests / load.Rate * float64(time.Second)).Round(time.Second)
-	load.Warmup = max(leastWarmup, usual)
-	load.Duration = cmp.Or(a.given.Load.Duration, max(leastWindow, 2*usual, min(enough, a.demands.Budget/10)))
-	// A request that gives up must count against the objective.
-	load.Timeout = leastTimeout
-	for slices.ContainsFunc(a.given.SLO, func(t plan.Threshold) bool { return meets(t, load.Timeout) }) {
-		load.Timeout *= 2
-	}
-	busy := load.Rate * (a.work.mean + a.given.Servers.RTT + a.given.Servers.DiskLatency + 100*time.Millisecond).Seconds()
-	load.Clients = max(load.Clients, load.Instances, int(min(3*busy, workloads.MaxClients)))
-	return load, scale
-}
-
-// hottestKeyRate is the arrivals a second for the most wanted key.
-func (a *Adviser) hottestKeyRate() float64 {
-	if a.load.Keys.Own {
-		return 0
-	}
-	weights := float64(a.load.Keys.Count)
-	if skew := a.load.Keys.Skew; skew > 0 {
-		weights = 0
-		for n := 1; n <= a.load.Keys.Count; n++ {
-			weights += math.Pow(float64(n), -skew)
-		}
-	}
-	return a.load.Rate / weights
-}
-
-// text is a setting as the user gave it, or "".
-func (a *Adviser) text(setting string) string {
+// givenText is a setting as the user gave it, or "".
+func (a *Adviser) givenText(setting string) string {
 	var texts []string
 	for _, value := range a.demands.Settings[setting] {
 		texts = append(texts, value.Text)

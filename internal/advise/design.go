@@ -15,7 +15,7 @@ const Cheapest = "Cheapest means: the fewest Redis processes (single 1, independ
 
 var fsyncModes = []containers.Fsync{containers.FsyncOff, containers.FsyncNo, containers.FsyncEverySec, containers.FsyncAlways}
 
-// Design is a way to run the lock, apart from its times.
+// Design is a way to run the lock, apart from its TTL and timeouts.
 type Design struct {
 	Lock     lockimpl.Algorithm
 	Topology lockimpl.Topology
@@ -29,9 +29,9 @@ type Design struct {
 	Delay bool
 }
 
-// designs lists the candidates on the topologies of the cases, cheapest first.
-func designs(cases plan.Matrix, survive []containers.FaultKind) (all []Design) {
-	for _, c := range cases {
+// designs lists the candidates on the topologies of the matrix, cheapest first.
+func designs(matrix plan.Matrix, survive []containers.FaultKind) (all []Design) {
+	for _, c := range matrix {
 		d := Design{Lock: lockimpl.Lua, Topology: c.Servers.Topology}
 		if !d.Topology.OneKeyspace() {
 			d.Lock, d.Nodes = lockimpl.RedLock, d.Topology.Masters(c.Servers.Nodes)
@@ -40,25 +40,27 @@ func designs(cases plan.Matrix, survive []containers.FaultKind) (all []Design) {
 			all = append(all, d)
 		}
 	}
-	vary := func(change func(*Design) (possible bool)) {
+	// vary adds a changed copy of each design to which the change applies.
+	vary := func(applies func(Design) bool, change func(*Design)) {
 		for _, d := range all {
-			if change(&d) {
+			if applies(d) {
+				change(&d)
 				all = append(all, d)
 			}
 		}
 	}
-	vary(func(d *Design) bool { d.Lock = lockimpl.RedLock; return d.Topology.HasSlots() })
-	vary(func(d *Design) bool { d.Wait = true; return d.replicated() })
+	vary(func(d Design) bool { return d.Topology.HasSlots() }, func(d *Design) { d.Lock = lockimpl.RedLock })
+	vary(Design.replicated, func(d *Design) { d.Wait = true })
 	if slices.ContainsFunc(survive, needsFence) {
-		vary(func(d *Design) bool { d.Fence = true; return d.Lock == lockimpl.Lua })
+		vary(func(d Design) bool { return d.Lock == lockimpl.Lua }, func(d *Design) { d.Fence = true })
 	}
-	vary(func(d *Design) bool { d.Delay = true; return d.gainsFromDelay() })
+	vary(Design.gainsFromDelay, func(d *Design) { d.Delay = true })
 	slices.SortFunc(all, func(a, b Design) int { return slices.Compare(a.cost(), b.cost()) })
 	return slices.Compact(all)
 }
 
 // gainsFromDelay reports whether a restart delay is worth considering. A node
-// that stays down needs no file, except for a fencing counter.
+// that stays down needs no append-only file, except for a fencing counter.
 func (d Design) gainsFromDelay() bool {
 	if d.replicated() && !d.Wait {
 		return false // its replica takes over, however long it stays down
@@ -102,8 +104,8 @@ func (d Design) failureTimeout() string {
 	return "down-after-milliseconds"
 }
 
-// doesAllOf reports whether each grant costs d all that it costs other.
-func (d Design) doesAllOf(other Design) bool {
+// isNoFasterThan reports whether d does all the work of other for each grant.
+func (d Design) isNoFasterThan(other Design) bool {
 	return d.Lock == other.Lock && d.topology() == other.topology() && d.diskWork() >= other.diskWork() &&
 		(d.Wait || !other.Wait) && (d.Fence || !other.Fence)
 }

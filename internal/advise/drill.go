@@ -25,14 +25,14 @@ const (
 
 // restartTime is how long a server may take to start and grant locks, with room
 // for a container on a slow machine.
-func (a *Adviser) restartTime() time.Duration { return a.allow(5 * time.Second) }
+func (a *Adviser) restartTime() time.Duration { return a.plusAddedLatency(5 * time.Second) }
 
 // electionTime is how long it may take to replace a master, with the quick
 // failure detection of a trial, and to attach the other replica to the new one.
-func (a *Adviser) electionTime() time.Duration { return a.allow(5 * time.Second) }
+func (a *Adviser) electionTime() time.Duration { return a.plusAddedLatency(5 * time.Second) }
 
-// allow adds to a time what the user's disk and network can cost a recovery.
-func (a *Adviser) allow(base time.Duration) time.Duration {
+// plusAddedLatency adds to a time what the user's disk and network can cost a recovery.
+func (a *Adviser) plusAddedLatency(base time.Duration) time.Duration {
 	return (base + 16*a.given.Servers.DiskLatency + 16*a.given.Servers.RTT).Round(time.Second)
 }
 
@@ -70,7 +70,7 @@ func (a *Adviser) drills(fault containers.FaultKind, d Design, l Lease) []experi
 	return all
 }
 
-// probe brings its own times.
+// probe leaves out the lease's TTL and node timeout, since its script has its own.
 func (a *Adviser) probe(fault containers.FaultKind, d Design, l Lease) experiment {
 	lasts := a.restartTime()
 	if d.replicated() {
@@ -84,8 +84,8 @@ func (a *Adviser) probe(fault containers.FaultKind, d Design, l Lease) experimen
 	}
 }
 
-// death is a kill or a power loss of node 1. With no file the two are the same,
-// and a kill can be done on any system.
+// death is a kill or a power loss of node 1. With no append-only file the two are
+// the same, and a kill can be done on any system.
 func death(kind containers.FaultKind, d Design, at, down time.Duration) bench.Fault {
 	if d.Fsync == containers.FsyncOff {
 		kind = containers.Kill
@@ -105,7 +105,7 @@ func (a *Adviser) restart(d Design, l Lease, fault bench.Fault) experiment {
 			limit = 0
 		}
 	}
-	return a.loadThrough(string(fault.Kind)+" and restart", d, l, window, limit, faults...)
+	return a.loadWithFaults(string(fault.Kind)+" and restart", d, l, window, limit, faults...)
 }
 
 // lostMaster keeps a master down for longer than locks may be unavailable, so the
@@ -116,12 +116,12 @@ func (a *Adviser) lostMaster(d Design, l Lease, at, lag time.Duration) experimen
 	if d.replicated() {
 		fault.Kind, fault.Lag = containers.Failover, lag
 	}
-	return a.loadThrough("a master stays down", d, l, at+fault.Lag+fault.For+time.Second, limit, fault)
+	return a.loadWithFaults("a master stays down", d, l, at+fault.Lag+fault.For+time.Second, limit, fault)
 }
 
-// loadThrough runs the user's work through faults. However short that work is, a
+// loadWithFaults runs the user's work through faults. However short that work is, a
 // witness of the trial holds a key on the struck node for most of a lease.
-func (a *Adviser) loadThrough(name string, d Design, l Lease, window, outageLimit time.Duration, faults ...bench.Fault) experiment {
+func (a *Adviser) loadWithFaults(name string, d Design, l Lease, window, outageLimit time.Duration, faults ...bench.Fault) experiment {
 	// Drills share the machine, so a high rate is lowered, and the keys with it.
 	share := min(1, leastRate/a.load.Rate)
 	keys := a.load.Keys
@@ -145,8 +145,8 @@ func faultSetting(faults ...bench.Fault) string {
 	return strings.Join(specs, "; ")
 }
 
-// contend keeps one key held, with a rival waiting, through a fault.
-func (a *Adviser) contend(name string, d Design, l Lease, hold, after time.Duration, fault bench.Fault) experiment {
+// contendedKey keeps one key held, with a rival waiting, through a fault.
+func (a *Adviser) contendedKey(name string, d Design, l Lease, hold, after time.Duration, fault bench.Fault) experiment {
 	window := fault.At + after
 	return experiment{
 		settings: a.common(d, l).with(settings{
@@ -160,7 +160,7 @@ func (a *Adviser) contend(name string, d Design, l Lease, hold, after time.Durat
 // crash times how long a holder that dies blocks the others. One that dies at
 // once leaves the longest lease behind.
 func (a *Adviser) crash(d Design, l Lease) experiment {
-	e := a.contend("crashed holder", d, l, time.Millisecond, time.Second, bench.Fault{Fault: containers.Fault{Kind: containers.Crash}, At: drillStart})
+	e := a.contendedKey("crashed holder", d, l, time.Millisecond, time.Second, bench.Fault{Fault: containers.Fault{Kind: containers.Crash}, At: drillStart})
 	e.settings["require"] = fmt.Sprintf("recovery<=%v", a.demands.MaxBlocked)
 	e.lasts, e.judge = max(e.lasts, leastWarmup+drillStart+l.TTL), a.judgeCrash
 	return e
@@ -175,7 +175,7 @@ func (a *Adviser) longHold(least time.Duration) time.Duration {
 func (a *Adviser) stall(d Design, l Lease, at time.Duration) experiment {
 	hold, frozen := a.longHold(10*time.Millisecond), l.TTL+2*time.Second
 	fault := bench.Fault{Fault: containers.Fault{Kind: containers.Stall}, At: at, For: frozen}
-	return harmless(a.contend("frozen holder", d, l, hold, hold+frozen+time.Second/2, fault))
+	return allowOverlaps(a.contendedKey("frozen holder", d, l, hold, hold+frozen+time.Second/2, fault))
 }
 
 // clockJump expires every key of a node. There are enough keys that the node of
@@ -187,13 +187,13 @@ func (a *Adviser) clockJump(d Design, l Lease, at time.Duration) experiment {
 	// A hold must last long enough for a rival to notice that the key is free.
 	hold := a.longHold(min(l.TTL/2, 8*longestBackoff))
 	fault := bench.Fault{Fault: containers.Fault{Kind: containers.ClockJump, Node: 1, By: l.TTL}, At: at}
-	e := a.contend("clock jump", d, l, hold, time.Second, fault)
+	e := a.contendedKey("clock jump", d, l, hold, time.Second, fault)
 	e.settings = e.settings.with(settings{"keys": "16", "clients": "32", "hold": fmt.Sprintf("p10=%v p90=%v max=%[2]v", hold/4, hold)})
-	return harmless(e)
+	return allowOverlaps(e)
 }
 
-// harmless lets holders overlap, provided that fencing stops the harm.
-func harmless(e experiment) experiment {
+// allowOverlaps lets holders overlap, provided that fencing stops the harm.
+func allowOverlaps(e experiment) experiment {
 	e.settings = e.settings.with(settings{"expect": string(result.Any), "require": "oversold=0, fence-regressions=0, lock-faults=0"})
 	e.judge = judgeFencing
 	return e

@@ -5,7 +5,6 @@ import (
 	"math"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/lockbench/lockbench/bench/result"
@@ -15,8 +14,8 @@ import (
 	"github.com/lockbench/lockbench/lockimpl"
 )
 
-// plainest is the design on which the effects of TTL and fsync are measured.
-var plainest = Design{Lock: lockimpl.Lua, Topology: lockimpl.Single, Fsync: containers.FsyncOff}
+// simplest is the design on which the effects of TTL and fsync are measured.
+var simplest = Design{Lock: lockimpl.Lua, Topology: lockimpl.Single, Fsync: containers.FsyncOff}
 
 // gatherEvidence runs the trials that explain the answer but cannot change it.
 func (l *lab) gatherEvidence(advice *Advice) {
@@ -24,8 +23,8 @@ func (l *lab) gatherEvidence(advice *Advice) {
 		advice.Notes = append(advice.Notes, "Not measured, because of --quick: the designs that are ruled out, overruns, and the fsync modes.")
 		return
 	}
-	// A trial to show each gap can take the whole budget, so the nearest misses go
-	// first and the rest last.
+	// Showing every gap in a trial can take the whole budget. So only the designs
+	// nearest in cost to the answer go first, and the rest get the time that is left.
 	shown := slices.DeleteFunc(indexes(advice.Options), func(i int) bool { return advice.Options[i].gap.shownBy == "" })
 	slices.Reverse(shown)
 	nearest := min(len(shown), 2*suite.LightLoadsAtOnce)
@@ -36,7 +35,8 @@ func (l *lab) gatherEvidence(advice *Advice) {
 	}
 	advice.Modes = l.modes(advice)
 	l.showGaps(advice.Options, shown[nearest:])
-	if n := len(slices.DeleteFunc(shown, func(i int) bool { return advice.Options[i].Trial != nil })); n > 0 {
+	unmeasured := slices.DeleteFunc(shown, func(i int) bool { return advice.Options[i].Trial != nil })
+	if n := len(unmeasured); n > 0 {
 		advice.Notes = append(advice.Notes, fmt.Sprintf("Not measured within the budget: %s, ruled out by design alone.", wording.Count(n, "option")))
 	}
 }
@@ -48,8 +48,8 @@ func indexes[T any](items []T) (all []int) {
 	return all
 }
 
-// showGaps strikes options that are ruled out by design with the fault that they
-// are open to.
+// showGaps runs, for options that the rules have ruled out, the trial that should
+// show the harm.
 func (l *lab) showGaps(options []Option, which []int) {
 	var experiments []experiment
 	for _, i := range which {
@@ -59,9 +59,10 @@ func (l *lab) showGaps(options []Option, which []int) {
 		e.settings = e.settings.with(settings{"name": "open to " + string(o.gap.shownBy), "expect": string(result.Any), "require": ""})
 		experiments = append(experiments, e)
 	}
-	for n, f := range l.together(experiments) {
+	for n, f := range l.runSideBySide(experiments) {
 		o := &options[which[n]]
-		switch o.Trial = f.trial; {
+		o.Trial = f.trial
+		switch {
 		case f.outcome == failed:
 			o.Status, o.Reason = Rejected, f.text+". Why: "+o.gap.why
 		case f.outcome == passed:
@@ -72,19 +73,19 @@ func (l *lab) showGaps(options []Option, which []int) {
 	}
 }
 
-// observe makes an experiment pass whenever it ran to its end.
-func observe(e experiment, name string) experiment {
+// measureOnly makes an experiment pass whenever it ran to its end.
+func measureOnly(e experiment, name string) experiment {
 	e.settings = e.settings.with(settings{"name": name, "expect": string(result.Any), "require": ""})
 	e.judge = func(t *result.Trial) finding {
 		if len(t.Doubts) > 0 {
-			return doubted(t)
+			return inconclusive(t)
 		}
 		return finding{outcome: passed}
 	}
 	return e
 }
 
-// usable reports whether an observation was made, and notes it if not.
+// usable reports whether a measurement was made, and adds a note if not.
 func (advice *Advice) usable(what string, f finding) bool {
 	if f.outcome != passed {
 		advice.Notes = append(advice.Notes, fmt.Sprintf("Not measured: %s (%s).", what, f.text))
@@ -101,7 +102,8 @@ func (w work) checkedTTLs() (ttls []time.Duration) {
 		if ttl <= before {
 			ttl = 2 * before
 		}
-		ttls, before = append(ttls, ttl), ttl
+		ttls = append(ttls, ttl)
+		before = ttl
 	}
 	return ttls
 }
@@ -112,18 +114,18 @@ func (l *lab) overruns(advice *Advice) (overruns []Overrun) {
 	ttls := l.work.checkedTTLs()
 	var experiments []experiment
 	for _, ttl := range ttls {
-		// Work is cut short at the timeout, which must leave it an overrun. Each
+		// Work is cut short at the timeout, so that is well past the TTL. Each
 		// request has a client and a key to itself, so none waits for another.
 		timeout := ttl + 2*time.Second
-		experiments = append(experiments, observe(experiment{
-			settings: l.common(plainest, Lease{TTL: ttl}).with(settings{
+		experiments = append(experiments, measureOnly(experiment{
+			settings: l.common(simplest, Lease{TTL: ttl}).with(settings{
 				"hold": l.work.setting(), "keys": "own", "rate": strconv.Itoa(rate), "clients": strconv.Itoa(rate * int(window/time.Second)),
 				"warmup": "0s", "duration": window.String(), "timeout": timeout.String(),
 			}),
 			ownWork: true, lasts: window + min(timeout, l.work.Quantile(0.999)),
 		}, "overruns"))
 	}
-	for i, f := range l.together(experiments) {
+	for i, f := range l.runSideBySide(experiments) {
 		if !advice.usable("overruns at a TTL of "+span(ttls[i]), f) {
 			continue
 		}
@@ -131,7 +133,7 @@ func (l *lab) overruns(advice *Advice) (overruns []Overrun) {
 		o := Overrun{TTL: ttls[i], Measured: Share{t.Attempts.NotHeld, t.Release.Count}}
 		// Round trips and late timers use up some of the lease, and Redis expires a
 		// key up to a millisecond late.
-		o.Low, o.High = l.work.drawnOver(o.TTL+time.Millisecond), l.work.drawnOver(o.TTL-fromMS(t.Service.P99+t.Release.P99+t.Lag.P99))
+		o.Low, o.High = l.work.trialShareOver(o.TTL+time.Millisecond), l.work.trialShareOver(o.TTL-fromMS(t.Service.P99+t.Release.P99+t.Lag.P99))
 		overruns = append(overruns, o)
 	}
 	return overruns
@@ -144,75 +146,16 @@ func (l *lab) blocked(advice *Advice) (blocked []Blocked) {
 	var experiments []experiment
 	for _, part := range []time.Duration{30, 10, 3} {
 		if ttl := roundDown(chosen / part); ttl >= leastTTL {
-			ttls, experiments = append(ttls, ttl), append(experiments, observe(l.crash(plainest, Lease{TTL: ttl}), "blocked"))
+			ttls = append(ttls, ttl)
+			experiments = append(experiments, measureOnly(l.crash(simplest, Lease{TTL: ttl}), "blocked"))
 		}
 	}
-	for i, f := range l.together(experiments) {
+	for i, f := range l.runSideBySide(experiments) {
 		if advice.usable("the time blocked at a TTL of "+span(ttls[i]), f) {
 			blocked = append(blocked, Blocked{ttls[i], fromMS(f.trial.RecoveryMS)})
 		}
 	}
 	return append(blocked, Blocked{chosen, fromMS(advice.Choice.Proofs[1].Trial.RecoveryMS)})
-}
-
-// lossTimes fall at different points of everysec's second.
-var lossTimes = []time.Duration{2300 * time.Millisecond, 4630 * time.Millisecond, 6960 * time.Millisecond}
-
-// modes measures each fsync mode's loss window, side by side, and then its speeds.
-func (l *lab) modes(advice *Advice) []Mode {
-	lease, err := l.lease(plainest, l.addedCosts(plainest))
-	if err != nil {
-		return nil
-	}
-	var faults []string
-	for _, at := range lossTimes {
-		faults = append(faults, fmt.Sprintf("%s at=%v", containers.PowerLoss, at))
-	}
-	ownKeys := func(d Design, name string, window time.Duration, more settings) experiment {
-		s := l.common(d, Lease{TTL: 10 * time.Second}).with(settings{"keys": "own", "duration": window.String()})
-		return observe(experiment{settings: s.with(more), lasts: leastWarmup + window}, name)
-	}
-	var losses []experiment
-	for _, fsync := range fsyncModes {
-		d := plainest
-		d.Fsync = fsync
-		losses = append(losses, ownKeys(d, "loss window", slices.Max(lossTimes)+time.Second,
-			settings{"rate": "200", "timeout": "1s", "fault": strings.Join(faults, "; ")}))
-	}
-	var modes []Mode
-	for i, f := range l.together(losses) {
-		if advice.usable("fsync "+string(fsyncModes[i]), f) {
-			modes = append(modes, lossesOf(fsyncModes[i], f.trial))
-		}
-	}
-	// If the budget ends here, it is the modes that sync whose cost is known.
-	for i := range slices.Backward(modes) {
-		mode, d := &modes[i], plainest
-		d.Fsync = mode.Fsync
-		if f := l.run(ownKeys(d, "peak", 2*time.Second, nil)); advice.usable("the throughput of fsync "+string(d.Fsync), f) {
-			mode.Peak = f.trial
-		}
-		if f := l.run(observe(l.screening(d, lease), "load by fsync")); advice.usable("the p99 of fsync "+string(d.Fsync), f) {
-			mode.Load = f.trial
-		}
-	}
-	return modes
-}
-
-func lossesOf(fsync containers.Fsync, t *result.Trial) Mode {
-	mode := Mode{Fsync: fsync, Strikes: len(t.Faults)}
-	up := -result.MS(leastWarmup)
-	for _, fault := range t.Faults {
-		// Under always, what is cut from the file had not been acknowledged.
-		if window := fault.LossWindowMS; fault.Lost != "" {
-			if fsync == containers.FsyncOff {
-				window = fault.AtMS - up
-			}
-			mode.Losses, mode.LossWindow = mode.Losses+1, max(mode.LossWindow, fromMS(window))
-		}
-		up = fault.HealedMS
-	}
-	return mode
 }
 
 // curve spans the TTLs from the shortest that was checked to past the limit on
@@ -223,7 +166,7 @@ func (a *Adviser) curve() (points []CurvePoint) {
 	to := 2 * float64(max(a.work.checkedTTLs()[2], a.demands.MaxBlocked))
 	for i := range steps + 1 {
 		ttl := time.Duration(from * math.Pow(to/from, float64(i)/steps))
-		points = append(points, CurvePoint{ttl, a.work.beyond(ttl)})
+		points = append(points, CurvePoint{ttl, a.work.shareOver(ttl)})
 	}
 	return points
 }

@@ -42,7 +42,7 @@ func (a *Adviser) common(d Design, l Lease) settings {
 		"ttl": l.TTL.String(), "node-timeout": when(l.NodeTimeout > 0, l.NodeTimeout.String()),
 	}
 	for _, name := range []string{"waiting", "rtt", "disk-latency", "seed"} {
-		s[name] = a.text(name)
+		s[name] = a.givenText(name)
 	}
 	return s
 }
@@ -53,17 +53,17 @@ func (a *Adviser) underLoad(name string, d Design, l Lease, window time.Duration
 	return experiment{
 		settings: a.common(d, l).with(settings{
 			"name": name, "hold": a.work.setting(), "require": a.objective(),
-			"rate": strconv.FormatFloat(load.Rate, 'f', -1, 64), "arrivals": a.text("arrivals"),
-			"keys": load.Keys.String(), "skew": a.text("skew"),
-			"clients": strconv.Itoa(load.Clients), "instances": a.text("instances"),
+			"rate": strconv.FormatFloat(load.Rate, 'f', -1, 64), "arrivals": a.givenText("arrivals"),
+			"keys": load.Keys.String(), "skew": a.givenText("skew"),
+			"clients": strconv.Itoa(load.Clients), "instances": a.givenText("instances"),
 			"warmup": load.Warmup.String(), "duration": window.String(), "timeout": load.Timeout.String(),
 		}),
 		ownWork: true, lasts: load.Warmup + window + min(load.Timeout, a.work.Quantile(0.999)), judge: a.judgeLoad,
 	}
 }
 
-// screening gives RedLock's nodes ample time, so that their slowest answers are
-// measured rather than cut off.
+// screening is a design's first load. It gives RedLock's nodes ample time, so that
+// their slowest answers are measured rather than cut off.
 func (a *Adviser) screening(d Design, l Lease) experiment {
 	if l.NodeTimeout > 0 {
 		l.NodeTimeout = max(l.NodeTimeout, l.TTL/4)

@@ -19,10 +19,11 @@ func needsFence(fault containers.FaultKind) bool {
 	return fault == containers.Stall || fault == containers.ClockJump
 }
 
-// claims are the faults that a design must survive, in the order of Faults. A
-// master that is lost may have lost power, and a power loss does all that a kill
-// does. A fencing counter must outlive a restart, whatever was asked for.
-func (d Design) claims(asked []containers.FaultKind) []containers.FaultKind {
+// mustSurvive adds to the faults that were asked for those that they imply, in the
+// order of Faults. A failover implies a power loss, which may be what ended the
+// master. A power loss implies a kill. So does fencing, whose counter must outlive
+// a restart.
+func (d Design) mustSurvive(asked []containers.FaultKind) []containers.FaultKind {
 	all := slices.Clone(asked)
 	if slices.Contains(all, containers.Failover) {
 		all = append(all, containers.PowerLoss)
@@ -83,7 +84,7 @@ func (d Design) restartGap(death containers.FaultKind) (gap, bool) {
 	return gap{}, false
 }
 
-// loss says which acknowledged writes a node can lose when it dies, or is "".
+// loss says which acknowledged writes a node can lose when it dies. "" is none.
 func (d Design) loss(death containers.FaultKind) string {
 	switch {
 	case d.Fsync == containers.FsyncOff:

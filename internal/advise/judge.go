@@ -21,7 +21,7 @@ const (
 	failed
 )
 
-// finding is a trial that has been read.
+// finding is the outcome of an experiment, with the reason in words.
 type finding struct {
 	outcome outcome
 	text    string
@@ -43,8 +43,8 @@ func missed(t *result.Trial) (texts []string) {
 	return texts
 }
 
-// doubted is the finding of a trial that did not do what it was for.
-func doubted(t *result.Trial) finding {
+// inconclusive is the finding of a trial that failed, or proved nothing.
+func inconclusive(t *result.Trial) finding {
 	if t.Error != "" {
 		return found(unclear, "the trial failed: %s", t.Error)
 	}
@@ -61,7 +61,7 @@ func (a *Adviser) judgeLoad(t *result.Trial) finding {
 	case misses != "":
 		return found(failed, "%s", misses)
 	case t.Verdict != result.Held:
-		return doubted(t)
+		return inconclusive(t)
 	case t.Acquire.Count < a.samplesNeeded():
 		return found(unclear, "%s cannot show the objective's percentile, which takes %d; raise --duration and --budget",
 			wording.Count(t.Acquire.Count, "request"), a.samplesNeeded())
@@ -120,13 +120,13 @@ func (a *Adviser) judgeCrash(t *result.Trial) finding {
 	return f
 }
 
-// setsUp reports whether a fault only prepares the ground for the one under test.
-func setsUp(fault result.Fault) bool { return fault.Kind == string(containers.Partition) }
+// isPreparation reports whether a fault only prepares the ground for the one under test.
+func isPreparation(fault result.Fault) bool { return fault.Kind == string(containers.Partition) }
 
-// struck names the fault that a trial tested.
-func struck(t *result.Trial) string {
+// testedFault names the fault that a trial tested.
+func testedFault(t *result.Trial) string {
 	for _, fault := range t.Faults {
-		if !setsUp(fault) {
+		if !isPreparation(fault) {
 			return summary.FaultName(fault.Kind)
 		}
 	}
@@ -136,22 +136,22 @@ func struck(t *result.Trial) string {
 func judgeProbe(t *result.Trial) finding {
 	switch t.Verdict {
 	case result.Violated:
-		return found(failed, "%s at the worst moment: %s", struck(t), summary.SafetyOf(t).Observed())
+		return found(failed, "%s at the worst moment: %s", testedFault(t), summary.SafetyOf(t).Observed())
 	case result.Held:
-		return found(passed, "%s at the worst moment: no second holder got in", struck(t))
+		return found(passed, "%s at the worst moment: no second holder got in", testedFault(t))
 	}
-	return doubted(t)
+	return inconclusive(t)
 }
 
 func judgeDrill(t *result.Trial) finding {
-	seen := fmt.Sprintf("%s under load: %s", struck(t), summary.SafetyOf(t).Observed())
+	seen := fmt.Sprintf("%s under load: %s", testedFault(t), summary.SafetyOf(t).Observed())
 	switch {
 	case t.Violations > 0 && t.Causes[result.LeaseOverrun] == t.Violations && t.FenceRegressions == 0:
 		return found(unclear, "%s; the machine stalled a holder past its lease", seen)
 	case t.Verdict == result.Violated:
 		return found(failed, "%s", seen)
 	case t.Verdict != result.Held:
-		return doubted(t)
+		return inconclusive(t)
 	case t.Exposure.Struck == 0:
 		return found(unclear, "%s", seen)
 	case len(missed(t)) > 0:
@@ -159,19 +159,19 @@ func judgeDrill(t *result.Trial) finding {
 		f.noisy = true
 		return f
 	}
-	cutOff := slices.ContainsFunc(t.Faults, setsUp)
+	cutOff := slices.ContainsFunc(t.Faults, isPreparation)
 	return found(passed, "%s; locks could not be had for %s%s", seen, wording.Span(t.UnavailableMS),
 		when(cutOff, " by the clients that had been left only a bare majority"))
 }
 
 // judgeFencing expects holders to overlap, and asks whether that did harm.
 func judgeFencing(t *result.Trial) finding {
-	seen := fmt.Sprintf("%s: %s", struck(t), summary.SafetyOf(t).Observed())
+	seen := fmt.Sprintf("%s: %s", testedFault(t), summary.SafetyOf(t).Observed())
 	switch {
 	case t.Oversold > 0 || t.FenceRegressions > 0 || t.LockFaults() > 0:
 		return found(failed, "%s", seen)
 	case len(t.Doubts) > 0:
-		return doubted(t)
+		return inconclusive(t)
 	case t.Violations == 0 || t.FencedOff == 0 && t.LeasesLost == 0:
 		return found(unclear, "%s; no rival took a key from its holder", seen)
 	}

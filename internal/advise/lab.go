@@ -11,7 +11,7 @@ import (
 	"github.com/lockbench/lockbench/internal/suite"
 )
 
-// Measure gives a case a runtime and runs it once. It must be safe for
+// Measure gives a combination a runtime and runs it once. It must be safe for
 // concurrent use. A trial that fails is a result; an error ends the advice.
 type Measure func(ctx context.Context, c *plan.Combination) (result.Trial, error)
 
@@ -31,36 +31,39 @@ var errBudget = errors.New("the time budget ran out")
 
 // run measures an experiment, and once more if the machine may have been at fault.
 func (l *lab) run(e experiment) finding {
-	f := l.once(e)
-	if f.trial != nil && (f.outcome == unclear || f.noisy) {
-		if again := l.once(e); again.trial != nil {
-			again.text += " (on a second try; the first: " + f.text + ")"
-			return again
-		}
-		f.outcome = unclear
+	f := l.runOnce(e)
+	worthRepeating := f.trial != nil && (f.outcome == unclear || f.noisy)
+	if !worthRepeating {
+		return f
 	}
-	return f
+	again := l.runOnce(e)
+	if again.trial == nil { // the budget has run out
+		f.outcome = unclear
+		return f
+	}
+	again.text += " (on a second try; the first: " + f.text + ")"
+	return again
 }
 
-// together runs experiments that measure no speed, side by side.
-func (l *lab) together(experiments []experiment) []finding {
+// runSideBySide runs experiments that measure no speed, side by side.
+func (l *lab) runSideBySide(experiments []experiment) []finding {
 	return suite.SideBySide(experiments, l.run)
 }
 
 // fits reports whether the budget has time left for experiments, one after
-// another. The finding is for when it turns out not to.
-func (l *lab) fits(experiments ...experiment) (finding, bool) {
+// another. noTime is the finding to give if it has not, or if it runs out later.
+func (l *lab) fits(experiments ...experiment) (noTime finding, fits bool) {
 	var needs time.Duration
 	for _, e := range experiments {
 		needs += suite.StartTime(e.settings["topology"]) + e.lasts + teardown
 	}
 	deadline, _ := l.ctx.Deadline()
-	return found(unclear, "it needs about %s more, and the time for that ran out; raise --budget", span(needs.Round(time.Second))),
-		l.ctx.Err() == nil && time.Until(deadline) >= needs
+	noTime = found(unclear, "it needs about %s more, and the time for that ran out; raise --budget", span(needs.Round(time.Second)))
+	return noTime, l.ctx.Err() == nil && time.Until(deadline) >= needs
 }
 
-func (l *lab) once(e experiment) finding {
-	c, err := l.caseOf(e)
+func (l *lab) runOnce(e experiment) finding {
+	c, err := l.combinationOf(e)
 	if err != nil {
 		return found(unclear, "it cannot be measured: %s", plan.Reason(err))
 	}
@@ -80,11 +83,11 @@ func (l *lab) once(e experiment) finding {
 	return f
 }
 
-// caseOf puts an experiment through the parser of plans, so that the command
+// combinationOf puts an experiment through the parser of plans, so that the command
 // that it prints is the trial that ran.
-func (a *Adviser) caseOf(e experiment) (*plan.Combination, error) {
+func (a *Adviser) combinationOf(e experiment) (*plan.Combination, error) {
 	values := plan.Values{}
-	for name, text := range e.settings.with(settings{"runtime": a.text("runtime"), "image": a.text("image"), "server": a.text("server")}) {
+	for name, text := range e.settings.with(settings{"runtime": a.givenText("runtime"), "image": a.givenText("image"), "server": a.givenText("server")}) {
 		if text == "" {
 			continue
 		}
@@ -92,15 +95,15 @@ func (a *Adviser) caseOf(e experiment) (*plan.Combination, error) {
 			return nil, err
 		}
 	}
-	cases, err := plan.Plan{Flags: values}.Expand(catalogue)
+	matrix, err := plan.Plan{Flags: values}.Expand(catalogue)
 	if err == nil {
-		cases, _, err = cases.Complete()
+		matrix, _, err = matrix.Complete()
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", e.settings["name"], err)
 	}
 	if e.ownWork {
-		cases[0].Load.Hold = a.work.hold
+		matrix[0].Load.Hold = a.work.hold
 	}
-	return cases[0], nil
+	return matrix[0], nil
 }

@@ -9,10 +9,11 @@ import (
 )
 
 const (
-	// comfortableTTL is the least that is chosen freely. It leaves room for the
+	// comfortableTTL is the shortest, unless --max-blocked needs less. It leaves room for the
 	// pauses, such as garbage collection, that a short trial does not meet.
 	comfortableTTL = time.Second
-	// renewedTTL is the same for a renewed lease, of which a pause can use less.
+	// renewedTTL is the same for a renewed lease. It is longer, since part of it has
+	// always been used when a pause begins.
 	renewedTTL = 3 * time.Second
 	// leastNodeTimeout and leastTTL are far above the jitter of a scheduler.
 	leastNodeTimeout = 20 * time.Millisecond
@@ -36,11 +37,12 @@ type Lease struct {
 
 // costs are what Redis and the machine take from a lease, besides the work.
 type costs struct {
-	// round is the slowest round of commands, and pause the latest timer.
+	// round is the slowest round of commands, and pause the most by which a timer
+	// was late.
 	round, pause time.Duration
 }
 
-// costsOf takes a release for the round, since an acquire also waits its turn.
+// costsOf times a round by the releases, since an acquire also waits for other holders.
 func costsOf(t *result.Trial) costs { return costs{fromMS(t.Release.Max), fromMS(t.Lag.Max)} }
 
 func (c costs) total() time.Duration { return 2*c.round + c.pause }
@@ -53,7 +55,7 @@ func (a *Adviser) lease(d Design, c costs) (Lease, error) {
 	usable := func(ttl time.Duration) time.Duration { return ttl - c.total() }
 	if d.Lock == lockimpl.RedLock {
 		l.NodeTimeout = roundUp(max(leastNodeTimeout, 2*c.round))
-		// One silent node costs a whole timeout, and drift a hundredth.
+		// One silent node costs a whole timeout, and the allowance for clock drift is 1%.
 		usable = func(ttl time.Duration) time.Duration { return ttl - ttl/100 - l.NodeTimeout - c.total() }
 	}
 	least := roundUp(max(leastTTL, 3*(c.total()+l.NodeTimeout)))
@@ -70,10 +72,11 @@ func (a *Adviser) lease(d Design, c costs) (Lease, error) {
 	}
 	needed := a.work.Quantile(1 - a.demands.OverrunRisk)
 	l.TTL = min(longest, roundUp(max(comfortableTTL, least, 2*needed+c.total()+l.NodeTimeout)))
-	if l.Renew = usable(l.TTL) < needed; l.Renew {
+	l.Renew = usable(l.TTL) < needed
+	if l.Renew {
 		l.TTL = min(longest, max(renewedTTL, least))
 	}
-	l.Overrun = a.work.beyond(usable(l.TTL))
+	l.Overrun = a.work.shareOver(usable(l.TTL))
 	if d.Delay {
 		l.RestartDelay = a.restartDelay(d, l.TTL)
 	}

@@ -104,7 +104,7 @@ func TestOnRedisTheDrillsCatchADesignWithoutItsCure(t *testing.T) {
 	quick := adviserFor(t, nil)
 	redlock := Design{Lock: lockimpl.RedLock, Topology: lockimpl.Independent, Nodes: 3, Fsync: containers.FsyncOff}
 	sentinel := Design{Lock: lockimpl.Lua, Topology: lockimpl.Sentinel, Fsync: containers.FsyncOff, Wait: true}
-	fenced := plainest
+	fenced := simplest
 	fenced.Fence = true
 
 	oneReplica := quick.lostMaster(sentinel, lease, drillStart, replicaLag)
@@ -114,7 +114,7 @@ func TestOnRedisTheDrillsCatchADesignWithoutItsCure(t *testing.T) {
 	// Every lease has ended when this node is back, so only the counter can fail.
 	reset := quick.restart(fenced, Lease{TTL: time.Second, RestartDelay: 1200 * time.Millisecond}, death(containers.Kill, fenced, drillStart, 1200*time.Millisecond))
 	// A plan that lets holders overlap must still fail on a token that goes back.
-	resetWithOverlapsAllowed := harmless(reset)
+	resetWithOverlapsAllowed := allowOverlaps(reset)
 
 	cases := []struct {
 		want  string
@@ -124,16 +124,16 @@ func TestOnRedisTheDrillsCatchADesignWithoutItsCure(t *testing.T) {
 		{"failover", unconfirmed},
 		{"lost-write", quick.restart(sentinel, lease, death(containers.Kill, sentinel, drillStart, 0))},
 		{"lost-write", adviser.restart(redlock, Lease{TTL: lease.TTL, NodeTimeout: 200 * time.Millisecond}, death(containers.Kill, redlock, drillStart, 3*time.Second))},
-		{"lost-write", quick.restart(plainest, lease, death(containers.Kill, plainest, drillStart, 2*time.Second))},
+		{"lost-write", quick.restart(simplest, lease, death(containers.Kill, simplest, drillStart, 2*time.Second))},
 		{"out of order", reset},
 		{"out of order", resetWithOverlapsAllowed},
-		{"oversold", quick.stall(plainest, Lease{TTL: time.Second, Renew: true}, drillStart)},
+		{"oversold", quick.stall(simplest, Lease{TTL: time.Second, Renew: true}, drillStart)},
 	}
 	var drills []experiment
 	for _, c := range cases {
 		drills = append(drills, c.drill)
 	}
-	for i, f := range l.together(drills) {
+	for i, f := range l.runSideBySide(drills) {
 		assert.Equal(t, failed, f.outcome, "%v: %s", drills[i].settings, f.text)
 		assert.Contains(t, f.text, cases[i].want)
 		assert.Equal(t, result.Unexpected, f.trial.Outcome(), "the plan fails too: %s", f.text)

@@ -66,7 +66,7 @@ func (a *Adviser) risks(advice *Advice) (risks []string) {
 		say("fsync always relies on a disk that does not lie about a sync. Here a sync took %s%s; give your own disk's with --disk-latency.",
 			wording.Span(confirmed.Deployment.FsyncMS), when(a.given.Servers.DiskLatency > 0, ", and "+span(a.given.Servers.DiskLatency)+" was added"))
 	}
-	if busy := a.hottestKeyRate() * a.turn(d).Seconds(); busy > 0.5 {
+	if busy := a.hottestKeyRate() * a.timePerGrant(d).Seconds(); busy > 0.5 {
 		say("The busiest key is held %s of the time, so a little more load, or a longer run, will show far longer waits.", Percent(busy))
 	}
 	say("Each fault was tried alone, on one node. Speeds are those of this machine, which ran clients and servers together%s.",

@@ -21,10 +21,7 @@ var (
 
 // covered are the faults to which the rules find no gap in a design.
 func covered(d Design) []containers.FaultKind {
-	return slices.DeleteFunc(slices.Clone(Faults), func(fault containers.FaultKind) bool {
-		_, open := d.gap(fault)
-		return open
-	})
+	return slices.DeleteFunc(slices.Clone(Faults), func(fault containers.FaultKind) bool { return !d.Survives(fault) })
 }
 
 // recommendable lists the cheapest design for each topology and each set of
@@ -95,7 +92,7 @@ func TestOnRedisEachKindOfRecommendationSurvivesRandomTimings(t *testing.T) {
 			drills = append(drills, adviser.randomDrills(d, lease, source)...)
 		}
 		l := labOf(t, adviser, measure)
-		for i, f := range l.together(drills) {
+		for i, f := range l.runSideBySide(drills) {
 			// A busy machine can lengthen an outage. A violation gets no second try.
 			if f.noisy {
 				t.Logf("once more, alone: %s", f.text)

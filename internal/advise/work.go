@@ -71,12 +71,13 @@ func (e Estimate) String() string {
 	return Odds(e.Share) + when(e.Extrapolated, " (extrapolated)")
 }
 
-// beyond predicts the share of holds that take longer than t. It is never below
+// shareOver predicts the share of holds that take longer than t. It is never below
 // leastRisk.
-func (w work) beyond(t time.Duration) Estimate {
+func (w work) shareOver(t time.Duration) Estimate {
 	low, high := math.Log(leastRisk), 0.0
-	for range 50 {
-		if middle := (low + high) / 2; w.Quantile(1-math.Exp(middle)) > t {
+	for range 50 { // bisect the logarithm of the share
+		middle := (low + high) / 2
+		if w.Quantile(1-math.Exp(middle)) > t {
 			low = middle
 		} else {
 			high = middle
@@ -85,11 +86,11 @@ func (w work) beyond(t time.Duration) Estimate {
 	return Estimate{math.Exp(high), t > w.Quantile(w.known)}
 }
 
-// drawnOver is the share of a trial's holds that should take longer than t. Trials
+// trialShareOver is the share of a trial's holds that should take longer than t. Trials
 // draw from samples as they are, with no tail past them.
-func (w work) drawnOver(t time.Duration) float64 {
+func (w work) trialShareOver(t time.Duration) float64 {
 	if w.samples == nil {
-		return w.beyond(t).Share
+		return w.shareOver(t).Share
 	}
 	within, _ := slices.BinarySearch(w.samples, t+1)
 	return 1 - float64(within)/float64(len(w.samples))

@@ -24,8 +24,8 @@ func TestDescribedWorkHasTheMeanAndTailOfItsLogNormal(t *testing.T) {
 	require.InEpsilon(t, 10e6*math.Exp(sigma*sigma/2), float64(w.mean), 1e-4)
 	for ttl, extrapolated := range map[time.Duration]bool{20 * time.Millisecond: false, 99 * time.Millisecond: false, time.Second: true} {
 		want := math.Erfc(math.Log(float64(ttl)/10e6)/sigma/math.Sqrt2) / 2
-		require.InEpsilon(t, want, w.beyond(ttl).Share, 1e-3)
-		require.Equal(t, extrapolated, w.beyond(ttl).Extrapolated)
+		require.InEpsilon(t, want, w.shareOver(ttl).Share, 1e-3)
+		require.Equal(t, extrapolated, w.shareOver(ttl).Extrapolated)
 	}
 }
 
@@ -38,9 +38,9 @@ func TestSamplesAreCountedAsFarAsTheyGoAndExtrapolatedPastThat(t *testing.T) {
 		}
 		w := newWork(workloads.HoldTime{}, samples)
 		longest := w.samples[n-1]
-		require.False(t, w.beyond(longest-1).Extrapolated)
-		require.InEpsilon(t, 1/float64(n), w.beyond(longest-1).Share, 1e-6)
-		require.True(t, w.beyond(longest+1).Extrapolated)
+		require.False(t, w.shareOver(longest-1).Extrapolated)
+		require.InEpsilon(t, 1/float64(n), w.shareOver(longest-1).Share, 1e-6)
+		require.True(t, w.shareOver(longest+1).Extrapolated)
 
 		summary, err := workloads.ParseHold(w.setting())
 		require.NoError(t, err, w.setting())

@@ -93,7 +93,8 @@ func (a *app) readDemands(f *adviseFlags) (d advise.Demands, p plan.Plan, err er
 		return d, p, fmt.Errorf("--hold-file: %w", err)
 	}
 	a.say("read %v", samples)
-	if d.Samples = samples.Times; p.Flags["hold"] == nil {
+	d.Samples = samples.Times
+	if p.Flags["hold"] == nil {
 		delete(d.Settings, "hold") // a flag overrides the environment
 		delete(p.Environment, "hold")
 	}

@@ -108,7 +108,8 @@ type percentage struct{ fraction *float64 }
 func (p percentage) Set(text string) error {
 	number, signed := strings.CutSuffix(strings.TrimSpace(text), "%")
 	value, err := strconv.ParseFloat(number, 64)
-	if inRange := value >= 0.01 && value <= 50; err != nil || !signed || !inRange {
+	inRange := value >= 0.01 && value <= 50
+	if err != nil || !signed || !inRange {
 		return fmt.Errorf("give a percentage from 0.01%% to 50%%, such as %s", p)
 	}
 	*p.fraction = value / 100

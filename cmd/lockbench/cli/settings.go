@@ -55,9 +55,13 @@ func (a *app) bindSettings(command *cobra.Command, names ...string) settings {
 // texts collects each use of a flag as it was typed.
 type texts struct{ all *[]string }
 
-func (t texts) Set(text string) error { *t.all = append(*t.all, text); return nil }
-func (t texts) String() string        { return strings.Join(*t.all, ",") }
-func (texts) Type() string            { return "" }
+func (t texts) Set(text string) error {
+	*t.all = append(*t.all, text)
+	return nil
+}
+
+func (t texts) String() string { return strings.Join(*t.all, ",") }
+func (texts) Type() string     { return "" }
 
 func suggestFlag(command *cobra.Command, err error) error {
 	var unknown *pflag.NotExistError

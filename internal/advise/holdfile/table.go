@@ -81,7 +81,8 @@ func readTable(text string, options Options) (t table, err error) {
 			t.header, body = r, i+1
 		}
 	}
-	if t.rows = t.rows[body:]; body > 0 {
+	t.rows = t.rows[body:]
+	if body > 0 {
 		t.width = len(t.header.cells)
 	}
 	return t, nil
@@ -118,11 +119,13 @@ func delimiterOf(text, decimal string) rune {
 	for _, delimiter := range "\t;|" {
 		rows, _ := readRows(text, delimiter, lookahead) // an error shows again on the real reading
 		all := len(rows)
-		if rows = slices.DeleteFunc(rows, func(r row) bool { return len(r.cells) < 2 }); len(rows) >= max(1, min(2, all), (all+1)/2) {
+		split := slices.DeleteFunc(rows, func(r row) bool { return len(r.cells) < 2 })
+		if len(split) >= max(1, min(2, all), (all+1)/2) {
 			return delimiter
 		}
 	}
-	if rows, _ := readRows(text, ',', lookahead); decimal == comma && len(rows) > 0 && (len(rows[0].cells) == 1 || rows[0].hasValue()) {
+	rows, _ := readRows(text, ',', lookahead)
+	if decimal == comma && len(rows) > 0 && (len(rows[0].cells) == 1 || rows[0].hasValue()) {
 		return ';' // a list, which has no delimiter
 	}
 	return ','
@@ -193,7 +196,7 @@ func (t table) choose(wanted string) (int, error) {
 		}
 		return 0, fmt.Errorf("%d columns are called %.60q; give --hold-column %s", len(named), wanted, choices)
 	}
-	holds := func(is func(string) bool) func(int) bool {
+	contains := func(is func(string) bool) func(int) bool {
 		return func(i int) bool {
 			return slices.ContainsFunc(t.rows[:min(len(t.rows), lookahead)], func(r row) bool { return is(r.cell(i)) })
 		}
@@ -203,17 +206,21 @@ func (t table) choose(wanted string) (int, error) {
 			return slices.ContainsFunc(words(t.header.cell(i)), func(word string) bool { return slices.Contains(names, word) })
 		}
 	}
-	timed := func(i int) bool { return headerUnit(t.header.cell(i)) != 0 || holds(hasUnit)(i) }
-	// A name settles it even if its values are bad, so that they are reported.
-	for _, clue := range []func(int) bool{called("hold", "held", "duration", "elapsed"), timed, called("hold", "held"), holds(isValue)} {
+	timed := func(i int) bool { return headerUnit(t.header.cell(i)) != 0 || contains(hasUnit)(i) }
+	// Each clue narrows the choice, unless no column fits it. Names come first, so that
+	// bad values in the right column are reported.
+	for _, clue := range []func(int) bool{called("hold", "held", "duration", "elapsed"), timed, called("hold", "held"), contains(isValue)} {
 		if matching := narrow(clue); len(matching) > 0 {
 			columns = matching
 		}
 	}
 	// "1,5ms" must not be read as a column of 5ms.
-	if split := t.header.cells == nil && t.delimiter == ',' && t.width == 2 && holds(isValue)(0); len(columns) > 1 || split {
-		return 0, fmt.Errorf("more than one column could be the time of the work; give --hold-column %s%s", choices,
-			map[bool]string{true: ", or if the comma is the decimal mark, --hold-decimal comma"}[split])
+	mayBeOneNumber := t.header.cells == nil && t.delimiter == ',' && t.width == 2 && contains(isValue)(0)
+	if mayBeOneNumber {
+		choices += ", or if the comma is the decimal mark, --hold-decimal comma"
+	}
+	if len(columns) > 1 || mayBeOneNumber {
+		return 0, fmt.Errorf("more than one column could be the time of the work; give --hold-column %s", choices)
 	}
 	return columns[0], nil
 }

@@ -83,7 +83,8 @@ func split(cell string) (number string, unit time.Duration) {
 	if parts == nil {
 		return "", 0
 	}
-	if unit = units[strings.ToLower(parts[2])]; unit == 0 && parts[2] != "" {
+	unit = units[strings.ToLower(parts[2])]
+	if unit == 0 && parts[2] != "" {
 		return "", 0
 	}
 	return spacing.Replace(parts[1]), unit
@@ -115,7 +116,8 @@ func decimalMark(values []value, delimiter rune) (string, error) {
 		case byComma && !byPoint:
 			return comma, nil
 		case byPoint && strings.ContainsAny(number, ".,"):
-			unclear, doubt = cmp.Or(unclear, v), doubt || strings.Contains(number, ",")
+			unclear = cmp.Or(unclear, v)
+			doubt = doubt || strings.Contains(number, ",")
 		case number != "" && unit == 0:
 			doubt = true
 		}
