@@ -63,7 +63,7 @@ type Params struct {
 // The values of Params.Scenario that are not the name of a scenario.
 const (
 	// ProbeScenario marks the trials that fill the trade-off table. Their Variant
-	// is the fault: kill, power-loss, failover or clock-jump.
+	// is the kind of fault.
 	ProbeScenario = "probe"
 	// ContractScenario marks the rows of a card that every lock must pass. The
 	// trial's Name is the card's, and its Variant is the row's id.

@@ -135,7 +135,7 @@ func (e Example) Sentence() string {
 	case result.LostWrite:
 		text = fmt.Sprintf("A node came back without %s's key%s, so %s", first, after, early)
 	case result.ClockJump:
-		text = fmt.Sprintf("%s's key expired early%s, so %s", wording.Capitalize(first), cmp.Or(after, " after a "+FaultName("clock-jump")), early)
+		text = fmt.Sprintf("%s's key expired early%s, so %s", wording.Capitalize(first), cmp.Or(after, " after a "+FaultName(string(e.Cause))), early)
 	case result.Eviction:
 		text = fmt.Sprintf("A node that was short of memory evicted %s's key, so %s", first, early)
 	default:

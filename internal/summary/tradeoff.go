@@ -5,18 +5,19 @@ import (
 	"slices"
 
 	"github.com/lockbench/lockbench/bench/result"
+	"github.com/lockbench/lockbench/containers"
 	"github.com/lockbench/lockbench/internal/label"
 	"github.com/lockbench/lockbench/internal/lists"
+	"github.com/lockbench/lockbench/internal/scenario"
 	"github.com/lockbench/lockbench/internal/wording"
 )
 
 // ProbeFaults are the trade-off table's columns: the variants of ProbeScenario.
-var ProbeFaults = []string{"kill", "power-loss", "failover", "clock-jump"}
+var ProbeFaults = lists.Map(scenario.ProbeFaults, func(kind containers.FaultKind) string { return string(kind) })
 
-// FaultName is a kind of fault as reports call it. No real clock is moved, so
-// a clock jump is always called emulated.
+// FaultName is a kind of fault as reports call it: "kill", "clock-jump (emulated)".
 func FaultName(kind string) string {
-	return wording.Printable(kind) + wording.When(kind == "clock-jump", " (emulated)")
+	return wording.Printable(kind) + wording.When(containers.FaultKind(kind).Emulated(), " (emulated)")
 }
 
 // TradeOff sets each probed lock's speed beside what each fault did to it.
