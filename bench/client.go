@@ -162,6 +162,9 @@ func (c *client) attempt(ctx context.Context, now time.Duration) error {
 	if fenced, ok := lease.(lockimpl.Fenced); ok {
 		c.fence = fenced.Fence()
 	}
+	if c.fence > 0 {
+		c.journal.tokens++
+	}
 	seen := r.checker.Grant(&c.checked, now, c, c.fence)
 	c.opened.Add(1)
 	c.sample.at, c.sample.granted, c.sample.violation, c.rivals = seen.At, true, seen.Violation, seen.Rivals

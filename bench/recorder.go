@@ -40,10 +40,10 @@ type journal struct {
 }
 
 type counts struct {
-	attempts                         result.Attempts
-	contended, fencedOff, leasesLost int64
-	cutShort, overrunsCut            int64 // holds
-	lastError                        error
+	attempts                                 result.Attempts
+	contended, tokens, fencedOff, leasesLost int64
+	cutShort, overrunsCut                    int64 // holds
+	lastError                                error
 }
 
 // add drops the requests that ended in the warm-up. One that only began there
@@ -76,6 +76,7 @@ func (j *journal) close() {
 	defer r.mu.Unlock()
 	r.attempts.Add(j.attempts)
 	r.contended += j.contended
+	r.tokens += j.tokens
 	r.cutShort += j.cutShort
 	r.overrunsCut += j.overrunsCut
 	r.fencedOff += j.fencedOff
@@ -178,6 +179,7 @@ func (r *recorder) report(out *result.Trial, elapsed time.Duration) (lastError s
 	out.Acquire, out.Hold, out.Release = summarise(r.total.acquire), summarise(r.total.hold), summarise(r.total.release)
 	out.Service, out.Lag = summarise(r.service), summarise(r.lag)
 	out.Attempts, out.Exposure.Contended, out.FencedOff, out.LeasesLost = r.attempts, r.contended, r.fencedOff, r.leasesLost
+	out.Exposure.Tokens = r.tokens
 	out.HoldsCut, out.OverrunsCut = r.cutShort, r.overrunsCut
 	for i, p := range r.intervals {
 		start := time.Duration(i) * r.width

@@ -165,6 +165,8 @@ type Exposure struct {
 	// Challenges counts the times that a witness, on another instance, tried for
 	// a key that a witness held. Witnesses are in no other count here but Struck.
 	Challenges int64 `json:"challenges,omitempty"`
+	// Tokens counts the grants that came with a fencing token.
+	Tokens int64 `json:"tokens,omitempty"`
 }
 
 // Cost is what the grants took from the clients and the servers.

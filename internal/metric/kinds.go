@@ -1,6 +1,7 @@
 package metric
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/lockbench/lockbench/bench/result"
@@ -77,9 +78,7 @@ func count(m Metric, read func(*trial) int64) Metric {
 
 // safetyCount is a count whose 0 proves nothing unless some lock was granted.
 func safetyCount(m Metric, read func(*trial) int64) Metric {
-	m.untested = func(t *trial) string {
-		return wording.When(t.Exposure.Grants == 0 && t.Violations == 0, "no lock was granted")
-	}
+	m.untested = noGrants
 	return count(m, read)
 }
 
@@ -96,6 +95,16 @@ func noRequests(t *trial) string {
 	return wording.When(t.Acquire.Count == 0, "no request ended in the measured window")
 }
 
+func noGrants(t *trial) string {
+	return wording.When(t.Exposure.Grants == 0 && t.Violations == 0, "no lock was granted")
+}
+
+// noTokens also goes by the setting, since earlier releases did not count tokens.
+func noTokens(t *trial) string {
+	fenced := t.Exposure.Tokens > 0 || t.FenceRegressions > 0 || t.Params.Fence
+	return cmp.Or(noGrants(t), wording.When(!fenced, "the lock gave no fencing token"))
+}
+
 func unmonitored(t *trial) string {
-	return wording.When(!t.AvailabilityMeasured, "the lock was not watched for outages")
+	return wording.When(!t.AvailabilityMeasured, "the lock was not monitored for outages")
 }

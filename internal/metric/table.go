@@ -67,9 +67,10 @@ var All = append([]Metric{
 	count(Metric{Name: "checked-grants", Heading: "grants", HigherIsBetter: true}, func(t *trial) int64 { return t.Exposure.Grants }),
 	count(Metric{Name: "contended-grants", Heading: "contended", HigherIsBetter: true}, func(t *trial) int64 { return t.Exposure.Contended }),
 	count(Metric{Name: "challenges", Heading: "challenges", Table: ExclusionTable, Detail: true, HigherIsBetter: true}, func(t *trial) int64 { return t.Exposure.Challenges }),
+	count(Metric{Name: "tokens", NoCSV: true, HigherIsBetter: true}, func(t *trial) int64 { return t.Exposure.Tokens }),
 	count(Metric{Name: "holds-struck", Heading: "struck", Table: ExclusionTable, HigherIsBetter: true}, func(t *trial) int64 { return t.Exposure.Struck }),
 	safetyCount(Metric{Name: "leaked-keys", Threshold: "leaked-keys", Heading: "leaked", Table: ExclusionTable}, func(t *trial) int64 { return t.LeakedKeys }),
 	safetyCount(Metric{Name: "fenced-off", Heading: "fenced off", Table: ExclusionTable, Detail: true}, func(t *trial) int64 { return t.FencedOff }),
-	safetyCount(Metric{Name: "fence-regressions", Threshold: "fence-regressions", Heading: "tokens out of order", Table: ExclusionTable, Detail: true}, func(t *trial) int64 { return t.FenceRegressions }),
+	count(Metric{Name: "fence-regressions", Threshold: "fence-regressions", Heading: "tokens out of order", Table: ExclusionTable, Detail: true, untested: noTokens}, func(t *trial) int64 { return t.FenceRegressions }),
 	safetyCount(Metric{Name: "leases-lost", Heading: "leases lost", Table: ExclusionTable, Detail: true}, func(t *trial) int64 { return t.LeasesLost }),
 }, lists.Map(result.Causes, causeCount)...)

@@ -15,7 +15,7 @@ func TestAThresholdPassesOnlyOnAMeasurement(t *testing.T) {
 	asIs := func(*result.Trial) {}
 	scripted := func(t *result.Trial) { t.Params.Scenario = result.ProbeScenario }
 	noSamples := func(t *result.Trial) { t.Acquire = result.Latency{} }
-	unwatched := func(t *result.Trial) { t.AvailabilityMeasured = false }
+	unmonitored := func(t *result.Trial) { t.AvailabilityMeasured = false }
 	caused := func(cause result.Cause) func(*result.Trial) {
 		return func(t *result.Trial) { t.Causes = map[result.Cause]int64{cause: 1} }
 	}
@@ -37,8 +37,11 @@ func TestAThresholdPassesOnlyOnAMeasurement(t *testing.T) {
 		{"gave-up=0", scripted, unjudged, ""},
 		{"oversold=0", scripted, met, ""},
 		{"unavailable<1s", asIs, met, ""},
-		{"unavailable<1s", unwatched, unjudged, "not watched"},
-		{"recovery<1s", unwatched, unjudged, ""},
+		{"unavailable<1s", unmonitored, unjudged, "not monitored"},
+		{"recovery<1s", unmonitored, unjudged, ""},
+		{"fence-regressions=0", asIs, unjudged, "no fencing token"},
+		{"fence-regressions=0", func(t *result.Trial) { t.Exposure.Tokens = 23 }, met, ""},
+		{"fence-regressions=0", func(t *result.Trial) { t.Params.Fence = true }, met, ""},
 		{"leaked-keys=0", asIs, met, ""},
 		{"leaked-keys=0", func(t *result.Trial) { t.Error = "keys may be left" }, unjudged, "did not finish"},
 		{"lock-faults=0", caused(result.ForeignRelease), missed, ""},
