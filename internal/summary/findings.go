@@ -79,7 +79,7 @@ func (s *Summary) findings() []Finding {
 
 func (g *Group) breach() string {
 	return g.Title + " broke mutual exclusion: " + g.Observed() + "." +
-		wording.When(g.Params.Lock == "none", " It is the control and takes no lock, which is all the explanation there is.")
+		wording.When(g.Params.Lock == "none", " It is the baseline, which takes no lock.")
 }
 
 func (g *Group) surprise() string {
@@ -121,6 +121,9 @@ func (g *Group) speed() string {
 }
 
 func (g *Group) recovery() string {
+	if g.Unrecovered {
+		return fmt.Sprintf("Under its faults, %s had not recovered when a trial ended, so it takes %s or more.", g.Title, wording.Span(g.RecoveryMS))
+	}
 	return fmt.Sprintf("Under its faults, %s took %s to recover%s.", g.Title, wording.Span(g.RecoveryMS), wording.When(len(g.Trials) > 1, ", at worst"))
 }
 

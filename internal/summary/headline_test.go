@@ -22,6 +22,8 @@ func TestTheHeadlineLeadsWithWhatWentWrong(t *testing.T) {
 		"20 requests (25%) never started.":     func(t *result.Trial) { t.Attempts.NeverStarted = 20 },
 		"60 releases failed or got no answer.": func(t *result.Trial) { t.Attempts.ReleaseFailed = 60 },
 		"2 attempts ended in an error.":        func(t *result.Trial) { t.Attempts.ServerError = 2 },
+		"3 attempts reached no quorum.":        func(t *result.Trial) { t.Attempts.NoQuorum = 3 },
+		"4 attempts timed out.":                func(t *result.Trial) { t.Attempts.Timeout = 4 },
 	} {
 		trial := resulttest.CalmTrial()
 		change(&trial)

@@ -19,16 +19,18 @@ type Safety struct {
 	result.Trial
 	Outcome result.Outcome // the worst
 	Failed  int            // trials that ended in an error
+	// Troubled means that something went wrong for the clients. See Trouble.
+	Troubled bool
 	// Timings are those that scripts played.
 	Timings []result.Timing
 
-	// unproven counts the trials that have no script's met checks behind them.
+	// unproven counts the loads, and the scripts that have no checks or did not meet them all.
 	unproven int
 }
 
 // SafetyOf adds up trials.
 func SafetyOf(trials ...*result.Trial) Safety {
-	s := Safety{Trial: result.Sum(trials...)}
+	s := Safety{Trial: result.Sum(trials...), Troubled: Trouble(trials...) != ""}
 	s.Verdict = result.Held
 	for _, t := range trials {
 		if t.Verdict == result.Violated {

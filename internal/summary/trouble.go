@@ -22,7 +22,7 @@ func Trouble(trials ...*result.Trial) string {
 	for _, t := range trials {
 		attempts := t.Attempts
 		if t.Verdict == result.Violated {
-			attempts.NotHeld = 0 // the violations say it better
+			attempts.NotHeld = 0 // the violations already report the lost locks
 		}
 		a.Add(attempts)
 		requests += max(t.Acquire.Count, t.Grants+attempts.GaveUp+attempts.NeverStarted)
@@ -40,6 +40,9 @@ func Trouble(trials ...*result.Trial) string {
 		wording.When(a.ReleaseFailed > 0, wording.Count(a.ReleaseFailed, "release")+" failed or got no answer"),
 		wording.When(a.NotHeld > 0, wording.Count(a.NotHeld, "release")+" found the lock gone"),
 		wording.When(a.ServerError+a.Unknown > 0, wording.Count(a.ServerError+a.Unknown, "attempt")+" ended in an error"),
+		wording.When(a.NoQuorum > 0, wording.Count(a.NoQuorum, "attempt")+" reached no quorum"),
+		// A request that gives up can end with an attempt that its timeout cut short.
+		wording.When(a.Timeout > a.GaveUp, wording.Count(a.Timeout, "attempt")+" timed out"),
 	}, func(part string) bool { return part != "" })
 	return wording.List(parts, len(parts))
 }

@@ -57,11 +57,12 @@ func Variants(s summary.Scenario) []Variant {
 			}[g.Outcome],
 		}
 		v.Verdict.Text = strings.TrimSuffix(v.Verdict.Text, surpriseMark)
+		orMore := wording.When(g.Unrecovered, " or more")
 		if g.UnavailableMS > 0 {
-			v.Observed += "; unavailable for " + wording.Span(g.UnavailableMS)
+			v.Observed += "; unavailable for " + wording.Span(g.UnavailableMS) + orMore
 		}
 		if g.RecoveryMS > 0 {
-			v.Observed += "; " + wording.Span(g.RecoveryMS) + " to recover"
+			v.Observed += "; " + wording.Span(g.RecoveryMS) + orMore + " to recover"
 		}
 		for _, check := range g.Checks() {
 			cell := Cell{Text: check.String(), Tone: Bad}

@@ -62,7 +62,15 @@ func Attempts(s *summary.Summary) []Table {
 func Outages(s *summary.Summary) []Table {
 	faults := words("faults", func(g group) Cell { return Cell{Text: faultNames(g)} })
 	columns := append([]column[group]{titleColumn, faults}, lists.Map(metric.In(metric.AvailabilityTable), metricColumn)...)
-	return build("availability", underLoad(s, group.Disturbed), columns, "Each time is the worst of the repetitions.")
+	rows := underLoad(s, group.Disturbed)
+	return build("availability", rows, columns, "Each time is the worst of the repetitions.",
+		wording.When(slices.ContainsFunc(rows, hasStandIn), "An earlier release took these times from a built-in lock, which may have recovered sooner than the lock under test."))
+}
+
+// hasStandIn reports whether a time unavailable was taken from another lock than
+// the one under test, as earlier releases did.
+func hasStandIn(g group) bool {
+	return slices.ContainsFunc(g.Trials, func(t *result.Trial) bool { return t.Timed() && t.Struck() && !t.AvailabilityMeasured })
 }
 
 func faultNames(g group) string {
@@ -129,7 +137,7 @@ func TradeOff(t summary.TradeOff) []Table {
 	}
 	notes := []string{
 		"Each fault strikes a node that has the key while one client holds the lock (RedLock on a bare majority), " +
-			"and a second client tries to get in. Held means that it was refused at every timing. " +
+			"and a second client tries to get in. Held means that it was refused at every timing that was played. " +
 			"The clock jump is emulated; n/a was not run.", load,
 	}
 	return build("the trade-off", t.Rows, columns, append(notes, t.TimingNotes()...)...)

@@ -58,7 +58,7 @@ func metricColumn(m metric.Metric) column[group] {
 		case !measured:
 			return absent
 		case m.Table == metric.AvailabilityTable:
-			return wording.Span(value)
+			return wording.Span(value) + wording.When(g.Unrecovered, " or more")
 		}
 		return wording.Digits(value)
 	})

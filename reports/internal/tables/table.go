@@ -10,6 +10,7 @@ import (
 
 	"github.com/lockbench/lockbench/bench/result"
 	"github.com/lockbench/lockbench/internal/summary"
+	"github.com/lockbench/lockbench/internal/wording"
 )
 
 // Table is plain text in rows. Its first column names the row.
@@ -58,7 +59,13 @@ const (
 
 // ToneOf is the tone for an outcome.
 func ToneOf(o result.Outcome) Tone {
-	return map[result.Outcome]Tone{result.AsExpected: Good, result.Undecided: Doubtful, result.Unexpected: Bad}[o]
+	switch o {
+	case result.AsExpected:
+		return Good
+	case result.Undecided:
+		return Doubtful
+	}
+	return Bad
 }
 
 // HeadlineTone is never Good over a run in which something went wrong.
@@ -138,10 +145,13 @@ const (
 	absent       = "n/a"
 )
 
-// Verdict is the cell for a verdict.
+// Verdict is the cell for a verdict. It is never Good if something went wrong for
+// the clients.
 func Verdict(s summary.Safety) Cell {
 	cell := Cell{Text: string(s.Verdict), Aside: s.Qualifier(), Tone: Doubtful}
 	switch {
+	case s.Verdict == result.Held && s.Troubled:
+		cell.Aside = wording.Join(", ", cell.Aside, "troubled")
 	case s.Uncontended():
 		cell.Tone = Quiet
 	case s.Verdict == result.Held:
