@@ -75,8 +75,8 @@ func Decode(data []byte) (*Results, error) {
 		return nil, errors.New("more text follows the results; give one run's file")
 	}
 	for i := range r.Trials {
-		if t := &r.Trials[i]; t.Verdict != Held && t.Verdict != Violated && t.Verdict != Inconclusive {
-			return nil, fmt.Errorf("the file is damaged: trial %d has the verdict %q", i+1, t.Verdict)
+		if verdict := r.Trials[i].Verdict; !slices.Contains([]Verdict{Held, Violated, Inconclusive}, verdict) {
+			return nil, fmt.Errorf("the file is damaged: trial %d has the verdict %q", i+1, verdict)
 		}
 	}
 	r.migrate()
@@ -112,8 +112,16 @@ func (t *Trial) Hide(secrets secret.Set) {
 		t.Shard.Whole.hide()
 	}
 	t.Command, t.Error = secrets.Replace(t.Command), secrets.Replace(t.Error)
-	for i, warning := range t.Warnings {
-		t.Warnings[i] = secrets.Replace(warning)
+	for _, texts := range [][]string{t.Warnings, t.Doubts, t.Untested} {
+		for i, text := range texts {
+			texts[i] = secrets.Replace(text)
+		}
+	}
+	for i, check := range t.Checks {
+		t.Checks[i].Observed = secrets.Replace(check.Observed)
+	}
+	for i, fault := range t.Faults {
+		t.Faults[i].Evidence = secrets.Replace(fault.Evidence)
 	}
 	for name, value := range t.Library {
 		t.Library[name] = secrets.Replace(value)

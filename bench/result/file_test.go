@@ -58,8 +58,11 @@ func TestHeldNeedsEverythingToHaveGoneRight(t *testing.T) {
 
 func TestAPasswordThatAnEarlierReleaseStoredIsHidden(t *testing.T) {
 	r, err := Decode([]byte(`{"format":1,"command":"lockbench run --lock 'exec:a --password hunter2'","trials":[
-		{"verdict":"held","params":{"lock":"exec:a --password hunter2"},"error":"bad hunter2"}]}`))
+		{"verdict":"held","params":{"lock":"exec:a --password hunter2"},"error":"bad hunter2",
+		"checks":[{"observed":"bad hunter2"}],"doubts":["bad hunter2"],"faults":[{"evidence":"bad hunter2"}]}]}`))
 	require.NoError(t, err)
+	trial := r.Trials[0]
+	assert.Equal(t, []string{"bad ***", "bad ***", "bad ***"}, []string{trial.Checks[0].Observed, trial.Doubts[0], trial.Faults[0].Evidence})
 	assert.Equal(t, []string{"lockbench run --lock 'exec:a --password ***'", "exec:a --password ***", "bad ***"},
 		[]string{r.Command, r.Trials[0].Params.Lock, r.Trials[0].Error})
 }

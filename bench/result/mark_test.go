@@ -22,5 +22,8 @@ func TestOnlyTheContractDecidesACardsOutcome(t *testing.T) {
 		if mark, outcome := c.trial.Mark(), c.trial.Outcome(); mark != c.mark || outcome != c.outcome {
 			t.Errorf("%s: %s and outcome %d, want %s and %d", name, mark, outcome, c.mark, c.outcome)
 		}
+		if surprised := c.outcome != AsExpected; surprised != (c.trial.Surprise() != "") {
+			t.Errorf("%s: the surprise is %q", name, c.trial.Surprise())
+		}
 	}
 }

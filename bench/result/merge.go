@@ -41,7 +41,7 @@ func Merge(parts []Part, assess func(threshold string, whole *Trial) (Check, err
 
 func mergeTrial(shards []*Trial, assess func(string, *Trial) (Check, error)) (Trial, error) {
 	first := shards[0]
-	// One that failed may have learnt nothing about the servers.
+	// A shard that failed may have learnt nothing about the servers.
 	ran := lists.Filter(shards, func(t *Trial) bool { return t.Error == "" })
 	informed := slices.Concat(ran, shards)[0]
 	t := Sum(shards...)
@@ -125,8 +125,8 @@ func (t *Trial) addEvidence(shard *Trial) {
 // sameSightingMS is how far apart two shards can notice one event.
 const sameSightingMS = 1000
 
-// addFault returns the fault's place in t.Faults, from 1. What every shard
-// noticed happened only once.
+// addFault returns the fault's place in t.Faults, from 1. An event that several
+// shards noticed is listed once.
 func (t *Trial) addFault(f Fault) int {
 	i := slices.IndexFunc(t.Faults, func(known Fault) bool {
 		return f.Noticed && known.Noticed && known.Kind == f.Kind && known.Node == f.Node && math.Abs(known.AtMS-f.AtMS) < sameSightingMS
@@ -137,6 +137,7 @@ func (t *Trial) addFault(f Fault) int {
 	}
 	known := &t.Faults[i]
 	known.HoldsHit += f.HoldsHit
+	known.Lost = cmp.Or(known.Lost, f.Lost)
 	known.RecoveryMS = max(known.RecoveryMS, f.RecoveryMS)
 	return i + 1
 }

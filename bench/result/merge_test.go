@@ -3,11 +3,9 @@ package result
 import (
 	"fmt"
 	"testing"
-
 	"time"
 
 	"github.com/stretchr/testify/assert"
-
 	"github.com/stretchr/testify/require"
 
 	"github.com/lockbench/lockbench/internal/lists"
@@ -136,6 +134,7 @@ func TestMergeCarriesOutagesChallengesAndWhatWasNoticed(t *testing.T) {
 		shard.Evidence = []Violation{{Fault: 1}}
 	}
 	parts[0].Trials[1].AvailabilityMeasured = true
+	parts[2].Trials[0].Faults[0].Lost = Failover
 	whole, err := Merge(parts, enoughGrants)
 	require.NoError(t, err)
 	got := whole.Trials[0]
@@ -145,6 +144,7 @@ func TestMergeCarriesOutagesChallengesAndWhatWasNoticed(t *testing.T) {
 	assert.Equal(t, []float64{400, 300}, []float64{got.UnavailableMS, got.RecoveryMS})
 	assert.EqualValues(t, 6, got.Exposure.Challenges)
 	assert.Equal(t, []string{"it bypassed rtt"}, got.Doubts)
-	assert.Len(t, got.Faults, 1)
+	require.Len(t, got.Faults, 1)
+	assert.Equal(t, Failover, got.Faults[0].Lost, "only the last shard saw the loss")
 	assert.Equal(t, 1, got.Evidence[2].Fault)
 }

@@ -1,6 +1,7 @@
 package result
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -32,9 +33,9 @@ func (t *Trial) Outcome() Outcome {
 	if t.Verdict == Inconclusive || t.Error != "" {
 		return Undecided
 	}
-	// A capacity search misses its objective on purpose, to find the limit.
 	switch {
 	case t.Params.SLO != "":
+		return AsExpected // A capacity search misses its objective on purpose, to find the limit.
 	case len(t.missed()) > 0:
 		return Unexpected
 	case len(t.unjudged()) > 0:
@@ -70,7 +71,7 @@ func (t *Trial) Surprise() string {
 			return wording.Printable("failed: " + clause(t.Error))
 		}
 		if t.Verdict != Inconclusive {
-			return wording.Printable(wording.Join("; ", lists.Map(t.unjudged(), Check.String)...))
+			return cmp.Or(wording.Join("; ", lists.Map(t.unjudged(), Check.String)...), "nothing was put to the test")
 		}
 		return wording.Printable(wording.Join(": ", "inconclusive", wording.Join("; ", lists.Map(t.Doubts, clause)...)))
 	default:

@@ -23,6 +23,7 @@ func pool(parts []*result.Trial) *result.Trial {
 		room := mostEvidence - len(whole.Evidence)
 		whole.Evidence = append(whole.Evidence, part.Evidence[:min(len(part.Evidence), room)]...)
 	}
+	// Only a load has a duration. The lone client whose costs are counted follows a script.
 	loads := lists.Filter(parts, func(t *result.Trial) bool { return t.Params.Duration != "" })
 	if err := setSpeed(&whole, loads); err != nil {
 		whole.Error = cmp.Or(whole.Error, err.Error())
@@ -39,6 +40,10 @@ func setSpeed(whole *result.Trial, loads []*result.Trial) (err error) {
 		return nil
 	}
 	for _, load := range loads {
+		startMS := 1000 * whole.Seconds
+		for _, outage := range load.Outages {
+			whole.Outages = append(whole.Outages, result.Outage{FromMS: startMS + outage.FromMS, ToMS: startMS + outage.ToMS})
+		}
 		whole.Seconds += load.Seconds
 		whole.UnavailableMS += load.UnavailableMS
 		whole.RecoveryMS = max(whole.RecoveryMS, load.RecoveryMS)
