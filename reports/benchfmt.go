@@ -32,13 +32,11 @@ func Benchfmt(w io.Writer, r *result.Results) error {
 	config := []benchfmt.Config{
 		benchConfig("goos", r.Environment.OS), benchConfig("goarch", r.Environment.Arch), benchConfig("cpu", r.Environment.CPU),
 	}
-	inName := map[string]bool{"lock": true, "topology": true, "fsync": true}
-	for _, name := range label.Varying(lists.Map(trials, func(t result.Trial) result.Params { return t.Params })) {
-		inName[name] = true
-	}
+	varying := label.Varying(lists.Map(trials, func(t result.Trial) result.Params { return t.Params }))
+	inName := append(varying, "lock", "topology", "fsync")
 	for _, s := range trials[0].Params.Settings() {
 		// Another seed is another sample of the same thing.
-		if !inName[s.Name] && s.Value != "" && s.Name != "seed" {
+		if !slices.Contains(inName, s.Name) && s.Value != "" && s.Name != "seed" {
 			config = append(config, benchConfig(s.Name, s.Value))
 		}
 	}
@@ -49,7 +47,7 @@ func Benchfmt(w io.Writer, r *result.Results) error {
 	for _, t := range trials {
 		name := "Lock"
 		for _, s := range t.Params.Settings() {
-			if inName[s.Name] && s.Value != "" {
+			if slices.Contains(inName, s.Name) && s.Value != "" {
 				name += "/" + s.Name + "=" + token(s.Value)
 			}
 		}

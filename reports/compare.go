@@ -82,7 +82,7 @@ func compareHeadline(c *compare.Comparison) string {
 
 func compareLegend(c *compare.Comparison) string {
 	return fmt.Sprintf("The intervals of speeds hold together with %.4g%% confidence, and a loss of %s%% matters. Counts are for each grant. "+
-		"A metric whose verdict is in brackets could have failed the gate, but does not hold it up.",
+		"A metric whose verdict is in brackets could have failed the regression check, but does not hold it up.",
 		100*(1-c.Rules.Alpha), wording.Digits(100*c.Rules.MinChange))
 }
 

@@ -55,7 +55,7 @@ func Markdown(w io.Writer, r *result.Results) error {
 			}
 		}
 	}
-	for _, c := range firstCases(s) {
+	for _, c := range firstExamples(s) {
 		fmt.Fprintf(&b, "\n## A violation in %s\n\n%s\n\n    %s\n", escape(c.Group.Title), escape(c.Sentence()), c.Command())
 	}
 	b.WriteString("\n## This run\n\n")

@@ -60,7 +60,7 @@ func NewProgress(w io.Writer, trials int, estimate time.Duration) *Progress {
 // takes for finished is never drawn again, and a capacity search can add trials.
 const barSteps = 1000
 
-// NameBy sets how trials are named, in place of Params.Brief.
+// NameBy sets how trials are named, in place of label.Brief.
 func (p *Progress) NameBy(name func(result.Params) string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()

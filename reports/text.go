@@ -1,5 +1,5 @@
-// Package reports writes results as text, in one format a file. It only formats:
-// every figure and finding comes from package result.
+// Package reports writes results as text, with a file for each format. It only
+// formats: figures come from package result, and findings from package summary.
 package reports
 
 import (
@@ -11,14 +11,15 @@ import (
 
 	"github.com/lockbench/lockbench/bench/result"
 	"github.com/lockbench/lockbench/internal/summary"
+	"github.com/lockbench/lockbench/internal/wording"
 	"github.com/lockbench/lockbench/reports/internal/tables"
 )
 
 const (
 	// lineWidth is the width of a terminal, in columns.
 	lineWidth = 80
-	// mostCases bounds the violations told in full. The page has the rest.
-	mostCases = 3
+	// mostExamples bounds the violations told in full. The HTML report has the rest.
+	mostExamples = 3
 )
 
 var (
@@ -48,8 +49,8 @@ func Text(w io.Writer, r *result.Results) error {
 	for _, scenario := range s.Scenarios {
 		blocks = append(blocks, textScenario(scenario))
 	}
-	for _, c := range firstCases(s) {
-		if c.Group.Outcome == result.Unexpected || len(s.Groups) <= mostCases {
+	for _, c := range firstExamples(s) {
+		if c.Group.Outcome == result.Unexpected || len(s.Groups) <= mostExamples {
 			blocks = append(blocks, hanging("", "A violation in "+c.Group.Title, bold)+
 				hanging("  ", c.Sentence(), lipgloss.Style{})+"  "+wrapCommand(c.Command())+"\n")
 		}
@@ -73,10 +74,10 @@ func Text(w io.Writer, r *result.Results) error {
 	return err
 }
 
-// firstCases has the violations to tell in full: no two of one group and cause.
-func firstCases(s *summary.Summary) []summary.Example {
-	cases, _ := s.Examples(mostCases)
-	return slices.DeleteFunc(cases, func(c summary.Example) bool { return c.Repeat })
+// firstExamples has the violations to tell in full: no two of one group and cause.
+func firstExamples(s *summary.Summary) []summary.Example {
+	examples, _ := s.Examples(mostExamples)
+	return slices.DeleteFunc(examples, func(c summary.Example) bool { return c.Repeat })
 }
 
 // hanging wraps text to the terminal, with later lines indented past the lead.
@@ -106,7 +107,8 @@ func wrapCommand(command string) string {
 		if i > 0 {
 			quoted := strings.Count(strings.ReplaceAll(line, `\'`, ""), "'")%2 == 1 || strings.Contains(line, `"`)
 			if !quoted && lipgloss.Width(line+part) > lineWidth-10 {
-				lines, line = append(lines, line), ""
+				lines = append(lines, line)
+				line = ""
 			}
 			part = " --" + part
 		}
@@ -120,7 +122,7 @@ func textScenario(s summary.Scenario) string {
 	for _, v := range tables.Variants(s) {
 		lead := "  " + tones[v.Verdict.Tone].Width(len("inconclusive ")).Render(v.Verdict.Text)
 		indent := strings.Repeat(" ", lipgloss.Width(lead))
-		text += hanging(lead, v.Name+" ("+v.Setup+"), "+strings.TrimPrefix(v.Verdict.Aside+", ", ", ")+v.Expectation, lipgloss.Style{})
+		text += hanging(lead, v.Name+" ("+v.Setup+"), "+wording.Join(", ", v.Verdict.Aside, v.Expectation), lipgloss.Style{})
 		text += hanging(indent, v.Observed, tones[tables.Quiet])
 		for _, check := range v.Checks {
 			text += hanging(indent, check.Text, tones[check.Tone])

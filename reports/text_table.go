@@ -25,8 +25,10 @@ func textTable(t tables.Table) string {
 	text := hanging("", t.Title, bold)
 	for next := 1; next < len(t.Columns); {
 		columns := []int{0, next}
-		for next++; next < len(t.Columns) && fit(t, append(columns, next)).width() <= lineWidth; next++ {
+		next++
+		for next < len(t.Columns) && fit(t, append(columns, next)).width() <= lineWidth {
 			columns = append(columns, next)
+			next++
 		}
 		for line := range strings.SplitSeq(fit(t, columns).render(t), "\n") {
 			text += strings.TrimRight(line, " ") + "\n"
@@ -74,7 +76,8 @@ func fit(t tables.Table, columns []int) layout {
 	narrow := func(i, floor int) {
 		l.widths[i] = min(l.widths[i], max(floor, l.widths[i]+lineWidth-l.width()))
 	}
-	if narrow(0, 2*narrowestLabel); l.width() > lineWidth {
+	narrow(0, 2*narrowestLabel)
+	if l.width() > lineWidth {
 		l.gap = 1
 	}
 	narrow(0, narrowestLabel)

@@ -106,8 +106,9 @@ func (l Latency) Counts() (*hdr.Histogram, error) {
 	return counts, nil
 }
 
-// HistogramOf adds up one or more stored histograms at their own precision. A finer one
-// would put each sample at the bottom of its old bucket, and so flatter.
+// HistogramOf adds up one or more stored histograms at their own precision.
+// A finer one would put each sample at the bottom of its old bucket, and so
+// understate the latency.
 func HistogramOf(parts ...Latency) (*Histogram, error) {
 	counts, err := parts[0].Counts()
 	if err != nil {

@@ -3,7 +3,8 @@ package result
 // Mark is what a card says in one row.
 type Mark string
 
-// The marks of the contract, those of the faults, and the one that they share.
+// The first three marks are for the contract's rows, the next four for the faults'
+// rows, and the last for both.
 const (
 	MarkPass Mark = "pass"
 	MarkFail Mark = "FAIL"

@@ -1,8 +1,8 @@
 // Package result is the stored form of a run: its types, its file, how it is
 // judged, and how trials add up.
 //
-// Names that end in _ms are milliseconds; points in time
-// count from the end of the trial's warm-up, so they can be negative.
+// Names that end in _ms are milliseconds; points in time count from the end of
+// the trial's warm-up, so they can be negative.
 package result
 
 import (
@@ -72,7 +72,7 @@ const (
 	// known that its lease was over.
 	LeaseOverrun Cause = "lease-overrun"
 
-	// With these four a server lost the key of a good lease.
+	// These four mean that a server lost the key before its lease had ended.
 	Failover  Cause = "failover"
 	LostWrite Cause = "lost-write"
 	ClockJump Cause = "clock-jump"

@@ -32,6 +32,7 @@ func (s Step) Unjudged() bool {
 			missed[check.Claim] = true
 		}
 	}
+	// A claim that one repetition missed is judged, whatever the others could show.
 	return worst == Undecided || slices.ContainsFunc(unjudged, func(c Check) bool { return !missed[c.Claim] })
 }
 

@@ -155,7 +155,8 @@ type Attempts struct {
 	ReleaseFailed int64 `json:"release_failed"`
 }
 
-// Exposure is how hard exclusion was tested, and so what "held" is worth.
+// Exposure is how hard exclusion was tested. With no contended grant and no
+// challenge, "held" proves nothing.
 type Exposure struct {
 	Grants int64 `json:"grants"` // every grant that was checked
 	// Contended counts the grants of a key that another client held or wanted

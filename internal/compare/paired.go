@@ -92,13 +92,15 @@ func (s *standing) play(ctx context.Context, budget time.Duration) (err error) {
 		}
 	}()
 	if s.Slice == 0 {
-		if s.Slice, err = sliceFor(ctx, start, budget); err != nil {
+		s.Slice, err = sliceFor(ctx, start, budget)
+		if err != nil {
 			return err
 		}
 	}
 	// Not the plan's seed: an order that is always the same is not random.
 	coin := rand.New(rand.NewPCG(rand.Uint64(), rand.Uint64()))
-	for began := time.Now(); ctx.Err() == nil; {
+	began := time.Now()
+	for ctx.Err() == nil {
 		round, err := playRound(ctx, start, s.whole+1, s.Slice, coin)
 		for side, trial := range round {
 			if trial != nil {
@@ -113,16 +115,18 @@ func (s *standing) play(ctx context.Context, budget time.Duration) (err error) {
 		if s.Progress != nil {
 			s.Progress(t)
 		}
-		if round[New].Verdict == result.Violated || s.clear(t) || time.Until(end) < time.Since(began)/time.Duration(s.whole) {
+		roundTime := time.Since(began) / time.Duration(s.whole)
+		if round[New].Verdict == result.Violated || s.settled(t) || time.Until(end) < roundTime {
 			break
 		}
 	}
 	return nil
 }
 
-// clear does not settle for a pass while a speed looks changed: a latency that
-// is worse may yet fail the regression check, and a gain should not be called the same.
-func (s *standing) clear(t Trial) bool {
+// settled reports whether the contest can stop. A pass is not settled while a speed
+// looks changed: a latency that is worse may yet fail the regression check, and a
+// gain should not be called the same.
+func (s *standing) settled(t Trial) bool {
 	verdict := t.Verdict()
 	if verdict == Regressed || verdict == Inconclusive {
 		return verdict == Regressed

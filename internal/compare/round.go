@@ -40,14 +40,14 @@ const (
 	// A slice should have this many grants in all, and in a closed loop this many
 	// for each client, since its edges cut one cycle of each.
 	sliceGrants, clientGrants = 200, 50
-	// budgetSlices is the budget over the longest slice that leaves enough rounds.
+	// budgetSlices is how many slices must fit in the budget, to leave enough rounds.
 	budgetSlices = 120
 )
 
 // playRound is one sample: a trial for each side, pooled from its slices, with
-// the Cost of a lone client. A process has its own luck, in the layout of its
-// heap and the placing of its threads, which no number of its slices averages out.
-// So each round has new workers. It ends early once a trial has failed.
+// the Cost of a lone client. The layout of a process's heap and the placing of its
+// threads bias all of its slices alike, so each round has new workers. The round
+// ends early once a trial has failed.
 func playRound(ctx context.Context, start StartWorker, number int, slice time.Duration, coin *rand.Rand) (round [2]*result.Trial, err error) {
 	var workers [2]Worker
 	first := coin.IntN(2)

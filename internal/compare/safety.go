@@ -18,6 +18,7 @@ func (r *Remarks) judgeSafety(base, next []*result.Trial) {
 			r.fail("held, but was expected to be violated")
 		}
 	case len(base) == 0 && expected != result.Held:
+		// The plan allows the violation, and there is no base for it to be worse than.
 	case worsened(was, is):
 		r.fail("new violation: %s", is.Observed())
 	case expected == result.Held:

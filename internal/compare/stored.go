@@ -7,6 +7,7 @@ import (
 
 	"github.com/lockbench/lockbench/bench/result"
 	"github.com/lockbench/lockbench/internal/label"
+	"github.com/lockbench/lockbench/internal/stats"
 	"github.com/lockbench/lockbench/internal/summary"
 )
 
@@ -38,15 +39,15 @@ func Stored(base, next *result.Results, rules Rules) *Comparison {
 	}
 	matches := match(base, next)
 	var params []result.Params
-	timed, matched := 0, false
+	timed, anyInCommon := 0, false
 	for _, m := range matches {
 		params = append(params, m.params)
 		if len(m.base) > 0 && len(m.next) > 0 {
 			timed += len(m.speeds())
-			matched = true
+			anyInCommon = true
 		}
 	}
-	if !matched {
+	if !anyInCommon {
 		c.doubt("the runs have no trial in common")
 	}
 	titled := label.Titles(params)
@@ -148,7 +149,8 @@ func (m *matched) samples(trials []*result.Trial) (samples []*result.Trial) {
 	return samples
 }
 
-// judgeFigures gives each speed's interval a chance alpha of missing.
+// judgeFigures compares speeds and counts. alpha is the chance that one speed's
+// interval misses the truth.
 func (t *Trial) judgeFigures(m *matched, rules Rules, alpha float64, comparable bool) {
 	if m.params.Scripted() {
 		return
@@ -158,7 +160,9 @@ func (t *Trial) judgeFigures(m *matched, rules Rules, alpha float64, comparable 
 		t.doubt("one side has no repetition whose speed can be judged")
 		return
 	}
-	comparable = t.sameServers(m.base[0].Deployment, m.next[0].Deployment) && comparable
+	if !t.sameServers(m.base[0].Deployment, m.next[0].Deployment) {
+		comparable = false
+	}
 	needed := 0
 	for _, speed := range m.speeds() {
 		before, after := speed.losses(base), speed.losses(next)
@@ -175,8 +179,8 @@ func (t *Trial) judgeFigures(m *matched, rules Rules, alpha float64, comparable 
 		}
 	}
 	switch {
-	case min(len(base), len(next)) < fewestRepetitions:
-		t.doubt("too few repetitions: each side needs at least %d, and more on a noisy machine; use --repeat %d", fewestRepetitions, 2*fewestRepetitions)
+	case min(len(base), len(next)) < stats.EnoughRepetitions:
+		t.doubt("too few repetitions: each side needs at least %d, and more on a noisy machine; use --repeat %d", stats.EnoughRepetitions, 2*stats.EnoughRepetitions)
 	case needed == mostRepetitions:
 		t.doubt("too noisy: each side would need %d repetitions or more; use --paired, or a larger --min-change", needed)
 	case needed > 0:

@@ -6,13 +6,12 @@ import (
 
 	"gonum.org/v1/gonum/stat"
 	"gonum.org/v1/gonum/stat/distuv"
+
+	"github.com/lockbench/lockbench/internal/stats"
 )
 
-const (
-	// fewestRepetitions is the least whose spread says anything about the noise.
-	fewestRepetitions = 3
-	mostRepetitions   = 1000
-)
+// mostRepetitions is the most that a comparison advises.
+const mostRepetitions = 1000
 
 // welch bounds the difference of two independent samples' means, and misses it
 // with a chance of alpha. An outlier widens the interval more than it moves it.
@@ -20,7 +19,7 @@ func welch(base, next []float64, alpha float64) interval {
 	baseMean, baseVariance := stat.MeanVariance(base, nil)
 	nextMean, nextVariance := stat.MeanVariance(next, nil)
 	estimate := nextMean - baseMean
-	if min(len(base), len(next)) < fewestRepetitions {
+	if min(len(base), len(next)) < stats.EnoughRepetitions {
 		return unbounded(estimate)
 	}
 	reach := halfWidth(baseVariance, nextVariance, float64(len(base)), float64(len(next)), alpha)

@@ -110,8 +110,9 @@ func usual(values []string) string {
 	return wording.When(3*len(commonest) > 2*len(values), commonest[0])
 }
 
-// Namer returns a function that names a trial by Brief, and by every axis of the
-// planned trials with its heading. The trial may know more than was planned.
+// Namer returns a function that names a trial by Brief, and by each setting that
+// varies among the planned trials of the same name, scenario and variant. The trial
+// may have settings that the plan left open, such as an existing server's fsync.
 func Namer(planned []result.Params) func(result.Params) string {
 	axesOf := map[string][]string{}
 	for _, siblings := range lists.Partition(planned, heading) {

@@ -15,8 +15,8 @@ import (
 	"github.com/lockbench/lockbench/workloads"
 )
 
-// limited has the metrics that a threshold can name.
-var limited = func() map[string]metric.Metric {
+// thresholdMetrics has the metrics that a threshold can name.
+var thresholdMetrics = func() map[string]metric.Metric {
 	named := map[string]metric.Metric{}
 	for _, m := range metric.All {
 		if m.Threshold != "" {
@@ -42,11 +42,11 @@ func ParseThreshold(text string) (t Threshold, err error) {
 	if parts == nil {
 		return t, fmt.Errorf(`%q is not a threshold; write it like "p99<5ms" or "oversold=0"`, text)
 	}
-	t.name, err = Choose("figure", parts[1], slices.Sorted(maps.Keys(limited)))
+	t.name, err = Choose("figure", parts[1], slices.Sorted(maps.Keys(thresholdMetrics)))
 	if err != nil {
 		return t, err
 	}
-	m := limited[t.name]
+	m := thresholdMetrics[t.name]
 	t.relation, t.limitText = parts[2], strings.TrimSpace(parts[3])
 	if t.relation == "=" && m.HigherIsBetter {
 		t.relation = ">="
@@ -71,7 +71,7 @@ func (t Threshold) Samples() int64 { return 3 * t.fewestSamples() }
 // fewestSamples is how many requests it takes for one to lie beyond the
 // percentile. Of fewer, the percentile is just the longest wait.
 func (t Threshold) fewestSamples() int64 {
-	percentile := limited[t.name].Percentile
+	percentile := thresholdMetrics[t.name].Percentile
 	if percentile == 0 || percentile == 100 {
 		return 0
 	}
@@ -99,9 +99,9 @@ func (t Threshold) admits(value float64) bool {
 // Check holds a trial against the threshold. A miss that was seen stands, even
 // in a short or unfinished trial; a pass needs a whole measurement.
 func (t Threshold) Check(trial *result.Trial) result.Check {
-	m := limited[t.name]
+	m := thresholdMetrics[t.name]
 	if why := m.WhyUnjudged(trial); why != "" {
-		return result.Check{Claim: t.String(), Unjudged: true, Observed: t.name + " was not measured: " + why}
+		return t.unjudged(t.name + " was not measured: " + why)
 	}
 	value := m.Read(trial)
 	check := result.Check{
@@ -112,18 +112,25 @@ func (t Threshold) Check(trial *result.Trial) result.Check {
 	if m.Unit == metric.Millis {
 		check.Observed += " ms"
 	}
+	isCeiling := strings.HasPrefix(t.relation, "<")
+	if why := m.WhyUnderstated(trial); why != "" && isCeiling {
+		check.Met = false
+		check.Observed += " or more: " + why
+	}
 	switch {
-	case m.WhyUnderstated(trial) != "" && t.relation[0] == '<':
-		check.Met, check.Observed = false, check.Observed+" or more: "+m.WhyUnderstated(trial)
 	case !check.Met:
+		return check
 	case trial.Error != "":
-		check.Met, check.Unjudged, check.Observed = false, true, t.name+" was not measured: the trial did not finish"
+		return t.unjudged(t.name + " was not measured: the trial did not finish")
 	case trial.Acquire.Count < t.fewestSamples():
-		check.Met, check.Unjudged = false, true
-		check.Observed = fmt.Sprintf("%s takes %s, and the trial had %s; raise duration",
-			t.name, wording.Count(t.fewestSamples(), "request"), wording.Digits(float64(trial.Acquire.Count)))
+		return t.unjudged(fmt.Sprintf("%s takes %s, and the trial had %s; raise duration",
+			t.name, wording.Count(t.fewestSamples(), "request"), wording.Digits(float64(trial.Acquire.Count))))
 	}
 	return check
+}
+
+func (t Threshold) unjudged(why string) result.Check {
+	return result.Check{Claim: t.String(), Unjudged: true, Observed: why}
 }
 
 func addThreshold(field func(*Combination) *[]Threshold) func(*Combination, string) error {

@@ -62,7 +62,8 @@ func (s Search) Sentence() string {
 	if s.Outcome == result.Undecided {
 		unjudged := lists.Filter(s.Steps, (*Group).Unjudged)
 		fastest := unjudged[len(unjudged)-1]
-		why := wording.Join("; ", lists.Map(lists.Filter(fastest.Checks(), func(c result.Check) bool { return c.Unjudged }), func(c result.Check) string { return c.Observed })...)
+		checks := lists.Filter(fastest.Checks(), func(c result.Check) bool { return c.Unjudged })
+		why := wording.Join("; ", lists.Map(checks, func(c result.Check) string { return c.Observed })...)
 		return fmt.Sprintf("No rate was found at which %s meets %s, but not every step could be judged.", s.Title, s.Objective) +
 			wording.When(why != "", fmt.Sprintf(" At %s arrivals a second, %s.", wording.Digits(fastest.Params.Rate), wording.Printable(why)))
 	}

@@ -65,7 +65,10 @@ const mostCompared = 4
 // sentence compares each group with the first, or with fsync=off. A closed loop
 // is compared by its rate; an open loop, whose rate is given, by its p99.
 func (f family) sentence() string {
-	base := f.groups[max(0, slices.IndexFunc(f.groups, func(g *Group) bool { return f.axis == "fsync" && g.Params.Fsync == "off" }))]
+	base := f.groups[0]
+	if off := slices.IndexFunc(f.groups, func(g *Group) bool { return g.Params.Fsync == "off" }); f.axis == "fsync" && off >= 0 {
+		base = f.groups[off]
+	}
 	open := base.Params.Open()
 	figure := func(g *Group) (stats.Spread, string) {
 		if open {

@@ -45,7 +45,7 @@ func (s *Summary) Examples(limit int) (examples []Example, sampled int) {
 	return lists.Map(all[:min(limit, len(all))], func(r ranked) Example { return r.Example }), len(all)
 }
 
-// exampleRank orders the groups whose violations tell the reader least last.
+// exampleRank is higher for a group whose violations tell the reader less.
 func (g *Group) exampleRank() int {
 	switch {
 	case g.Params.Lock == "none":
@@ -59,8 +59,8 @@ func (g *Group) exampleRank() int {
 // Command repeats the trial.
 func (e Example) Command() string { return wording.Printable(e.Trial.Command) }
 
-// Blamed is the fault that caused the violation, or nil.
-func (e Example) Blamed() *result.Fault {
+// blamed is the fault that caused the violation, or nil.
+func (e Example) blamed() *result.Fault {
 	if e.Fault < 1 || e.Fault > len(e.Trial.Faults) {
 		return nil
 	}
@@ -109,7 +109,7 @@ func (e Example) Sentence() string {
 	left := e.Earlier.LeaseEndMS - e.AtMS
 	early := fmt.Sprintf("%s while %s still held it", granted, first) + wording.When(left > 0, fmt.Sprintf(" with %s of its lease left", wording.Span(left)))
 	after := ""
-	if f := e.Blamed(); f != nil {
+	if f := e.blamed(); f != nil {
 		after = " after the " + FaultOnNode(*f)
 	}
 	var text string

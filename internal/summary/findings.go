@@ -72,7 +72,7 @@ func (s *Summary) findings() []Finding {
 			(*Group).breach),
 		s.scenarioFinding(),
 		s.TradeOff.findings(),
-		firstFew(TopicFaults, worstFirst(lists.Filter(load, (*Group).Faulted), func(g *Group) float64 { return g.RecoveryMS }), (*Group).recovery),
+		firstFew(TopicFaults, worstFirst(lists.Filter(load, (*Group).faulted), func(g *Group) float64 { return g.RecoveryMS }), (*Group).recovery),
 		exposureFinding(s.Groups),
 	)
 }
@@ -154,7 +154,7 @@ func (s *Summary) scenarioFinding() []Finding {
 		wording.Count(len(s.Scenarios), "scenario"), len(broken), wording.Count(len(variants), "variant"), all.Observed())}}
 }
 
-// exposureFinding says what the absence of violations is worth.
+// exposureFinding says how hard the combinations that held were tested.
 func exposureFinding(groups []*Group) []Finding {
 	tested := lists.Filter(groups, func(g *Group) bool { return g.Verdict == result.Held && !g.Uncontended() })
 	untested := lists.Filter(groups, func(g *Group) bool { return g.Uncontended() })

@@ -74,17 +74,18 @@ func (g *Group) spread(figure func(*result.Trial) float64) stats.Spread {
 	return stats.SpreadOf(lists.Map(lists.Filter(g.Trials, (*result.Trial).Timed), figure))
 }
 
-// Faulted reports whether any fault was asked for, struck or noticed.
-func (g *Group) Faulted() bool {
+// faulted reports whether any fault was asked for, struck or noticed.
+func (g *Group) faulted() bool {
 	return g.Params.Fault != "" || slices.ContainsFunc(g.Trials, func(t *result.Trial) bool { return len(t.Faults) > 0 })
 }
 
 // Disturbed reports whether the group had a fault or an outage.
-func (g *Group) Disturbed() bool { return g.Faulted() || g.UnavailableMS > 0 }
+func (g *Group) Disturbed() bool { return g.faulted() || g.UnavailableMS > 0 }
 
-// Shown is the one repetition to draw over time: one that failed, or else the
-// one with the most violations, or else the longest outages, or else one with a
-// noticed fault, or else the median rate (the slower of two). It is nil if none has intervals.
+// Shown is the one repetition to draw over time. In order of preference it is one
+// that failed, the one with the most violations, the one with the longest outages,
+// one with a noticed fault, or the one with the median rate (the slower of two).
+// It is nil if none has intervals.
 func (g *Group) Shown() *result.Trial {
 	trials := lists.Filter(g.Trials, func(t *result.Trial) bool { return len(t.Intervals) > 0 })
 	if len(trials) == 0 {

@@ -44,7 +44,7 @@ const (
 	Faulty    Activity = "fault"
 )
 
-// A timeline has at most so many faults, and so many nodes with none.
+// The most faults that a timeline shows, and the most nodes that no fault struck.
 const mostLaneFaults, mostQuietLanes = 4, 5
 
 // Timeline lays out the holds of the violation, and the faults that came before it.
@@ -137,7 +137,7 @@ func stretches(h result.Hold, withRelease bool) []Stretch {
 // in force between a time and the violation.
 func (e Example) faultsSince(startMS float64) []result.Fault {
 	var faults []result.Fault
-	if blamed := e.Blamed(); blamed != nil {
+	if blamed := e.blamed(); blamed != nil {
 		faults = append(faults, *blamed)
 	}
 	for i, f := range slices.Backward(e.Trial.Faults) {

@@ -46,7 +46,7 @@ var (
 	// loadSettings have no bearing on a probe, whose script sets its own. Any other
 	// setting makes a row of its own, so a new one cannot be forgotten.
 	loadSettings = []string{
-		"scenario", "variant", "clients", "instances", "keys", "skew", "hold", "ttl", "rate", "arrivals",
+		"scenario", "variant", "clients", "instances", "keys", "skew", "hold", "ttl", "rate", "arties",
 		"slo", "fault", "retry-delay", "timeout", "duration", "warmup",
 	}
 	// looseSettings can differ between a probe and the load that gives its speed.
@@ -60,16 +60,19 @@ var (
 // design keeps the settings that decide what a lock survives.
 func (g *Group) design() result.Params {
 	p := label.Only(g.Params, func(name string) bool { return !slices.Contains(loadSettings, name) })
-	p.Ack, p.Waiting = wording.When(p.Ack != "none", p.Ack), wording.When(p.Waiting == "queue", p.Waiting)
+	p.Ack = wording.When(p.Ack != "none", p.Ack)
+	// Only the queue changes the lock itself. The other ways to wait are the load's.
+	p.Waiting = wording.When(p.Waiting == "queue", p.Waiting)
 	return p
 }
 
 func tradeOff(groups []*Group) TradeOff {
 	designs := lists.Partition(lists.Filter(groups, (*Group).probe), (*Group).design)
 	inRows := slices.Concat(featureSettings, label.Axes(lists.Map(designs, func(probes []*Group) result.Params { return probes[0].design() })))
-	candidates := lists.Filter(groups, func(g *Group) bool { return g.plainLoad() && !g.Faulted() && g.Rate.N > 0 })
+	candidates := lists.Filter(groups, func(g *Group) bool { return g.plainLoad() && !g.faulted() && g.Rate.N > 0 })
 	var table TradeOff
-	var loads, rivals []result.Params
+	// loads has the load that each row shows, and ties also those that suited it as well.
+	var loads, ties []result.Params
 	for _, probes := range designs {
 		design := probes[0].design()
 		row := TradeOffRow{Label: label.Of(design)}
@@ -80,11 +83,11 @@ func tradeOff(groups []*Group) TradeOff {
 		if best := speedsOf(design, candidates); len(best) > 0 {
 			row.Speed = best[0]
 			loads = append(loads, best[0].Params)
-			rivals = append(rivals, lists.Map(best, (*Group).params)...)
+			ties = append(ties, lists.Map(best, (*Group).params)...)
 		}
 		table.Rows = append(table.Rows, row)
 	}
-	shown := slices.Concat(speedSettings, label.Axes(rivals))
+	shown := slices.Concat(speedSettings, label.Axes(ties))
 	named, shared := label.Among(lists.Map(loads, func(p result.Params) result.Params {
 		return label.Only(p, func(name string) bool {
 			return name == "lock" || slices.Contains(shown, name) && !slices.Contains(inRows, name)
@@ -93,7 +96,8 @@ func tradeOff(groups []*Group) TradeOff {
 	table.Load = label.Describe(lists.Filter(shared, func(s result.Setting) bool { return s.Name != "seed" }))
 	for i := range table.Rows {
 		if row := &table.Rows[i]; row.Speed != nil {
-			row.Load, named = named[0].Rest, named[1:]
+			row.Load = named[0].Rest
+			named = named[1:]
 		}
 	}
 	if slices.ContainsFunc(loads, func(p result.Params) bool { return !p.Open() }) {

@@ -56,7 +56,8 @@ func logarithmic(axis *plot.Axis, low, high float64, label func(float64) string)
 			if v <= low {
 				ticks = nil
 			}
-			if ticks = append(ticks, plot.Tick{Value: v, Label: label(v)}); v >= high {
+			ticks = append(ticks, plot.Tick{Value: v, Label: label(v)})
+			if v >= high {
 				break
 			}
 		}

@@ -22,7 +22,7 @@ type bar struct {
 // mostBars bounds a bar chart.
 const mostBars = 24
 
-// barChart draws level bars from 0, each named and with its value in writing.
+// barChart draws horizontal bars from 0, each named and with its value in writing.
 func barChart(title, unit string, bars []bar) *chart {
 	const rowHeight = 17
 	var rows []int // of each bar, from the top
@@ -32,7 +32,8 @@ func barChart(title, unit string, bars []bar) *chart {
 		if b.heading != "" && (i == 0 || b.heading != bars[i-1].heading) {
 			row++
 		}
-		rows, top = append(rows, row), max(top, b.value.Median, b.value.Max)
+		rows = append(rows, row)
+		top = max(top, b.value.Median, b.value.Max)
 		ticks = append(ticks, plot.Tick{Value: -float64(row) - 0.5, Label: clip(b.label, 22) + " "})
 		row++
 	}

@@ -13,8 +13,8 @@ import (
 	"github.com/lockbench/lockbench/reports/internal/tables"
 )
 
-// mostCases bounds the violations that get a timeline.
-const mostCases = 64
+// mostExamples bounds the violations that get a timeline.
+const mostExamples = 64
 
 // Build lays out the report of a run, and draws its plots.
 func Build(r *result.Results) (*Page, error) {
@@ -37,12 +37,12 @@ func Build(r *result.Results) (*Page, error) {
 	p.chapter("Capacity", p.capacity(s.Searches)...)
 	p.chapter("Faults and outages", p.faults(s)...)
 
-	cases, sampled := s.Examples(mostCases)
-	scenarios, others := p.scenarios(s.Scenarios, cases)
+	examples, sampled := s.Examples(mostExamples)
+	scenarios, others := p.scenarios(s.Scenarios, examples)
 	p.chapter("Scenarios", scenarios...)
 	exclusion := slices.Concat(p.exclusion(s), p.violations(others))
-	if sampled > len(cases) {
-		exclusion = append(exclusion, block{Text: fmt.Sprintf("%d of the %s are drawn; results.json has them all.", len(cases), wording.Count(sampled, "sampled violation"))})
+	if sampled > len(examples) {
+		exclusion = append(exclusion, block{Text: fmt.Sprintf("%d of the %s are drawn; results.json has them all.", len(examples), wording.Count(sampled, "sampled violation"))})
 	}
 	p.chapter("Exclusion", exclusion...)
 	p.chapter("Notes", notes(s.Notes)...)
@@ -81,18 +81,18 @@ func (p *Page) cards(r *result.Results, cards []summary.Card) {
 }
 
 // scenarios sets each scenario's variants beside its violations, and returns
-// the cases that belong to none.
-func (p *Page) scenarios(scenarios []summary.Scenario, cases []summary.Example) (blocks []block, others []summary.Example) {
+// the examples that belong to none.
+func (p *Page) scenarios(scenarios []summary.Scenario, examples []summary.Example) (blocks []block, others []summary.Example) {
 	for _, s := range scenarios {
 		var own, rest []summary.Example
-		for _, c := range cases {
+		for _, c := range examples {
 			if slices.Contains(s.Variants, c.Group) {
 				own = append(own, c)
 			} else {
 				rest = append(rest, c)
 			}
 		}
-		cases = rest
+		examples = rest
 		// A scenario that is named after a cause shows that cause first.
 		first := max(0, slices.IndexFunc(own, func(c summary.Example) bool { return string(c.Cause) == s.Name }))
 		b := block{Heading: s.Name, Variants: tables.Variants(s)}
@@ -102,7 +102,7 @@ func (p *Page) scenarios(scenarios []summary.Scenario, cases []summary.Example) 
 		}
 		blocks = append(append(blocks, b), p.folded(own)...)
 	}
-	return blocks, cases
+	return blocks, examples
 }
 
 func (p *Page) exclusion(s *summary.Summary) (blocks []block) {
@@ -135,13 +135,13 @@ func (p *Page) exclusion(s *summary.Summary) (blocks []block) {
 	return blocks
 }
 
-// violations shows one case of each cause, and folds the rest away.
-func (p *Page) violations(cases []summary.Example) []block {
-	if len(cases) == 0 {
+// violations shows one example of each cause, and folds the rest away.
+func (p *Page) violations(examples []summary.Example) []block {
+	if len(examples) == 0 {
 		return nil
 	}
 	var shown, rest []summary.Example
-	for _, c := range cases {
+	for _, c := range examples {
 		if slices.ContainsFunc(shown, func(other summary.Example) bool { return other.Cause == c.Cause }) {
 			rest = append(rest, c)
 		} else {
@@ -151,15 +151,15 @@ func (p *Page) violations(cases []summary.Example) []block {
 	return append([]block{{Heading: "How a second holder got in", Figures: p.timelines(shown)}}, p.folded(rest)...)
 }
 
-func (p *Page) folded(cases []summary.Example) []block {
-	if len(cases) == 0 {
+func (p *Page) folded(examples []summary.Example) []block {
+	if len(examples) == 0 {
 		return nil
 	}
-	return []block{{Fold: wording.Count(len(cases), "more violation"), Figures: p.timelines(cases)}}
+	return []block{{Fold: wording.Count(len(examples), "more violation"), Figures: p.timelines(examples)}}
 }
 
-func (p *Page) timelines(cases []summary.Example) (figures []figure) {
-	for _, c := range cases {
+func (p *Page) timelines(examples []summary.Example) (figures []figure) {
+	for _, c := range examples {
 		f := p.figure(timeline(c), c.Sentence())
 		f.Command = c.Command()
 		figures = append(figures, f)

@@ -71,7 +71,8 @@ func plotOverTime(title string, groups []*summary.Group) *chart {
 		var rate, wait plotter.XYs
 		for _, m := range moments {
 			at := (m.StartMS + m.EndMS) / 2 / 1000
-			rate, endMS = append(rate, plotter.XY{X: at, Y: m.GrantsPerSecond}), max(endMS, m.EndMS)
+			rate = append(rate, plotter.XY{X: at, Y: m.GrantsPerSecond})
+			endMS = max(endMS, m.EndMS)
 			if m.P99MS > 0 {
 				wait = append(wait, plotter.XY{X: at, Y: m.P99MS})
 			} else {

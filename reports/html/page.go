@@ -1,5 +1,5 @@
 // Package html writes results as one page that needs no other file, no network
-// and no script. It only formats: every figure comes from package result.
+// and no script. It only formats what packages result and summary have worked out.
 package html
 
 import (

@@ -74,7 +74,8 @@ func (p *Process) launch(ctx context.Context, program string) error {
 		return err
 	}
 	p.requests, p.output = json.NewEncoder(stdin), bufio.NewReader(stdout)
-	p.command.Stderr, p.command.Cancel, p.command.WaitDelay = &p.stderr, stdin.Close, grace
+	p.command.Stderr = &p.stderr
+	p.command.Cancel, p.command.WaitDelay = stdin.Close, grace
 	// A child of the worker's may hold the pipe open.
 	context.AfterFunc(ctx, func() { _ = stdout.Close() })
 	return p.command.Start()
@@ -98,7 +99,8 @@ func (p *Process) ask(r request) (answer reply, err error) {
 	limit := patience + 2*r.Length
 	watchdog := time.AfterFunc(limit, p.stop)
 	defer watchdog.Stop()
-	for err = p.requests.Encode(r); err == nil; {
+	err = p.requests.Encode(r)
+	for err == nil {
 		var line string
 		line, err = p.output.ReadString('\n')
 		if text, marked := strings.CutPrefix(line, mark); marked && err == nil {
@@ -126,7 +128,8 @@ func (p *Process) Close() {
 type tail []byte
 
 func (t *tail) Write(p []byte) (int, error) {
-	if *t = append(*t, p...); len(*t) > stderrBytes {
+	*t = append(*t, p...)
+	if len(*t) > stderrBytes {
 		_, lines, _ := strings.Cut(string((*t)[len(*t)-stderrBytes:]), "\n")
 		*t = tail(lines)
 	}

@@ -13,7 +13,7 @@ import (
 	"github.com/lockbench/lockbench/internal/plan"
 )
 
-// warmupShare is a slice's length over that of the warm-up before it.
+// warmupShare is how many times longer a slice is than its warm-up.
 const warmupShare = 5
 
 // Serve answers the requests from in until it ends, which also ends any load.

@@ -16,7 +16,8 @@ func Load(s *summary.Summary) []Table {
 	explained := map[string]bool{}
 	add := func(t Table, loop string) {
 		if !explained[loop] {
-			t.Notes, explained[loop] = append(t.Notes, loop), true
+			t.Notes = append(t.Notes, loop)
+			explained[loop] = true
 		}
 		all = append(all, t)
 	}
@@ -46,15 +47,17 @@ type Variant struct {
 	Checks      []Cell
 }
 
+var expectations = map[result.Outcome]string{
+	result.AsExpected: "as expected", result.Undecided: "not judged", result.Unexpected: "not as expected",
+}
+
 // Variants lays out a scenario.
 func Variants(s summary.Scenario) []Variant {
 	var variants []Variant
 	for _, g := range s.Variants {
 		v := Variant{
 			Name: wording.Printable(g.Params.Variant), Setup: g.Label.String(), Verdict: Verdict(g.Safety), Observed: g.Observed(),
-			Expectation: map[result.Outcome]string{
-				result.AsExpected: "as expected", result.Undecided: "not judged", result.Unexpected: "not as expected",
-			}[g.Outcome],
+			Expectation: expectations[g.Outcome],
 		}
 		v.Verdict.Text = strings.TrimSuffix(v.Verdict.Text, surpriseMark)
 		orMore := wording.When(g.Unrecovered, " or more")

@@ -12,12 +12,15 @@ import (
 // FaultsInform says how to read the second part of a card.
 const FaultsInform = "Faults inform, and fail no lock. Held means that a second client was refused at every timing that was played."
 
+// markTones leaves out MarkViolated, since a fault's row fails no lock.
+var markTones = map[result.Mark]Tone{
+	result.MarkPass: Good, result.MarkHeld: Good, result.MarkFenced: Good, result.MarkFail: Bad,
+	result.MarkUnchecked: Doubtful, result.MarkUnknown: Doubtful, result.MarkNotApplicable: Quiet,
+}
+
 // Mark is the cell for a line of a card.
 func Mark(line summary.Line) Cell {
-	return Cell{Text: string(line.Mark), Hint: line.Observed, Tone: map[result.Mark]Tone{
-		result.MarkPass: Good, result.MarkHeld: Good, result.MarkFenced: Good, result.MarkFail: Bad,
-		result.MarkUnchecked: Doubtful, result.MarkUnknown: Doubtful, result.MarkNotApplicable: Quiet,
-	}[line.Mark]}
+	return Cell{Text: string(line.Mark), Hint: line.Observed, Tone: markTones[line.Mark]}
 }
 
 // Cards is the table with a column for each lock that was verified, if any was.
