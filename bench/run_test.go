@@ -90,6 +90,9 @@ func TestSoundLocksAreNeverAccused(t *testing.T) {
 		if got.Verdict != result.Held || got.Exposure.Contended == 0 || got.LeakedKeys != 0 || got.Hold.Count != got.Exposure.Grants {
 			t.Errorf("%+v: %s %v, exposure %+v, %d leaked, %d holds timed", test.lock, got.Verdict, got.Doubts, got.Exposure, got.LeakedKeys, got.Hold.Count)
 		}
+		if counted := got.Exposure.Tokens > 0; counted != test.lock.Fence {
+			t.Errorf("%+v: %d fencing tokens", test.lock, got.Exposure.Tokens)
+		}
 		if left, err := test.on.Keys(t.Context(), "lb:*"); err != nil || len(slices.Concat(left...)) > 0 {
 			t.Errorf("keys were left behind: %v, %v", left, err)
 		}

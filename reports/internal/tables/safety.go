@@ -70,7 +70,10 @@ func Outages(s *summary.Summary) []Table {
 // hasStandIn reports whether a time unavailable was taken from another lock than
 // the one under test, as earlier releases did.
 func hasStandIn(g group) bool {
-	return slices.ContainsFunc(g.Trials, func(t *result.Trial) bool { return t.Timed() && t.Struck() && !t.AvailabilityMeasured })
+	return slices.ContainsFunc(g.Trials, func(t *result.Trial) bool {
+		struckAServer := slices.ContainsFunc(t.Faults, func(f result.Fault) bool { return f.Node > 0 && !f.Noticed })
+		return struckAServer && t.Timed() && !t.AvailabilityMeasured
+	})
 }
 
 func faultNames(g group) string {

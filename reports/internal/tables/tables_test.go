@@ -30,7 +30,7 @@ func TestHeldIsGreenOnlyWithoutTrouble(t *testing.T) {
 func afterAKill(t *testing.T, change func(*result.Trial)) *summary.Summary {
 	t.Helper()
 	trial := resulttest.CalmTrial()
-	trial.Faults = []result.Fault{{Kind: "kill", TookEffect: true}}
+	trial.Faults = []result.Fault{{Kind: "kill", Node: 1, TookEffect: true}}
 	trial.AvailabilityMeasured, trial.UnavailableMS, trial.RecoveryMS = true, 2000, 2000
 	change(&trial)
 	s, err := summary.Of(&result.Results{Trials: []result.Trial{trial}})
