@@ -68,7 +68,7 @@ func TestPageOfAVerificationShowsItsCard(t *testing.T) {
 	}}}
 	_, page := rendered(t, r)
 	require.Contains(t, page, `<h1 class="bad">mine: 1 failed`)
-	require.Contains(t, page, cardrow.LateRelease+": it freed the next holder")
+	require.Contains(t, page, cardrow.Title(cardrow.LateRelease)+": it freed the next holder")
 	require.NotContains(t, page, "Scenarios")
 }
 
