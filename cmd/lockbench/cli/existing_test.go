@@ -187,7 +187,8 @@ func TestLocksRunOnExistingServersWithTheLeastACLAndLeaveNoTrace(t *testing.T) {
 					require.NoError(t, node.Admin.ACLSetUser(t.Context(), "bench", "+info").Err())
 				}
 			}
-			t.Run("redis-py", func(t *testing.T) { hold(t, 1, "--lock", redisPyLock(t)) })
+			// The adapter starts a thread for each client, which takes seconds on a busy machine.
+			t.Run("redis-py", func(t *testing.T) { hold(t, 1, "--lock", redisPyLock(t), "--clients", "4") })
 		})
 	}
 }
