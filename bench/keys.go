@@ -55,12 +55,13 @@ func (k *keyspace) checkedPattern() string {
 	return "*" + k.prefix + "[" + loadKey[:1] + spareKey[:1] + "]*"
 }
 
-// index finds the key of which a name on a server is a form.
+// index finds the key of which a name on a server is a form. The name may have the
+// prefix more than once: rueidislock stores PREFIX:k7 as PREFIX:0:PREFIX:k7.
 func (k *keyspace) index(onServer string) (index int, found bool) {
-	_, label, _ := strings.Cut(onServer, k.prefix)
-	number, isLoad := strings.CutPrefix(label, loadKey)
+	_, number, isLoad := strings.Cut(onServer, k.prefix+loadKey)
 	if !isLoad {
-		number, index = strings.TrimPrefix(label, spareKey), k.load
+		_, number, _ = strings.Cut(onServer, k.prefix+spareKey)
+		index = k.load
 	}
 	digits := len(number) - len(strings.TrimLeft(number, "0123456789"))
 	n, err := strconv.Atoi(number[:digits])
