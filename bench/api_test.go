@@ -168,3 +168,30 @@ func TestSeekCapacityFindsTheLimitOfARealLock(t *testing.T) {
 	assert.Positive(t, best)
 	assert.Less(t, best, 115.0)
 }
+
+func TestAScriptsFaultIsRecordedWithTheTimeThatItLasted(t *testing.T) {
+	t.Parallel()
+	const lasting = 50 * time.Millisecond
+	servers := containerstest.Start(t, containers.Config{Faults: []containers.FaultKind{containers.Pause}})
+	got := run(t, bench.Trial{On: servers, Open: lua.Open, Script: func(_ context.Context, stage *bench.Stage) error {
+		holder := stage.Client(1)
+		if err := holder.Acquire(); err != nil {
+			return err
+		}
+		holder.Stall()
+		strike, err := stage.Strike(containers.Fault{Kind: containers.Pause, Node: 1})
+		if err != nil {
+			return err
+		}
+		time.Sleep(lasting)
+		return strike.Heal()
+	}})
+	require.Len(t, got.Faults, 2)
+	for _, fault := range got.Faults {
+		_, text, _ := strings.Cut(fault.Spec, " for=")
+		lasted, err := time.ParseDuration(text)
+		require.NoError(t, err, fault.Spec)
+		assert.GreaterOrEqual(t, lasted, lasting, fault.Spec)
+		assert.LessOrEqual(t, result.MS(lasted), fault.HealedMS-fault.AtMS+1, fault.Spec)
+	}
+}

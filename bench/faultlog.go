@@ -51,6 +51,14 @@ func (e *faultEntry) miss(why string) {
 	e.record.Evidence = why
 }
 
+// lasted records the For of a script's fault, which is known only when it is healed.
+func (e *faultEntry) lasted(d time.Duration) {
+	e.log.mu.Lock()
+	defer e.log.mu.Unlock()
+	e.fault.For = d.Round(time.Millisecond)
+	e.record.Spec = e.fault.String()
+}
+
 // recordEffect completes the record of a server fault, and tells the checker what it lost.
 func (r *run) recordEffect(e *faultEntry, effect containers.Effect, holdsHit int64) {
 	for _, lost := range effect.Lost {

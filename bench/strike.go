@@ -76,6 +76,9 @@ func (s *Strike) Effect() containers.Effect { return s.active.Effect() }
 // Heal undoes the fault, once, and returns when the servers have recovered.
 func (s *Strike) Heal() error {
 	s.heal.Do(func() {
+		if s.run.Script != nil {
+			s.entry.lasted(time.Since(s.Effect().ForFrom))
+		}
 		opened, _ := s.run.holdCounts()
 		ctx, cancel := context.WithTimeout(s.run.healing, 2*choreTimeout)
 		defer cancel()

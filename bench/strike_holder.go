@@ -56,6 +56,9 @@ func (r *run) stall(c *client, fault Fault) (resume func()) {
 	return sync.OnceFunc(func() {
 		thaw()
 		now := r.now()
+		if r.Script != nil {
+			entry.lasted(now - start)
+		}
 		entry.closeInHolder(now, fmt.Sprintf("client %d froze for %v holding %s", c.index+1, (now-start).Round(time.Millisecond), r.keys.label(c.key)))
 	})
 }
