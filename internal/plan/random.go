@@ -14,7 +14,11 @@ import (
 // randomKind stands for a stream of faults drawn from the seed.
 const randomKind containers.FaultKind = "random"
 
-const maxRandomFaults = 10_000
+const (
+	maxRandomFaults = 10_000
+	// minStreamTime is enough for one random fault to strike and heal.
+	minStreamTime = 2 * time.Second
+)
 
 // stream is faults drawn at random from the kinds that the deployment can suffer.
 type stream struct {
@@ -35,7 +39,10 @@ func (c *Combination) addStream(spec faultSpec) error {
 	if (c.Load.Duration-s.start)/s.every > maxRandomFaults {
 		return fmt.Errorf("random faults every %v would be over the limit of %d; raise every", s.every, maxRandomFaults)
 	}
-	if s.start+2*time.Second > c.Load.Duration {
+	if needed := s.start + minStreamTime; needed > c.Load.Duration {
+		if spec.given["at"] {
+			return fmt.Errorf("random faults need time to strike and heal; raise duration to %v or more, or lower at", needed)
+		}
 		return errors.New("random faults need time to strike and heal; raise duration to 3s or more")
 	}
 	for _, kind := range containers.FaultKinds() {
@@ -52,7 +59,7 @@ func (c *Combination) addStream(spec faultSpec) error {
 // faultsOf returns the timed faults, and random ones that are the repetition's own.
 func (c *Combination) faultsOf(repetition int) []bench.Fault {
 	masters := c.Servers.Topology.Masters(c.Servers.Nodes)
-	faults := slices.Clone(c.faults)
+	var random []bench.Fault
 	source := c.Load.Source(-1 - repetition) // The clients' sources count up from zero.
 	for _, s := range c.streams {
 		for at := s.start; at < c.Load.Duration; at += s.every {
@@ -64,8 +71,10 @@ func (c *Combination) faultsOf(repetition int) []bench.Fault {
 			if f.Kind.Takes("for") {
 				f.For = time.Duration(100+source.IntN(800)) * time.Millisecond
 			}
-			faults = append(faults, f)
+			random = append(random, f)
 		}
 	}
-	return faults
+	// Each waits for those before it, so a second stream must not come after all of the first.
+	slices.SortStableFunc(random, func(a, b bench.Fault) int { return cmp.Compare(a.At, b.At) })
+	return slices.Concat(c.faults, random)
 }

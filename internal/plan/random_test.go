@@ -81,3 +81,17 @@ func TestRandomFaultsStrikeOneAfterAnother(t *testing.T) {
 	require.Equal(t, trial.Faults[0].String(), got.Faults[0].Spec)
 	require.True(t, got.Faults[0].TookEffect, got.Faults[0].Evidence)
 }
+
+func TestTwoStreamsOfRandomFaultsTakeTurns(t *testing.T) {
+	var times []time.Duration
+	for _, fault := range firstTrial(t, "{duration: 6s, fault: [random at=0 every=4s, random at=1s every=4s]}").Faults {
+		times = append(times, fault.At)
+	}
+	require.Equal(t, []time.Duration{0, time.Second, 4 * time.Second, 5 * time.Second}, times)
+}
+
+func TestRandomFaultsThatStartTooLateNameADurationThatWorks(t *testing.T) {
+	_, _, err := read("{duration: 6s, fault: random at=5s}")
+	require.ErrorContains(t, err, "raise duration to 7s or more")
+	require.NotEmpty(t, firstTrial(t, "{duration: 7s, fault: random at=5s}").Faults)
+}
