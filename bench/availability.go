@@ -12,6 +12,9 @@ import (
 
 const (
 	pollPeriod = 10 * time.Millisecond
+	// minAskPeriod is the least time between one monitor's fresh keys: one look
+	// asks, and the next sees the grant.
+	minAskPeriod = 2 * pollPeriod
 	// overdue is how long past its deadline a witness's acquire has failed, in a
 	// lock that ignores deadlines.
 	overdue = 50 * time.Millisecond
@@ -177,7 +180,10 @@ func (r *run) look(ending bool) (undecided bool) {
 		if m.failed(r.profile.patience()) || m.isDown() {
 			m.markDown(a.suspicion.since, now)
 		}
-		if m.answer == nil && (suspect || m.isDown()) {
+		// No outage counts until a resumed process has granted a lock, and the load's
+		// keys may all be busy.
+		resumed := !ending && m.instance.resumedBetween(m.lastGrant, now)
+		if m.answer == nil && (suspect || resumed || m.isDown()) {
 			r.ask(m)
 		}
 		undecided = undecided || m.answer != nil
@@ -206,7 +212,7 @@ func (r *run) ask(m *monitor) {
 			m.noteGrant(r.now())
 			r.availability.cycles.Add(1)
 		})
-		if err != nil {
+		if err != nil && r.ctx.Err() == nil { // a cancelled run is no outage
 			answer <- err
 		}
 	}(m.answer)

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -114,11 +115,58 @@ func TestNoWitnessWritesBesideAHealthyLoad(t *testing.T) {
 func TestSlotsThatAReshardKeepsBusyAreAnOutage(t *testing.T) {
 	t.Parallel()
 	// A script with two keys cannot run while their slot is between two masters.
-	for fence, stops := range map[bool]bool{true: true, false: false} {
+	for _, fence := range []bool{true, false} {
 		load := light
 		load.Duration = 2 * time.Second
 		lock := lockimpl.Config{Algorithm: lockimpl.Lua, Fence: fence}
 		got := faulted(t, containers.Config{Topology: lockimpl.Cluster}, lock.Open, load, on(1, containers.Reshard, 0, 1500*time.Millisecond))
-		assert.Equal(t, stops, got.UnavailableMS > 1000, "fence %v: unavailable for %v ms", fence, got.UnavailableMS)
+		assert.Equal(t, fence, got.UnavailableMS > 1000, "fence %v: unavailable for %v ms", fence, got.UnavailableMS)
 	}
+}
+
+// inChild passes for a lock in a process of its own, which a crash ends.
+type inChild struct {
+	lockimpl.Locker
+	crashed *atomic.Bool
+	// afterCrash is called at each grant that follows a crash.
+	afterCrash func()
+}
+
+func (inChild) RunsInSubprocess() {}
+
+func (l inChild) Acquire(ctx context.Context, key string, ttl time.Duration) (lockimpl.Lease, error) {
+	lease, err := l.Locker.Acquire(ctx, key, ttl)
+	if err != nil {
+		return nil, err
+	}
+	if l.crashed.Load() {
+		l.afterCrash()
+	}
+	return childLease{lease, l.crashed}, nil
+}
+
+type childLease struct {
+	lockimpl.Lease
+	crashed *atomic.Bool
+}
+
+func (childLease) Stall() (resume func()) { return func() {} }
+func (l childLease) Crash()               { l.crashed.Store(true) }
+
+func TestAnOutageIsSeenAfterACrashHasBlockedTheOnlyKey(t *testing.T) {
+	t.Parallel()
+	servers := containerstest.Single(t)
+	pause := sync.OnceFunc(func() {
+		time.Sleep(60 * time.Millisecond) // A grant in the first 50 ms may be the dead process's.
+		assert.NoError(t, servers.Node(1).ClientPause(t.Context(), time.Second).Err())
+	})
+	open := func(ctx context.Context, target lockimpl.Target) (lockimpl.Locker, error) {
+		locker, err := lua.Open(ctx, target)
+		return inChild{locker, new(atomic.Bool), pause}, err
+	}
+	got := run(t, bench.Trial{
+		On: servers, Open: open, Faults: []bench.Fault{on(0, containers.Crash, 0, 0)},
+		Load: workloads.Load{Clients: 1, Keys: hotKey, TTL: time.Minute, Timeout: time.Second, Duration: 2 * time.Second},
+	})
+	assert.Greater(t, got.UnavailableMS, 800.0)
 }

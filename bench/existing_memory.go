@@ -53,7 +53,7 @@ func (r *run) memoryNeed(master existing.Memory) memoryNeed {
 	}
 	if r.Params.Fence {
 		length := load.Warmup + load.Duration
-		need.witnessCounters = int64(min(load.Instances, monitoredInstances)) * int64(length/scoutPeriod) * keyBytes
+		need.witnessCounters = int64(min(load.Instances, monitoredInstances)) * int64(length/minAskPeriod) * keyBytes
 		rate := fastestGrants / master.Share
 		if load.Rate > 0 {
 			rate = min(rate, load.Rate)

@@ -54,6 +54,12 @@ func (in *instance) noteStopped(until time.Duration) {
 	}
 }
 
+// resumedBetween reports whether a stall or a crash of its process ended in a span of time.
+func (in *instance) resumedBetween(from, to time.Duration) bool {
+	until := time.Duration(in.stoppedUntil.Load())
+	return from <= until && until < to
+}
+
 // lockers are those that a run has yet to close.
 type lockers struct {
 	mu   sync.Mutex
