@@ -15,8 +15,8 @@ type Actor struct {
 	key     int
 	holding bool
 	resume  func() // set during a stall
-	// checked means that the holder saw a good lease just before it stalled.
-	checked bool
+	// sawGoodLease means that the holder checked its lease just before it stalled.
+	sawGoodLease bool
 }
 
 // Acquire waits for the lock, as under a load, for up to the load's timeout.
@@ -41,7 +41,7 @@ func (a *Actor) ask(acquire func(now time.Duration) error) error {
 		c.giveUp()
 		return err
 	}
-	a.holding, a.checked = true, false
+	a.holding, a.sawGoodLease = true, false
 	return nil
 }
 
@@ -77,7 +77,7 @@ func (a *Actor) release(lease lockimpl.Lease) error {
 	}
 	a.thaw()
 	a.holding = false
-	_, err := a.client.release(a.checked || a.client.stillHolds(), lease)
+	_, err := a.client.release(a.sawGoodLease || a.client.stillHolds(), lease)
 	return err
 }
 
@@ -85,7 +85,7 @@ func (a *Actor) release(lease lockimpl.Lease) error {
 // works for it, until Release.
 func (a *Actor) Stall() {
 	c := a.client
-	a.checked = c.stillHolds()
+	a.sawGoodLease = c.stillHolds()
 	a.resume = c.run.stall(c, timedNow(c.run, containers.Fault{Kind: containers.Stall}))
 }
 

@@ -65,8 +65,9 @@ type monitor struct {
 	inFlight  atomic.Int32
 
 	lastGrant time.Duration
-	// answer is that of the witness's latest acquire, until it is read. waited
-	// adds up looks, so that a pause of this whole process is no outage.
+	// answer gets the error of the witness's latest acquire, and is nil while no
+	// witness is asking. waited counts looks rather than reading the clock, so that
+	// a pause of this whole process is no outage.
 	answer  chan error
 	waited  time.Duration
 	outages []outage
@@ -233,7 +234,8 @@ func (m *monitor) failed(patience time.Duration) bool {
 
 func (m *monitor) isDown() bool { return len(m.outages) > 0 && m.outages[len(m.outages)-1].open }
 
-// markDown counts an outage from the last sign that all was well, so it is never too short.
+// markDown counts an outage from the last sign that all was well, so it is never too
+// short. None begins between a stall or a crash of the process and its next grant.
 func (m *monitor) markDown(suspectSince, now time.Duration) {
 	switch {
 	case m.isDown():
@@ -263,7 +265,8 @@ func (r *run) stopAvailability() []outage {
 	}
 	slices.SortFunc(all, func(a, b outage) int { return cmp.Compare(a.from, b.from) })
 	for _, o := range all {
-		if last := len(merged) - 1; last >= 0 && o.from <= merged[last].to {
+		last := len(merged) - 1
+		if last >= 0 && o.from <= merged[last].to {
 			merged[last].to = max(merged[last].to, o.to)
 			merged[last].open = merged[last].open || o.open
 		} else if o.to > 0 {

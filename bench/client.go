@@ -41,7 +41,7 @@ type client struct {
 	lost     <-chan struct{}
 	fence    uint64
 	frozen   atomic.Bool // by a stall
-	rivals   bool
+	rivals   bool        // others wanted the key when it was granted
 	sale     workloads.Sale
 	sample   sample
 
@@ -81,7 +81,7 @@ func (c *client) cycle(arrived, now, lag time.Duration) time.Duration {
 		runtime.Gosched()
 	}
 	sell := c.stillHolds()
-	if strike := c.run.faults.takeHolderStrike(); strike != nil && strike.hit(c) {
+	if strike := c.run.faults.takeOffer(); strike != nil && strike.hit(c) {
 		return c.run.now()
 	}
 	now, _ = c.release(sell, c.lease)

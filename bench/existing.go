@@ -36,10 +36,10 @@ func (r *run) expiring(open lockimpl.Opener) lockimpl.Opener {
 	}
 }
 
-// guardExisting protects servers that lockbench did not start, and records what
+// protectExisting protects servers that lockbench did not start, and records what
 // others do to them. It is called before the first key is written. stop takes a
 // last look, and may be called more than once.
-func (r *run) guardExisting() (stop func(), err error) {
+func (r *run) protectExisting() (stop func(), err error) {
 	if !r.servers.External() {
 		return func() {}, nil
 	}

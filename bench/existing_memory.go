@@ -23,7 +23,7 @@ const (
 	connectionBytes = 64 << 10
 	// marginBytes is for scripts, the statistics of commands, and the application.
 	marginBytes = 2 << 20
-	// blindBytes of counters are written to a server whose memory cannot be seen.
+	// blindBytes bounds the counters on a server that does not report its memory.
 	blindBytes = 1 << 20
 )
 

@@ -14,7 +14,8 @@ import (
 // faultLog records the faults of a run, and is where clients meet the faults
 // that strike holders.
 type faultLog struct {
-	// Clients look at these on every cycle, and take the mutex only if need be.
+	// These say whether there may be offers, or orphans. Clients read them on every
+	// cycle, and take the mutex only if one is set.
 	offered, orphaned atomic.Bool
 	// inForce counts the scheduled server faults that have struck and not healed.
 	inForce atomic.Int32
@@ -27,11 +28,13 @@ type faultLog struct {
 }
 
 type faultEntry struct {
-	log       *faultLog
-	number    int // from 1
-	fault     Fault
-	record    result.Fault
-	settledAt float64 // ms
+	log    *faultLog
+	number int // from 1
+	fault  Fault
+	record result.Fault
+	// recoveredMS is when the servers had recovered from it. An outage that begins
+	// later is not this fault's.
+	recoveredMS float64
 }
 
 func (l *faultLog) add(fault Fault, now time.Duration) *faultEntry {
@@ -45,10 +48,21 @@ func (l *faultLog) add(fault Fault, now time.Duration) *faultEntry {
 	return e
 }
 
+// miss records why the fault did not take effect.
 func (e *faultEntry) miss(why string) {
 	e.log.mu.Lock()
 	defer e.log.mu.Unlock()
 	e.record.Evidence = why
+}
+
+// tookElsewhere counts a fault on several nodes as having taken effect on this one too.
+func (e *faultEntry) tookElsewhere() {
+	e.log.mu.Lock()
+	defer e.log.mu.Unlock()
+	if !e.record.TookEffect {
+		e.record.TookEffect = true
+		e.record.Evidence += " It took effect on another node."
+	}
 }
 
 // lasted records the For of a script's fault, which is known only when it is healed.
@@ -71,14 +85,14 @@ func (e *faultEntry) close(effect containers.Effect, epoch time.Time, holdsHit i
 	e.log.mu.Lock()
 	defer e.log.mu.Unlock()
 	r := &e.record
-	e.settledAt = result.MS(time.Since(epoch))
-	r.AtMS, r.HealedMS = result.MS(effect.Struck.Sub(epoch)), e.settledAt
+	e.recoveredMS = result.MS(time.Since(epoch))
+	r.AtMS, r.HealedMS = result.MS(effect.Struck.Sub(epoch)), e.recoveredMS
 	if !effect.Undone.IsZero() {
 		r.HealedMS = result.MS(effect.Undone.Sub(epoch))
 	}
 	if r.Noticed {
-		e.settledAt = max(r.AtMS, result.MS(effect.Undone.Sub(epoch)))
-		r.HealedMS = e.settledAt
+		e.recoveredMS = max(r.AtMS, result.MS(effect.Undone.Sub(epoch)))
+		r.HealedMS = e.recoveredMS
 	}
 	r.TookEffect, r.Evidence, r.Emulated = effect.Took, effect.Evidence, effect.Emulated
 	r.Lost, r.LossWindowMS, r.HoldsHit = result.Cause(effect.Loss), result.MS(effect.LossWindow), holdsHit
@@ -108,37 +122,6 @@ func (l *faultLog) healAll() (err error) {
 	return err
 }
 
-func (l *faultLog) offer(strike *holderStrike) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.offers = append(l.offers, strike)
-	l.offered.Store(true)
-}
-
-// withdraw reports false if a holder has taken the strike.
-func (l *faultLog) withdraw(strike *holderStrike) bool {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	i := slices.Index(l.offers, strike)
-	if i >= 0 {
-		l.offers = slices.Delete(l.offers, i, i+1)
-	}
-	return i >= 0
-}
-
-func (l *faultLog) takeHolderStrike() (strike *holderStrike) {
-	if !l.offered.Load() {
-		return nil
-	}
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if len(l.offers) > 0 {
-		strike, l.offers = l.offers[0], l.offers[1:]
-	}
-	l.offered.Store(len(l.offers) > 0)
-	return strike
-}
-
 // orphan starts timing how long a crashed holder blocks its key.
 func (l *faultLog) orphan(key int, crash *faultEntry) {
 	l.mu.Lock()
@@ -162,6 +145,13 @@ func (l *faultLog) noteGrant(key int, at time.Duration) {
 	}
 }
 
+// struckNetwork reports whether any fault was done by the proxy.
+func (l *faultLog) struckNetwork() bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return slices.ContainsFunc(l.entries, func(e *faultEntry) bool { return e.fault.InNetwork() })
+}
+
 // report fills in the faults of a run that ends now. outages do not overlap.
 func (l *faultLog) report(out *result.Trial, outages []outage, now time.Duration) {
 	l.mu.Lock()
@@ -176,7 +166,8 @@ func (l *faultLog) report(out *result.Trial, outages []outage, now time.Duration
 	for _, e := range l.entries {
 		record := e.record
 		for _, outage := range outages {
-			if end := result.MS(outage.to); !e.fault.InHolder() && end > record.AtMS && result.MS(outage.from) < e.settledAt {
+			start, end := result.MS(outage.from), result.MS(outage.to)
+			if !e.fault.InHolder() && end > record.AtMS && start < e.recoveredMS {
 				record.RecoveryMS = end - record.AtMS
 			}
 		}

@@ -9,8 +9,8 @@ import (
 // End makes the client a check.Lease. A lock that does not say when its lease
 // ends may have waited by itself, so its TTL is counted from the call, or from a
 // tenth of the TTL before the grant if that is later. A witness holds to the end
-// of its lease, so it takes no such chance, and allows for clocks that differ in
-// rate by 1%.
+// of its lease, so it always counts from the call, and allows for clocks that
+// differ in rate by 1%.
 func (c *client) End(asked, granted time.Duration) time.Duration {
 	end := max(asked, granted-c.ttl/10) + c.ttl
 	if c.expiring != nil {
@@ -26,8 +26,8 @@ func (c *client) End(asked, granted time.Duration) time.Duration {
 
 func (c *client) TTL() time.Duration { return c.ttl }
 
-// Renewal takes a lock in another process to renew only once it has been seen to,
-// since any of them may report a lost lease.
+// Renewal counts an exec lock as renewing only once this lease has been extended.
+// Every exec lease has a Lost channel, so that alone shows nothing.
 func (c *client) Renewal(granted time.Duration) check.Renewal {
 	renewed := c.End(granted, granted) > granted+c.ttl+c.ttl/10
 	return check.Renewal{

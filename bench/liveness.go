@@ -13,15 +13,17 @@ const (
 	// externalHangTime is that for a user's servers, which may be failing over. By
 	// default Sentinels wait 30 s before they begin.
 	externalHangTime = 90 * time.Second
+	// livenessPeriod is how often silent servers are asked, and how long they get to answer.
+	livenessPeriod = hangTime / 5
 )
 
-// guardServers ends the run if a server dies, or hangs, with no fault to blame.
-func (r *run) guardServers() {
-	tick := time.NewTicker(hangTime / 5)
+// abortIfServersFail ends the run if a server dies, or hangs, with no fault to blame.
+func (r *run) abortIfServersFail() {
+	tick := time.NewTicker(livenessPeriod)
 	defer tick.Stop()
-	progress, hung, limit := int64(-1), 0, 3
+	lastGranted, silentTicks, limit := int64(-1), 0, 3
 	if r.servers.External() {
-		limit = int(externalHangTime / (hangTime / 5))
+		limit = int(externalHangTime / livenessPeriod)
 	}
 	for {
 		select {
@@ -32,12 +34,12 @@ func (r *run) guardServers() {
 		case <-tick.C:
 			// Ask only when no lock is being granted, so as to add nothing to a load.
 			granted, _ := r.holdCounts()
-			if granted == progress && r.serversHang() {
-				hung++
+			if granted == lastGranted && r.serversHang() {
+				silentTicks++
 			} else {
-				progress, hung = granted, 0
+				lastGranted, silentTicks = granted, 0
 			}
-			if hung == limit {
+			if silentTicks == limit {
 				r.abort(errors.New("the servers do not answer, and no fault explains it: one of them hangs, or is out of reach"))
 			}
 		}
@@ -46,44 +48,9 @@ func (r *run) guardServers() {
 
 // serversHang leaves out the nodes that a fault has down.
 func (r *run) serversHang() bool {
-	ctx, cancel := context.WithTimeout(r.ctx, hangTime/5)
+	ctx, cancel := context.WithTimeout(r.ctx, livenessPeriod)
 	defer cancel()
 	_, err := r.servers.Usage(ctx)
 	var network net.Error
 	return errors.As(err, &network)
-}
-
-// supervise waits for the clients' work, but never for ever: a lock may ignore
-// its deadlines.
-func (r *run) supervise(work func(), limit time.Duration) {
-	done := make(chan struct{})
-	go func() {
-		defer close(done)
-		r.guarded(work)()
-	}()
-	wait := func() { <-done }
-	if finishes(r.ctx, wait, limit) {
-		return
-	}
-	r.abort(errors.New("a client is stuck: the lock did not return by its context's deadline"))
-	if !finishes(context.Background(), wait, grace) {
-		_ = r.lockers.close() // the run has its error
-		finishes(context.Background(), wait, grace)
-	}
-}
-
-// finishes reports whether wait returns within limit, and before ctx ends.
-func finishes(ctx context.Context, wait func(), limit time.Duration) bool {
-	done := make(chan struct{})
-	go func() {
-		defer close(done)
-		wait()
-	}()
-	select {
-	case <-done:
-		return true
-	case <-ctx.Done():
-	case <-time.After(limit):
-	}
-	return false
 }

@@ -23,11 +23,11 @@ func (r *run) driveLoad(meter *meter) {
 		arrivals := make(chan arrival)
 		clients.Go(func() { r.dispatch(arrivals) })
 		for _, c := range r.clients {
-			clients.Go(r.guarded(func() { c.serve(arrivals) }))
+			clients.Go(r.abortOnPanic(func() { c.serve(arrivals) }))
 		}
 	} else {
 		for _, c := range r.clients {
-			clients.Go(r.guarded(c.loop))
+			clients.Go(r.abortOnPanic(c.loop))
 		}
 	}
 	r.supervise(clients.Wait, load.Warmup+load.Duration+load.Timeout+load.Timeout/100+2*releaseTimeout)

@@ -30,8 +30,8 @@ func (r *run) lossOf(lost containers.LostKeys, fault int) check.Loss {
 	return loss
 }
 
-// newsDelay is how long after a key has gone that lockbench may hear of it.
-const newsDelay = 500 * time.Millisecond
+// reportDelay is how long after a key has gone that lockbench may hear of it.
+const reportDelay = 500 * time.Millisecond
 
 // keyLosses has, for each of the run's keys, the times at which it was seen to go, in order.
 type keyLosses map[int][]time.Duration
@@ -55,7 +55,7 @@ func (r *run) lossesByKey(byName map[string][]time.Time) keyLosses {
 // holder, so a broken lock cannot hide its overlaps behind a few evictions.
 func (l keyLosses) take(key int, written, regranted time.Duration) bool {
 	i, _ := slices.BinarySearch(l[key], written)
-	if i == len(l[key]) || l[key][i] > regranted+newsDelay {
+	if i == len(l[key]) || l[key][i] > regranted+reportDelay {
 		return false
 	}
 	l[key] = slices.Delete(l[key], i, i+1)

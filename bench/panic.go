@@ -15,9 +15,9 @@ func catchPanic(err *error) {
 	}
 }
 
-// guarded makes work end the run, rather than the program, if it panics. Acquire
+// abortOnPanic makes work end the run, rather than the program, if it panics. Acquire
 // and Release catch their own panics; this is for a lock's other methods.
-func (r *run) guarded(work func()) func() {
+func (r *run) abortOnPanic(work func()) func() {
 	return func() {
 		var err error
 		defer func() {

@@ -114,7 +114,7 @@ func (p *phases) record(s *sample, inWindow bool) {
 	}
 }
 
-// recorder holds the measurements of a run, in constant memory.
+// recorder keeps the measurements of a run, in constant memory.
 type recorder struct {
 	window time.Duration
 

@@ -67,10 +67,3 @@ func (r *run) remarkOnMissingKeys() {
 		r.warn(seen + ", so its keys cannot be found or removed; " + fix)
 	}
 }
-
-// struckNetwork reports whether any fault was done by the proxy.
-func (l *faultLog) struckNetwork() bool {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return slices.ContainsFunc(l.entries, func(e *faultEntry) bool { return e.fault.InNetwork() })
-}

@@ -180,12 +180,12 @@ func (r *run) describeLock(out *result.Trial) (err error) {
 }
 
 func (r *run) execute(out *result.Trial) error {
-	go r.guardServers()
-	stopGuarding, err := r.guardExisting()
+	go r.abortIfServersFail()
+	stopProtecting, err := r.protectExisting()
 	if err != nil {
 		return err
 	}
-	defer stopGuarding()
+	defer stopProtecting()
 	r.supervise(r.takeProfile, 2*choreTimeout+r.Load.Timeout)
 	if r.ctx.Err() != nil {
 		return errors.Join(context.Cause(r.ctx), r.sweep(out))
@@ -212,7 +212,7 @@ func (r *run) execute(out *result.Trial) error {
 	outages := r.stopAvailability()
 	out.Cost = meter.cost()
 	r.testExclusion()
-	stopGuarding()
+	stopProtecting()
 	broken := r.lockers.close()
 	err = r.summarise(out, meter, outages)
 	r.summariseShard(out)

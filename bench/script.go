@@ -84,7 +84,8 @@ type Strikes []*Strike
 
 // StrikeEach is Strike on each of some nodes.
 func (s *Stage) StrikeEach(fault containers.Fault, nodes []int) (strikes Strikes, err error) {
-	for _, fault.Node = range nodes {
+	for _, node := range nodes {
+		fault.Node = node
 		strike, err := s.Strike(fault)
 		if err != nil {
 			return nil, err
@@ -105,15 +106,10 @@ func (s Strikes) Heal() (err error) {
 	for _, strike := range s {
 		err = errors.Join(err, strike.Heal())
 	}
-	took := s.Took()
-	for _, strike := range s {
-		e := strike.entry
-		e.log.mu.Lock()
-		if took && !e.record.TookEffect {
-			e.record.TookEffect = true
-			e.record.Evidence += " It took effect on another node."
+	if s.Took() {
+		for _, strike := range s {
+			strike.entry.tookElsewhere()
 		}
-		e.log.mu.Unlock()
 	}
 	return err
 }
@@ -125,12 +121,13 @@ func timedNow(r *run, fault containers.Fault) Fault {
 // Await polls until a condition is met. what names it for the error.
 func (s *Stage) Await(what string, met func() (bool, error)) error {
 	for giveUp := time.Now().Add(choreTimeout); s.run.ctx.Err() == nil; time.Sleep(awaitPeriod) {
-		if ok, err := met(); err != nil {
+		ok, err := met()
+		switch {
+		case err != nil:
 			return fmt.Errorf("waiting until %s: %w", what, err)
-		} else if ok {
+		case ok:
 			return nil
-		}
-		if time.Now().After(giveUp) {
+		case time.Now().After(giveUp):
 			return fmt.Errorf("gave up waiting until %s", what)
 		}
 	}

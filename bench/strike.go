@@ -14,7 +14,7 @@ type Strike struct {
 	run          *run
 	active       *containers.ActiveFault
 	entry        *faultEntry
-	closed       int64 // holds, before the strike
+	closedBefore int64 // holds that had ended before the strike
 	witnessHolds int64
 	heal         sync.Once
 	healErr      error
@@ -32,7 +32,7 @@ func (r *run) strike(fault Fault) (*Strike, error) {
 		s.entry.miss(err.Error())
 		return nil, err
 	}
-	s.closed = closedBy(s.Effect().Struck)
+	s.closedBefore = closedBy(s.Effect().Struck)
 	r.faults.track(s)
 	return s, nil
 }
@@ -83,7 +83,7 @@ func (s *Strike) Heal() error {
 		ctx, cancel := context.WithTimeout(s.run.healing, 2*choreTimeout)
 		defer cancel()
 		s.healErr = s.active.Heal(ctx)
-		s.run.recordEffect(s.entry, s.Effect(), opened-s.closed+s.witnessHolds)
+		s.run.recordEffect(s.entry, s.Effect(), opened-s.closedBefore+s.witnessHolds)
 	})
 	return s.healErr
 }

@@ -3,6 +3,7 @@ package bench
 import (
 	"context"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -25,6 +26,39 @@ func (r *run) strikeNextHolder(window context.Context, fault Fault) {
 			r.faults.add(fault, r.now()).miss("no client held a lock")
 		}
 	}
+}
+
+// offer leaves a strike for the next holder that is about to write.
+func (l *faultLog) offer(strike *holderStrike) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.offers = append(l.offers, strike)
+	l.offered.Store(true)
+}
+
+// withdraw reports false if a holder has taken the strike.
+func (l *faultLog) withdraw(strike *holderStrike) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	i := slices.Index(l.offers, strike)
+	if i >= 0 {
+		l.offers = slices.Delete(l.offers, i, i+1)
+	}
+	return i >= 0
+}
+
+// takeOffer returns nil if no strike waits for a holder.
+func (l *faultLog) takeOffer() (strike *holderStrike) {
+	if !l.offered.Load() {
+		return nil
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if len(l.offers) > 0 {
+		strike, l.offers = l.offers[0], l.offers[1:]
+	}
+	l.offered.Store(len(l.offers) > 0)
+	return strike
 }
 
 // hit strikes a holder that has checked its lease and is about to write, which

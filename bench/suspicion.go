@@ -17,13 +17,14 @@ const (
 
 // suspicion decides when witnesses should ask for locks. Their writes would delay
 // the load's, above all on a slow disk, so they ask only on a sign of trouble: a
-// fault, a slow or failed request for a free key, or a master that takes no writes.
+// server fault, a failed request, a slow one for a free key, or a master that takes
+// no writes.
 type suspicion struct {
 	// since is when the trouble can have begun, and until when witnesses ask.
 	since, until time.Duration
 
-	// scoutKeys has a key for each master, which the scout deletes. That is a write
-	// to the server, but the key never exists, so nothing is synced or replicated.
+	// The scout checks that the masters take writes, by deleting one of scoutKeys on
+	// each. The keys never exist, so nothing is synced or replicated.
 	scoutKeys []string
 	// scout delivers the outcome of the check that began at scoutedAt.
 	scout     chan error
@@ -89,8 +90,8 @@ func (r *run) serversTroubledSince(now, slow time.Duration) time.Duration {
 	return afterAll
 }
 
-// checkMasters asks those that there were at the start. After a failover it fails
-// for good, and the witnesses do all the work.
+// checkMasters asks the nodes that were masters at the start. After a failover it
+// always fails, so witnesses then ask whenever the load gets no grant.
 func (r *run) checkMasters() error {
 	s := &r.availability.suspicion
 	ctx, cancel := context.WithTimeout(r.ctx, grace)

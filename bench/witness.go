@@ -24,10 +24,11 @@ type witnesses struct {
 	holders []*instance
 	rival   *instance
 
-	recorder          *recorder
+	recorder *recorder
+	// calls counts their acquires, and challenges the holds that a rival tried for.
 	calls, challenges atomic.Int64
 	releaseHung       atomic.Bool
-	// working waits for those that go on after their fault has healed.
+	// working waits for the witnesses that go on after their fault has healed.
 	working sync.WaitGroup
 }
 
@@ -71,7 +72,7 @@ func (r *run) openRival() (err error) {
 	return err
 }
 
-// witness is one of them, with the key that it wants.
+// witness is one extra client, with the key that it wants.
 type witness struct{ Actor }
 
 // newWitness takes the number by which the evidence will call it. Call leave when
@@ -116,8 +117,8 @@ func (w *witness) obtain(limit time.Duration) error {
 // intruded reports whether the witness got in beside another holder.
 func (w *witness) intruded() bool { return w.holding && w.client.sample.violation }
 
-// leave ends the witness's hold, if it has one. Have it sell only if it overlapped
-// another: one whose lease has lapsed must not write, and a lone sale shows nothing.
+// leave ends the witness's hold, if it has one. Set sell only if the hold overlapped
+// another: a witness whose lease has lapsed must not write, and one sale cannot oversell.
 func (w *witness) leave(sell bool) {
 	if w.holding {
 		w.holding = false

@@ -15,7 +15,8 @@ const (
 	// controlCycles is how many free keys an instance must grant while a rival waits,
 	// before the wait counts as a refusal.
 	controlCycles = 3
-	// There are maxRaces, or as many as begin within raceTime, each of racers.
+	// A trial has maxRaces races, or as many as begin within raceTime. In each,
+	// racers witnesses ask for one free key.
 	maxRaces = 8
 	raceTime = 50 * time.Millisecond
 	racers   = 4
@@ -34,7 +35,9 @@ func (r *run) testExclusion() {
 	}, 2*choreTimeout+time.Duration(2*maxRaces+16)*r.profile.patience())
 }
 
+// contend challenges one holder from both instances, and then runs the races.
 func (r *run) contend() error {
+	// The holder is on near, and far is another instance.
 	near, far := r.instances[0], r.instances[len(r.instances)-1]
 	if far == near {
 		if err := r.openRival(); err != nil {
@@ -75,7 +78,7 @@ func (r *run) challenge(rival *witness, all *rivals) (err error) {
 	ctx, cancel := context.WithTimeout(r.ctx, limit)
 	defer cancel()
 	decided := make(chan struct{})
-	all.asking.Go(r.guarded(func() {
+	all.asking.Go(r.abortOnPanic(func() {
 		for ctx.Err() == nil {
 			err := rival.Try(ctx)
 			if rival.intruded() {
@@ -117,7 +120,7 @@ func (r *run) race(near, far *instance, ttl time.Duration) {
 	for i := range all {
 		all[i] = r.newWitness(i+1, []*instance{near, far}[i%2], key, ttl)
 		asking.Add(1)
-		leaving.Go(r.guarded(func() {
+		leaving.Go(r.abortOnPanic(func() {
 			<-start
 			_ = all[i].Try(ctx)
 			asking.Done()

@@ -59,7 +59,7 @@ func (f *faultWitnesses) takeKeys(limit time.Duration) error {
 		key := r.keys.newSpare(func(name string) bool { return r.profile.empty() || r.profile.isOn(name, replicaSet) })
 		holder, rival := r.newWitness(1, in, key, r.Load.TTL), r.newWitness(2, r.witnesses.rival, key, r.Load.TTL)
 		taking.Add(1)
-		r.witnesses.working.Go(r.guarded(func() {
+		r.witnesses.working.Go(r.abortOnPanic(func() {
 			err := holder.obtain(limit)
 			if err == nil {
 				f.holds.Add(1)
@@ -80,9 +80,9 @@ func (f *faultWitnesses) takeKeys(limit time.Duration) error {
 // oppose has the rival try until it is in, or is refused after the fault.
 func (f *faultWitnesses) oppose(holder, rival *witness) {
 	r := f.run
-	giveUp, ripe := afterAll, f.ripe()
+	giveUp, decisiveFrom := afterAll, f.decisiveFrom()
 	for refused := 0; refused < refusals && r.ctx.Err() == nil; time.Sleep(pollPeriod) {
-		healed := isClosed(f.healed) && r.now() >= ripe
+		healed := isClosed(f.healed) && r.now() >= decisiveFrom
 		if healed {
 			giveUp = min(giveUp, r.now()+reconnectTime+refusals*r.profile.patience())
 		}
@@ -102,18 +102,26 @@ func (f *faultWitnesses) oppose(holder, rival *witness) {
 	overlapped := rival.intruded()
 	rival.leave(overlapped)
 	holder.leave(overlapped)
-	if holder.client.fence > 0 { // One more token shows whether the counter survived.
-		<-f.healed
-		if err := rival.obtain(min(r.Load.TTL, maxWitnessWait) + grace + r.profile.patience()); err != nil && r.ctx.Err() == nil {
-			r.doubt(fmt.Sprintf("the fencing counter was not tested after %q: a witness could not lock: %v", f.fault, err))
-		}
-		rival.leave(false)
+	if holder.client.fence > 0 {
+		f.testCounter(rival)
 	}
 }
 
-// ripe is the time before which a refusal proves nothing. A clock jump that is shorter
-// than the TTL takes the holder's key only near the end of its lease.
-func (f *faultWitnesses) ripe() time.Duration {
+// testCounter takes one more fencing token once the fault has healed, which shows
+// whether the counter survived.
+func (f *faultWitnesses) testCounter(rival *witness) {
+	r := f.run
+	<-f.healed
+	err := rival.obtain(min(r.Load.TTL, maxWitnessWait) + grace + r.profile.patience())
+	if err != nil && r.ctx.Err() == nil {
+		r.doubt(fmt.Sprintf("the fencing counter was not tested after %q: a witness could not lock: %v", f.fault, err))
+	}
+	rival.leave(false)
+}
+
+// decisiveFrom is the time before which a refusal proves nothing. A clock jump that
+// is shorter than the TTL takes the holder's key only near the end of its lease.
+func (f *faultWitnesses) decisiveFrom() time.Duration {
 	r := f.run
 	left := r.Load.TTL - f.fault.By
 	switch {
@@ -130,16 +138,18 @@ func (f *faultWitnesses) ripe() time.Duration {
 // servers, by whether it grants a free key that has the same home.
 func (f *faultWitnesses) isRefusal(err error, rival *witness) bool {
 	r := f.run
+	if errors.Is(err, lockimpl.ErrBusy) {
+		return true
+	}
 	key := r.freshKeyAt(r.profile.home(r.keys.names[rival.key]))
-	return errors.Is(err, lockimpl.ErrBusy) ||
-		r.cycleFresh(rival.client.instance, key, r.Load.TTL, grace+r.profile.patience(), func() {}) == nil
+	return r.cycleFresh(rival.client.instance, key, r.Load.TTL, grace+r.profile.patience(), func() {}) == nil
 }
 
 // witnessStall has a rival try for a stalled holder's key until stop is called, in
 // case none of the load's clients wants it.
 func (r *run) witnessStall(key int) (stop func()) {
 	resumed := make(chan struct{})
-	r.witnesses.working.Go(r.guarded(func() {
+	r.witnesses.working.Go(r.abortOnPanic(func() {
 		rival := r.newWitness(1, r.witnesses.rival, key, r.Load.TTL)
 		for !isClosed(resumed) && rival.try(r.profile.patience()) != nil {
 			time.Sleep(pollPeriod)

@@ -93,9 +93,11 @@ func (h HoldTime) checkPoints() error {
 		return errors.New("a distribution needs two percentiles or more, as in p50=2ms p99=40ms")
 	}
 	for i, p := range h.points[1:] {
-		if before := h.points[i]; p.score <= before.score {
+		before := h.points[i]
+		if p.score <= before.score {
 			return fmt.Errorf("p%v is given twice", p.percent)
-		} else if p.time < before.time {
+		}
+		if p.time < before.time {
 			return fmt.Errorf("p%v cannot be shorter than p%v", p.percent, before.percent)
 		}
 	}
@@ -107,7 +109,7 @@ func (h HoldTime) checkPoints() error {
 
 func normalScore(q float64) float64 { return math.Sqrt2 * math.Erfinv(2*q-1) }
 
-// String is what ParseHold reads, unless the hold is sampled.
+// String is what ParseHold reads, unless the hold time is sampled.
 func (h HoldTime) String() string {
 	switch {
 	case len(h.samples) > 0:

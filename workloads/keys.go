@@ -28,8 +28,8 @@ func (k Keys) String() string {
 type Picker struct {
 	own   bool
 	count int
-	// cumulative holds the Zipf weights. math/rand's Zipf cannot do exponents of
-	// 1 or less, and those are the usual ones.
+	// cumulative has the running sum of the Zipf weights. math/rand's Zipf cannot
+	// do exponents of 1 or less, and those are the usual ones.
 	cumulative []float64
 }
 

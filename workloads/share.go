@@ -9,7 +9,7 @@ const MaxShards = 1000
 // from 1. The zero value is the whole.
 type Share struct{ Index, Count int }
 
-// of deals things in turn, so the first shards get what is left over.
+// of is this shard's part of a number of things. The first shards get the remainder.
 func (s Share) of(things int) int { return (things + s.Count - s.Index) / s.Count }
 
 // phase is how far into its first gap a shard's constant arrivals begin, so that

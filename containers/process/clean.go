@@ -26,13 +26,18 @@ func Clean(config Config) ([]string, error) {
 	var removed []string
 	errs := []error{err}
 	for _, site := range sites {
-		if mark, _, _ := strings.Cut(site.Name(), "."); !owner.Dead(mark) {
+		mark, _, _ := strings.Cut(site.Name(), ".")
+		if !owner.Dead(mark) {
 			continue
 		}
 		dir := filepath.Join(root, site.Name())
 		servers, _ := os.ReadDir(dir) // RemoveAll reports the same error.
 		for _, server := range servers {
-			if pid := orphan(filepath.Join(dir, server.Name(), pidFile)); pid > 1 && syscall.Kill(-pid, syscall.SIGKILL) == nil {
+			pid := orphan(filepath.Join(dir, server.Name(), pidFile))
+			if pid <= 1 {
+				continue
+			}
+			if err := syscall.Kill(-pid, syscall.SIGKILL); err == nil {
 				removed = append(removed, fmt.Sprint("process ", pid))
 			}
 		}

@@ -17,8 +17,8 @@ type staleRelease struct {
 }
 
 // isStale reports whether h may have lost its key before its release ran: its
-// lease had ended, it was displaced, or another stale release had struck in its
-// time. The last is how one overrun cascades. onlyIf is as in staleRelease.
+// lease had ended, it was displaced, or another stale release ran after h had asked
+// for the key. The last is how one overrun cascades. onlyIf is as in staleRelease.
 func (h *Request) isStale(now time.Duration) (stale bool, onlyIf *overlap) {
 	before := h.key.stale
 	switch {
@@ -81,7 +81,8 @@ func findViolation(later *Request, now time.Duration) violation {
 }
 
 // findStaleRelease looks for a release that can have removed either holder's key.
-// Either reply may have been the slower, so that is any since the first was asked for.
+// The grants may have been seen out of order, so any release counts that ran after
+// the first of the two was asked for.
 func (v *violation) findStaleRelease() {
 	k := v.later.key
 	if k.stale != nil && k.stale.at >= min(v.earlier.asked, v.later.asked) {

@@ -90,7 +90,7 @@ type Checker struct {
 // New returns a Checker that has seen no holds.
 func New(config Config) *Checker {
 	c := &Checker{config: config, keys: make([]key, config.Keys)}
-	c.tally.counts, c.tally.samples = map[result.Cause]int64{}, map[result.Cause][]sample{}
+	c.tally.counts, c.tally.examples = map[result.Cause]int64{}, map[result.Cause][]example{}
 	return c
 }
 

@@ -18,7 +18,8 @@ type Loss struct {
 	// Early, if not 0, means that the keys only expired that much too soon.
 	Early time.Duration
 	// Took reports whether the loss took a key that was written at one time and
-	// granted again at another. It is asked last, so a yes is final.
+	// granted again at another. It is called only once the other bounds are met,
+	// so it may use the loss up.
 	Took func(key int, written, regranted time.Duration) bool
 }
 
@@ -33,15 +34,15 @@ func (c *Checker) Lose(loss Loss) {
 	c.tally.losses = append(c.tally.losses, loss)
 }
 
-// claim is one side of an overlap, as far as a loss can bear on it.
-type claim struct {
+// side is one of the two holds of an overlap, as far as a loss can bear on it.
+type side struct {
 	// The holder's key was written between firstWrite and lastWrite.
 	firstWrite, lastWrite time.Duration
 	granted, leaseEnd     time.Duration
 }
 
-func (h *Request) claim(now time.Duration) claim {
-	c := claim{firstWrite: h.asked, lastWrite: now, granted: h.granted, leaseEnd: h.currentLeaseEnd()}
+func (h *Request) side(now time.Duration) side {
+	c := side{firstWrite: h.asked, lastWrite: now, granted: h.granted, leaseEnd: h.currentLeaseEnd()}
 	if !h.lease.Renewal(h.granted).Renews {
 		// A lock that waits by itself writes the key long after it was asked for.
 		c.firstWrite = min(max(h.asked, c.leaseEnd-h.lease.TTL()), h.granted)
@@ -52,7 +53,7 @@ func (h *Request) claim(now time.Duration) claim {
 
 // displaced reports whether the loss can have taken the victim's key, and so let
 // the other in.
-func (l Loss) displaced(key int, victim, other claim) bool {
+func (l Loss) displaced(key int, victim, other side) bool {
 	inSpan := victim.firstWrite <= l.To && victim.lastWrite >= l.From
 	expired := l.Early == 0 || other.granted >= victim.leaseEnd-l.Early
 	return inSpan && expired && other.granted >= l.Visible && l.Took(key, victim.firstWrite, max(other.granted, victim.granted))

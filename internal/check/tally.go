@@ -10,8 +10,8 @@ import (
 )
 
 const (
-	// samplesPerCause bounds the evidence.
-	samplesPerCause = 3
+	// examplesPerCause bounds the evidence.
+	examplesPerCause = 3
 	// maxPending bounds the overlaps that wait for news of a loss. A loss displaces
 	// each client at most once, so only a lock that is broken anyway has more. The
 	// oldest are then judged on what is known.
@@ -36,15 +36,15 @@ type violation struct {
 // overlap is the violations of one hold whose lease was good. Whatever let the
 // first rival in let the others in too.
 type overlap struct {
-	sample
-	earlierClaim, laterClaim claim
-	onlyIf                   *overlap
-	count                    int64
-	judged                   bool
+	example
+	earlierSide, laterSide side
+	onlyIf                 *overlap
+	count                  int64
+	judged                 bool
 }
 
-// sample is the evidence for one violation.
-type sample struct {
+// example is the evidence for one violation.
+type example struct {
 	key                      int
 	at                       time.Duration
 	cause                    result.Cause
@@ -52,9 +52,9 @@ type sample struct {
 	earlier, later, releaser *result.Hold
 }
 
-// foreignRelease is the overlap of every hold that is known at once to have been
-// displaced by one.
-var foreignRelease = &overlap{sample: sample{cause: result.ForeignRelease}, judged: true}
+// foreignRelease marks every hold that a foreign release has displaced, in a trial
+// that expects no losses and so names each cause at once.
+var foreignRelease = &overlap{example: example{cause: result.ForeignRelease}, judged: true}
 
 // tally counts the violations. Its mutex, which is taken after a key's, also
 // guards every overlap and every Request's record.
@@ -65,69 +65,70 @@ type tally struct {
 	losses      []Loss
 	pending     []*overlap // oldest first
 	counts      map[result.Cause]int64
-	samples     map[result.Cause][]sample
+	examples    map[result.Cause][]example
 	regressions int64
 }
 
-func (l *tally) add(v violation) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
+func (t *tally) add(v violation) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
 	switch known := v.earlier.overlap; {
 	case !v.goodLeases:
-		l.count(v)
-	case !l.expectsLosses:
+		t.count(v)
+	case !t.expectsLosses:
 		if v.releasing != nil || v.released != nil {
 			v.cause, v.earlier.overlap = result.ForeignRelease, foreignRelease
 		}
-		l.count(v)
+		t.count(v)
 	case known == nil:
-		v.earlier.overlap = l.putOff(v)
+		v.earlier.overlap = t.postpone(v)
 	case known.judged:
-		l.counts[known.cause]++
+		t.counts[known.cause]++
 	default:
 		known.count++
 	}
 }
 
-func (l *tally) count(v violation) {
-	l.counts[v.cause]++
-	if len(l.samples[v.cause]) < samplesPerCause {
-		l.samples[v.cause] = append(l.samples[v.cause], v.sample())
+func (t *tally) count(v violation) {
+	t.counts[v.cause]++
+	if len(t.examples[v.cause]) < examplesPerCause {
+		t.examples[v.cause] = append(t.examples[v.cause], v.example())
 	}
 }
 
-func (l *tally) putOff(v violation) *overlap {
-	if len(l.pending) == maxPending {
-		l.judgeOldest()
+func (t *tally) postpone(v violation) *overlap {
+	if len(t.pending) == maxPending {
+		t.judgeOldest()
 	}
-	o := &overlap{sample: v.sample(), earlierClaim: v.earlier.claim(v.at), laterClaim: v.later.claim(v.at), onlyIf: v.onlyIf, count: 1}
-	l.pending = append(l.pending, o)
+	o := &overlap{example: v.example(), earlierSide: v.earlier.side(v.at), laterSide: v.later.side(v.at), onlyIf: v.onlyIf, count: 1}
+	t.pending = append(t.pending, o)
 	return o
 }
 
 // judgeOldest prefers a loss that was seen to a release that is only suspect.
-func (l *tally) judgeOldest() {
-	o := l.pending[0]
-	l.pending[0], l.pending = nil, l.pending[1:]
+func (t *tally) judgeOldest() {
+	o := t.pending[0]
+	t.pending[0] = nil // for the garbage collector
+	t.pending = t.pending[1:]
 	// A releaser that was displaced for no known reason explains nothing.
 	if o.releaser != nil && (o.onlyIf == nil || o.onlyIf.cause != result.Unexplained) {
 		o.cause = result.ForeignRelease
 	}
-	for _, loss := range l.losses {
-		if loss.displaced(o.key, o.earlierClaim, o.laterClaim) || loss.displaced(o.key, o.laterClaim, o.earlierClaim) {
+	for _, loss := range t.losses {
+		if loss.displaced(o.key, o.earlierSide, o.laterSide) || loss.displaced(o.key, o.laterSide, o.earlierSide) {
 			o.cause, o.fault = loss.Cause, loss.Fault
 			break
 		}
 	}
 	o.judged, o.onlyIf = true, nil
-	l.counts[o.cause] += o.count
-	if len(l.samples[o.cause]) < samplesPerCause {
-		l.samples[o.cause] = append(l.samples[o.cause], o.sample)
+	t.counts[o.cause] += o.count
+	if len(t.examples[o.cause]) < examplesPerCause {
+		t.examples[o.cause] = append(t.examples[o.cause], o.example)
 	}
 }
 
-func (v violation) sample() sample {
-	s := sample{key: v.later.index, at: v.at, cause: v.cause, earlier: v.earlier.evidence(v.at), later: v.later.evidence(v.at)}
+func (v violation) example() example {
+	s := example{key: v.later.index, at: v.at, cause: v.cause, earlier: v.earlier.evidence(v.at), later: v.later.evidence(v.at)}
 	if v.releasing != nil {
 		s.releaser = v.releasing.evidence(v.at)
 	} else if v.released != nil {
@@ -144,16 +145,16 @@ func (h *Request) evidence(now time.Duration) *result.Hold {
 	return h.record
 }
 
-func (l *tally) complete(h *Request, now time.Duration) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
+func (t *tally) complete(h *Request, now time.Duration) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
 	*h.record = h.describe(now)
 }
 
-func (l *tally) regress() {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.regressions++
+func (t *tally) regress() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.regressions++
 }
 
 // Report is the checker's findings.
@@ -168,17 +169,17 @@ type Report struct {
 
 // Report judges what has been seen so far. Call it after the last Lose.
 func (c *Checker) Report() Report {
-	l := &c.tally
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	for len(l.pending) > 0 {
-		l.judgeOldest()
+	t := &c.tally
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for len(t.pending) > 0 {
+		t.judgeOldest()
 	}
-	report := Report{Causes: map[result.Cause]int64{}, FenceRegressions: l.regressions}
+	report := Report{Causes: map[result.Cause]int64{}, FenceRegressions: t.regressions}
 	for _, cause := range result.Causes {
-		report.Causes[cause] = l.counts[cause]
-		report.Violations += l.counts[cause]
-		for _, s := range l.samples[cause] {
+		report.Causes[cause] = t.counts[cause]
+		report.Violations += t.counts[cause]
+		for _, s := range t.examples[cause] {
 			v := result.Violation{
 				Key: c.config.KeyName(s.key), AtMS: result.MS(s.at), Cause: cause, Fault: s.fault,
 				Earlier: *s.earlier, Later: *s.later,

@@ -69,9 +69,6 @@ func (c *Combination) Values() Values { return maps.Clone(c.values) }
 // IsExisting reports whether the servers are the user's own.
 func (c *Combination) IsExisting() bool { return len(c.Existing.URLs) > 0 }
 
-// IsExec reports whether the lock runs in a process of its own.
-func (c *Combination) IsExec() bool { return isExec(c.lock.Name) }
-
 // Trial makes one repetition, counted from 1, ready to run on Servers.Runtime.
 func (c *Combination) Trial(repetition int) bench.Trial {
 	t := c.loadTrial(repetition)

@@ -43,7 +43,8 @@ func (p Plan) Expand(catalogue []Lock) (Matrix, error) {
 			if err := c.apply(values); err != nil {
 				return nil, err
 			}
-			if trials += c.Repeat; trials > maxTrials {
+			trials += c.Repeat
+			if trials > maxTrials {
 				return nil, errTooMany
 			}
 			matrix = append(matrix, c)
@@ -147,6 +148,8 @@ func (m Matrix) Place(runtime func(Host) (containers.Runtime, Host, error)) (com
 // ErrNothingToRun means that no combination of the settings can exist.
 var ErrNothingToRun = errors.New("nothing to run")
 
+// keep sorts the combinations into those that pass check and those that it finds
+// unsupported. Any other error ends it.
 func (m Matrix) keep(check func(*Combination) error) (combinations Matrix, skipped []result.Skip, err error) {
 	// Combinations that differ only in what does not apply to them are one.
 	type identity struct {

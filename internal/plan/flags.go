@@ -16,7 +16,8 @@ import (
 // as one of its repetitions.
 func (c *Combination) Flags(repetition int) string {
 	values := maps.Clone(c.values)
-	if delete(values, "repeat"); repetition > 1 {
+	delete(values, "repeat")
+	if repetition > 1 {
 		values["repeat"] = []Value{{Text: strconv.Itoa(repetition)}}
 	}
 	values["shard"], values["start"] = nil, nil // that time has passed

@@ -109,7 +109,8 @@ func (c *Combination) setOption(p pair) (err error) {
 	fields := map[string]reflect.Value{}
 	for field, value := range options.Fields() {
 		if name := field.Tag.Get("option"); name != "" {
-			names, fields[name] = append(names, name), value
+			names = append(names, name)
+			fields[name] = value
 		}
 	}
 	name, err := Choose("option", p.name, names)

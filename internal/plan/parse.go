@@ -73,9 +73,11 @@ func parseSpec(text string) (word string, pairs []pair, err error) {
 	seen := map[string]bool{}
 	for _, field := range fields[1:] {
 		name, value, _ := strings.Cut(field, "=")
-		if name = strings.ToLower(name); value == "" {
+		name = strings.ToLower(name)
+		if value == "" {
 			return "", nil, fmt.Errorf("%q is not name=value", field)
-		} else if seen[name] {
+		}
+		if seen[name] {
 			return "", nil, fmt.Errorf("%s is given twice", name)
 		}
 		seen[name] = true

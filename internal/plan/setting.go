@@ -29,8 +29,8 @@ type Setting struct {
 	// ownServers means that it shapes servers that lockbench starts, and so cannot
 	// go with redis.
 	ownServers bool
-	// ofLoad means that a probe takes no notice of it, and ofBuiltin that only a
-	// built-in lock does.
+	// ofLoad means that it shapes the load, so a probe ignores it. ofBuiltin means
+	// that it applies only to a built-in lock.
 	ofLoad, ofBuiltin bool
 }
 
@@ -98,6 +98,7 @@ func (s Setting) splitBy(separate func(string) []string) Setting {
 	return s
 }
 
+// whole never splits a text into several values.
 func (s Setting) whole() Setting {
 	return s.splitBy(func(text string) []string { return []string{text} })
 }

@@ -41,7 +41,7 @@ func setStart(c *Combination, text string) error {
 		return errOneValue
 	}
 	start, err := time.Parse(time.RFC3339, strings.Replace(strings.ToUpper(text), " ", "T", 1))
-	if seconds, notNumber := strconv.ParseUint(text, 10, 32); notNumber == nil {
+	if seconds, numberErr := strconv.ParseUint(text, 10, 32); numberErr == nil {
 		start, err = time.Unix(int64(seconds), 0), nil
 	}
 	switch {
@@ -106,7 +106,7 @@ func TakeSlots(trials []*bench.Trial) error {
 	return nil
 }
 
-// Assess holds a trial against a threshold as it is spelt. It is for result.Merge.
+// Assess judges a trial by the text of a threshold. It is for result.Merge.
 func Assess(threshold string, trial *result.Trial) (result.Check, error) {
 	parsed, err := ParseThreshold(threshold)
 	if err != nil {

@@ -8,7 +8,7 @@ import (
 // Subject is the combination's lock and servers, for a script to be played on in
 // place of the load.
 func (c *Combination) Subject() scenario.Subject {
-	s := scenario.Subject{Builtin: c.builtin, AddedDelay: c.addedDelay(), Exec: c.IsExec(), Servers: c.Servers, Params: c.params()}
+	s := scenario.Subject{Builtin: c.builtin, AddedDelay: c.addedDelay(), Exec: isExec(c.lock.Name), Servers: c.Servers, Params: c.params()}
 	if c.lock.Adapter != nil {
 		s.Open = c.lock.Adapter.Open
 	}

@@ -42,16 +42,23 @@ func Parse(name string, data []byte) (Plan, error) {
 	if errors.Is(err, io.EOF) {
 		return Plan{}, fmt.Errorf("%s is empty; the least it needs is a line such as \"lock: lua\"", name)
 	}
-	if err == nil {
-		if err = decoder.Decode(&second); errors.Is(err, io.EOF) || err == nil && second.Content[0].Tag == "!!null" {
-			r := reader{name: name}
-			r.plan.Shared, err = r.settings(document.Content[0], true)
-			return r.plan, err
-		} else if err == nil {
-			return Plan{}, fmt.Errorf("%s:%d: a second document; list more groups of settings under %s", name, second.Line, groupsKey)
-		}
+	if err != nil {
+		return Plan{}, notYAML(name, err)
 	}
-	return Plan{}, fmt.Errorf("%s is not YAML: %s; write each setting as \"name: value\", and indent with spaces",
+	err = decoder.Decode(&second)
+	if err != nil && !errors.Is(err, io.EOF) {
+		return Plan{}, notYAML(name, err)
+	}
+	if err == nil && second.Content[0].Tag != "!!null" {
+		return Plan{}, fmt.Errorf("%s:%d: a second document; list more groups of settings under %s", name, second.Line, groupsKey)
+	}
+	r := reader{name: name}
+	r.plan.Shared, err = r.settings(document.Content[0], true)
+	return r.plan, err
+}
+
+func notYAML(name string, err error) error {
+	return fmt.Errorf("%s is not YAML: %s; write each setting as \"name: value\", and indent with spaces",
 		name, strings.TrimPrefix(err.Error(), "yaml: "))
 }
 
@@ -72,7 +79,8 @@ func dealias(node *yaml.Node) *yaml.Node {
 
 // items takes a lone value as a list of one.
 func items(node *yaml.Node) []*yaml.Node {
-	if node = dealias(node); node.Kind == yaml.SequenceNode {
+	node = dealias(node)
+	if node.Kind == yaml.SequenceNode {
 		return node.Content
 	}
 	return []*yaml.Node{node}
@@ -143,7 +151,8 @@ func (r *reader) setting(values Values, key, value *yaml.Node, top bool) error {
 		if err := values.Add(setting.Name, dealias(item).Value, r.place(item)); err != nil {
 			return err
 		}
-		if r.values += len(values[setting.Name]) - before; r.values > maxValues {
+		r.values += len(values[setting.Name]) - before
+		if r.values > maxValues {
 			return fmt.Errorf("%s: the plan has over %d values", r.place(item), maxValues)
 		}
 	}

@@ -160,6 +160,7 @@ func (c *child) kill(cause error) {
 	c.process.kill()
 }
 
+// blame records why the process ends, unless that is already known.
 func (c *child) blame(cause error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()

@@ -156,3 +156,6 @@ func (l *locker) Close() error {
 }
 
 func (l *locker) Describe() map[string]string { return maps.Clone(l.facts) }
+
+// RunsInSubprocess makes the locker a lockimpl.Subprocess.
+func (*locker) RunsInSubprocess() {}

@@ -10,7 +10,7 @@ import (
 )
 
 // runWatchdog pings a quiet child, and kills one that hangs. It counts its own ticks,
-// so the time for which this process was itself suspended is not held against
+// so the time for which this process was itself suspended does not count against
 // the child.
 func (c *child) runWatchdog() {
 	tick := min(c.limits.start, c.limits.silence, c.limits.overdue) / 10
@@ -37,7 +37,7 @@ func (c *child) examine(elapsed time.Duration) error {
 	defer c.mu.Unlock()
 	c.clock += elapsed
 	quiet := c.clock - c.heard
-	if _, opening := c.calls[1]; opening || c.lastID == 0 {
+	if c.opening() || c.lastID == 0 {
 		if quiet > c.limits.start {
 			return fmt.Errorf("did not answer open in %s (is its output flushed after each line?)", c.limits.start)
 		}
@@ -57,6 +57,9 @@ func (c *child) examine(elapsed time.Duration) error {
 	return nil
 }
 
+// opening reports whether open, which is the first request, awaits its reply. It needs c.mu.
+func (c *child) opening() bool { return c.calls[1] != nil }
+
 // drain waits for the requests in flight, and reports those that were due before
 // it began and still have no reply. A trial is often shorter than the limits that
 // runWatchdog applies, so this is where most hangs are found.
@@ -67,7 +70,7 @@ func (c *child) drain() error {
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if _, opening := c.calls[1]; opening {
+	if c.opening() {
 		return nil // A crash has just started it, and it may be slow to start.
 	}
 	unanswered := map[string]int{}

@@ -25,13 +25,13 @@ func (l *locker) Acquire(ctx context.Context, key string, ttl time.Duration) (lo
 	switch {
 	case err == nil:
 		return lease{mutex}, nil
-	case holds[*redsync.ErrTaken](err) || holds[*redsync.ErrNodeTaken](err):
+	case wraps[*redsync.ErrTaken](err) || wraps[*redsync.ErrNodeTaken](err):
 		return nil, lockimpl.ErrBusy
 	case ctx.Err() != nil:
 		// redsync does not say why the attempts of an interrupted wait failed.
 		return nil, ctx.Err()
 	case errors.Is(err, redsync.ErrFailed) || len(l.Clients) > 1:
-		// ErrFailed is left to mean a majority that came after the lease's end.
+		// Here ErrFailed can only mean a majority that came after the lease's end.
 		return nil, fmt.Errorf("%w: %w", lockimpl.ErrNoQuorum, err)
 	}
 	return nil, library.Outcome(err)
@@ -53,13 +53,13 @@ func (l lease) Release(ctx context.Context) error {
 	switch {
 	case released:
 		return nil
-	case holds[*redsync.RedisError](err):
+	case wraps[*redsync.RedisError](err):
 		return library.Outcome(err)
 	}
 	return lockimpl.ErrNotHeld
 }
 
-func holds[E error](err error) bool {
+func wraps[E error](err error) bool {
 	_, found := errors.AsType[E](err)
 	return found
 }

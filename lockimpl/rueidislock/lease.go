@@ -103,7 +103,7 @@ func (l *lease) Until() time.Time {
 
 func (l *lease) Lost() <-chan struct{} { return l.held.Done() }
 
-// Stall holds back this lease's commands. The instance's other clients go on.
+// Stall blocks this lease's commands. The instance's other clients go on.
 func (l *lease) Stall() (resume func()) {
 	thawed := make(chan struct{})
 	l.thawed.Store(&thawed)

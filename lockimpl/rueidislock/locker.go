@@ -114,7 +114,8 @@ func (l *locker) Close() error {
 		close(l.closed)
 	}
 	for _, s := range sessions {
-		if <-s.ready; s.err == nil {
+		<-s.ready
+		if s.err == nil {
 			s.locks.Close()
 		}
 	}

@@ -21,9 +21,9 @@ const (
 
 var errCrashed = errors.New("the holder has crashed")
 
-// tap stands between the library and its client. It tells each lease what the
-// library keeps to itself, its expiry and the result of its release, and holds
-// back the commands of a stalled or crashed holder.
+// tap stands between the library and its client. It tells each lease its expiry
+// and the result of its release, which the library does not report, and blocks
+// the commands of a stalled or crashed holder.
 type tap struct {
 	rueidis.Client
 	prefix string

@@ -15,7 +15,7 @@ import (
 // connections by default.
 const first, last = 10000, 32000
 
-// Set holds ports until it is closed or the process ends. A server can listen
+// Set keeps ports until Release is called or the process ends. A server can listen
 // on them, stop, and listen again, and no other Set takes them meanwhile. The
 // zero value is empty.
 type Set struct {

@@ -1,4 +1,0 @@
-package subprocess
-
-// RunsInSubprocess makes the locker a lockimpl.Subprocess.
-func (*locker) RunsInSubprocess() {}
