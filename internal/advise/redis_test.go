@@ -38,7 +38,6 @@ func onRedis(t *testing.T, changes settings, survive ...containers.FaultKind) (*
 }
 
 func TestOnRedisASlowDiskALongerTailAndAnotherFaultEachChangeTheAnswer(t *testing.T) {
-	t.Parallel()
 	for _, c := range []struct {
 		name    string
 		changes settings
@@ -79,7 +78,6 @@ func labOf(t *testing.T, adviser *Adviser, measure Measure) *lab {
 }
 
 func TestOnRedisPredictedOverrunsMatchMeasuredOnesAtThreeTTLs(t *testing.T) {
-	t.Parallel()
 	// Long work, so that a busy machine's delays are small beside it.
 	adviser, measure := onRedis(t, settings{"hold": "p50=400ms p99=2s max=3s"})
 	overruns := labOf(t, adviser, measure).overruns(&Advice{})
@@ -97,7 +95,6 @@ func TestOnRedisPredictedOverrunsMatchMeasuredOnesAtThreeTTLs(t *testing.T) {
 }
 
 func TestOnRedisTheDrillsCatchADesignWithoutItsCure(t *testing.T) {
-	t.Parallel()
 	adviser, measure := onRedis(t, settings{"hold": "4s", "rate": "5", "keys": "20", "skew": "0.1"})
 	adviser.load.Warmup = leastWarmup
 	l, lease := labOf(t, adviser, measure), Lease{TTL: 8 * time.Second}

@@ -76,7 +76,6 @@ func (a *Adviser) randomDrills(d Design, l Lease, source *rand.Rand) []experimen
 
 // For more timings: go test ./internal/advise -run RandomTimings -v -timeout 0 -seeds 20
 func TestOnRedisEachKindOfRecommendationSurvivesRandomTimings(t *testing.T) {
-	t.Parallel()
 	kinds := recommendable(t)
 	require.GreaterOrEqual(t, len(kinds), 12)
 	for seed := *firstSeed; seed < *firstSeed+*seeds; seed++ {
