@@ -16,7 +16,7 @@ const (
 	// always been used when a pause begins.
 	renewedTTL = 3 * time.Second
 	// leastNodeTimeout and leastTTL are far above the jitter of a scheduler.
-	leastNodeTimeout = 20 * time.Millisecond
+	leastNodeTimeout = lockimpl.DefaultNodeTimeout
 	leastTTL         = 50 * time.Millisecond
 	// longestBackoff is how late a waiter can be for a key that has expired.
 	longestBackoff = 64 * time.Millisecond

@@ -2,6 +2,7 @@ package advise
 
 import (
 	"context"
+	"slices"
 	"testing"
 	"time"
 
@@ -48,11 +49,14 @@ func TestOnRedisASlowDiskALongerTailAndAnotherFaultEachChangeTheAnswer(t *testin
 		{"slow disk", settings{"disk-latency": "500ms"}, nil, "lua/single fsync=off with a restart delay", false},
 		{"unchanged", nil, nil, "lua/single fsync=always", false},
 		{"longer tail", settings{"hold": "p50=1ms p99=200ms"}, nil, "lua/single fsync=always", true},
-		{"failover", nil, []containers.FaultKind{containers.Failover}, "redlock/independent fsync=always", false},
+		{"failover", settings{"rate": "20"}, []containers.FaultKind{containers.Failover}, "redlock/independent fsync=always", false},
 		{"frozen holder", nil, []containers.FaultKind{containers.Stall}, "lua/single fsync=always fence=on", false},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			t.Parallel()
+			// RedLock's node timeout is short, and the other cases would starve its nodes.
+			if !slices.Contains(c.more, containers.Failover) {
+				t.Parallel()
+			}
 			adviser, measure := onRedis(t, c.changes, append(c.more, containers.PowerLoss)...)
 			advice, err := adviser.Run(t.Context(), measure)
 			require.NoError(t, err)
