@@ -2,6 +2,7 @@ package bench
 
 import (
 	"context"
+	"runtime"
 	"runtime/metrics"
 	"syscall"
 	"time"
@@ -60,6 +61,16 @@ func (r *run) readCounters() reading {
 	return now
 }
 
+// countAllocations is exact, where runtime/metrics lags by hundreds. It stops the
+// world, so it is not for use during a load.
+func countAllocations(work func()) int64 {
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	work()
+	runtime.ReadMemStats(&after)
+	return int64(after.Mallocs - before.Mallocs)
+}
+
 // meter measures what the grants cost. Counts are taken over the whole run,
 // from and to a moment with nothing in flight, so that they divide exactly; CPU
 // is taken over the window.
@@ -85,9 +96,10 @@ func (m *meter) measureWindow(window context.Context) {
 // cannot be known.
 func (m *meter) cost() result.Cost {
 	r, last, start, end := m.run, m.run.readCounters(), m.windowStart, m.windowEnd
-	monitoring := r.profile.cost.times(r.availability.cycles.Load())
-	monitoring.serverCommands += r.availability.suspicion.commands.Load()
-	spent := last.minus(m.first.counters).minus(monitoring)
+	a := &r.availability
+	spent := last.minus(m.first.counters)
+	spent = spent.minus(r.profile.cost.times(a.cycles.Load()))
+	spent = spent.minus(a.suspicion.checkCost.times(a.suspicion.checks.Load()))
 	grants, _ := r.holdCounts()
 	perGrant := func(n int64) float64 { return stats.Ratio(float64(n), float64(grants)) }
 	cores := func(cpu time.Duration) float64 { return stats.Ratio(cpu.Seconds(), end.at.Sub(start.at).Seconds()) }

@@ -3,7 +3,6 @@ package bench
 import (
 	"context"
 	"fmt"
-	"runtime"
 	"slices"
 	"time"
 )
@@ -130,19 +129,23 @@ func (r *run) findFootprint() error {
 func (r *run) timeCycles() error {
 	p := &r.profile
 	first := r.readCounters()
-	var before, after runtime.MemStats // runtime/metrics would lag by hundreds of allocations
-	runtime.ReadMemStats(&before)
 	var times []time.Duration
-	for began := time.Now(); len(times) == 0 || len(times) < profileCycles && time.Since(began) < profileTime; {
-		start := time.Now()
-		if _, err := r.cycleUntilGranted(p.homes[0], r.Load.TTL, func(string) {}); err != nil {
-			return err
+	var err error
+	allocs := countAllocations(func() {
+		for began := time.Now(); err == nil && len(times) < profileCycles; {
+			start := time.Now()
+			_, err = r.cycleUntilGranted(p.homes[0], r.Load.TTL, func(string) {})
+			times = append(times, time.Since(start))
+			if time.Since(began) >= profileTime {
+				break
+			}
 		}
-		times = append(times, time.Since(start))
+	})
+	if err != nil {
+		return err
 	}
-	runtime.ReadMemStats(&after)
 	spent := r.readCounters().minus(first.counters)
-	spent.allocs = int64(after.Mallocs - before.Mallocs)
+	spent.allocs = allocs
 	spent.serverCommands -= int64(r.servers.Facts().Masters) // the first reading's own INFO
 	p.usual, p.cost = slices.Min(times), spent.each(int64(len(times)))
 	return nil

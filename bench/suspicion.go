@@ -30,8 +30,10 @@ type suspicion struct {
 	scout     chan error
 	scoutedAt time.Duration
 	// cleared is when the latest check that passed began.
-	cleared  time.Duration
-	commands atomic.Int64 // that the scout has sent
+	cleared time.Duration
+	// checks counts those that the scout has made, and checkCost is what each costs.
+	checks    atomic.Int64
+	checkCost counters
 }
 
 func (r *run) prepareSuspicion() {
@@ -42,6 +44,9 @@ func (r *run) prepareSuspicion() {
 			return i >= len(r.profile.slots) || inSlots(name, r.profile.slots[i])
 		}))
 	}
+	check := func() { _ = r.checkMasters() } // a failure shows again during the load
+	allocs := min(countAllocations(check), countAllocations(check))
+	s.checkCost = counters{allocs: allocs, serverCommands: int64(len(s.scoutKeys))}
 }
 
 // suspects looks for trouble, and reports whether there is or lately was any. Call
@@ -85,6 +90,7 @@ func (r *run) serversTroubledSince(now, slow time.Duration) time.Duration {
 		return s.cleared
 	case s.scout == nil && now-s.scoutedAt >= scoutPeriod && r.faults.inForce.Load() == 0:
 		s.scout, s.scoutedAt = make(chan error, 1), now
+		s.checks.Add(1)
 		go func(outcome chan<- error) { outcome <- r.checkMasters() }(s.scout)
 	}
 	return afterAll
@@ -97,7 +103,6 @@ func (r *run) checkMasters() error {
 	ctx, cancel := context.WithTimeout(r.ctx, grace)
 	defer cancel()
 	for i, key := range s.scoutKeys {
-		s.commands.Add(1)
 		if err := r.servers.Node(i+1).Del(ctx, key).Err(); err != nil {
 			return err
 		}

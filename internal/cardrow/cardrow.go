@@ -29,6 +29,10 @@ const (
 	Eviction     = "eviction"
 )
 
+// Probes are the rows that are also values of the probe setting, and so the columns of
+// the trade-off table. Each is named after its fault.
+var Probes = []string{Kill, PowerLoss, Failover, ClockJump}
+
 // Row is one row of a card.
 type Row struct{ ID, Title string }
 

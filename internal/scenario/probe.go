@@ -4,10 +4,12 @@ import (
 	"github.com/lockbench/lockbench/bench"
 	"github.com/lockbench/lockbench/bench/result"
 	"github.com/lockbench/lockbench/containers"
+	"github.com/lockbench/lockbench/internal/cardrow"
+	"github.com/lockbench/lockbench/internal/lists"
 )
 
 // ProbeFaults are the values of the probe setting. Each is also the id of its script.
-var ProbeFaults = []containers.FaultKind{containers.Kill, containers.PowerLoss, containers.Failover, containers.ClockJump}
+var ProbeFaults = lists.Map(cardrow.Probes, func(id string) containers.FaultKind { return containers.FaultKind(id) })
 
 // Probe returns the trial that strikes one of ProbeFaults at the worst moments. A
 // client has just got the lock, on a bare majority if it spans nodes; the fault

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/lockbench/lockbench/bench/result"
+	"github.com/lockbench/lockbench/internal/cardrow"
 	"github.com/lockbench/lockbench/internal/lists"
 	"github.com/lockbench/lockbench/internal/wording"
 )
@@ -17,7 +18,7 @@ func (t TradeOff) TimingNotes() (notes []string) {
 		result.Timing
 		row string
 	}
-	for i, fault := range ProbeFaults {
+	for i, fault := range cardrow.Probes {
 		var plays []play
 		for _, row := range lists.Filter(t.Rows, func(r TradeOffRow) bool { return r.Probes[i] != nil }) {
 			for _, timing := range row.Probes[i].Timings {

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/lockbench/lockbench/bench/result"
+	"github.com/lockbench/lockbench/internal/cardrow"
 	"github.com/lockbench/lockbench/internal/label"
 	"github.com/lockbench/lockbench/internal/lists"
 )
@@ -13,7 +14,7 @@ func TestTimingNotesSayWhichTimingBrokeWhichRow(t *testing.T) {
 	row := func(fsync string, timings ...result.Timing) TradeOffRow {
 		checks := lists.Map(timings, func(timing result.Timing) result.Check { return result.Check{Met: true, Timing: timing} })
 		trial := &result.Trial{Checks: append(checks, result.Check{Claim: "oversold=0", Met: true})}
-		probes := make([]*Safety, len(ProbeFaults))
+		probes := make([]*Safety, len(cardrow.Probes))
 		probes[0] = new(SafetyOf(trial, trial))
 		return TradeOffRow{Label: label.Label{Place: "lua/sentinel", Fsync: fsync}, Probes: probes}
 	}

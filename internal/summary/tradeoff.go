@@ -6,14 +6,11 @@ import (
 
 	"github.com/lockbench/lockbench/bench/result"
 	"github.com/lockbench/lockbench/containers"
+	"github.com/lockbench/lockbench/internal/cardrow"
 	"github.com/lockbench/lockbench/internal/label"
 	"github.com/lockbench/lockbench/internal/lists"
-	"github.com/lockbench/lockbench/internal/scenario"
 	"github.com/lockbench/lockbench/internal/wording"
 )
-
-// ProbeFaults are the trade-off table's columns: the variants of ProbeScenario.
-var ProbeFaults = lists.Map(scenario.ProbeFaults, func(kind containers.FaultKind) string { return string(kind) })
 
 // FaultName is a kind of fault as reports call it: "kill", "clock-jump (emulated)".
 func FaultName(kind string) string {
@@ -34,12 +31,12 @@ type TradeOffRow struct {
 	// settings in which it departs from the other rows'.
 	Speed *Group
 	Load  string
-	// Probes follow ProbeFaults, with nil where none ran.
+	// Probes follow cardrow.Probes, with nil where none ran.
 	Probes []*Safety
 }
 
 func (g *Group) probe() bool {
-	return g.Params.Scenario == result.ProbeScenario && slices.Contains(ProbeFaults, g.Params.Variant)
+	return g.Params.Scenario == result.ProbeScenario && slices.Contains(cardrow.Probes, g.Params.Variant)
 }
 
 var (
@@ -77,7 +74,7 @@ func tradeOff(groups []*Group) TradeOff {
 		design := probes[0].design()
 		row := TradeOffRow{Label: label.Of(design)}
 		row.Label.Rest = label.Spell(design, inRows)
-		for _, fault := range ProbeFaults {
+		for _, fault := range cardrow.Probes {
 			row.Probes = append(row.Probes, safetyOfGroups(lists.Filter(probes, func(g *Group) bool { return g.Params.Variant == fault })))
 		}
 		if best := speedsOf(design, candidates); len(best) > 0 {
@@ -140,7 +137,7 @@ func speedsOf(design result.Params, loads []*Group) []*Group {
 // findings says, for each fault, how many designs it broke.
 func (t TradeOff) findings() []Finding {
 	var parts []string
-	for i, fault := range ProbeFaults {
+	for i, fault := range cardrow.Probes {
 		probed := lists.Filter(t.Rows, func(r TradeOffRow) bool { return r.Probes[i] != nil })
 		broken := lists.Filter(probed, func(r TradeOffRow) bool { return r.Probes[i].Verdict == result.Violated })
 		unjudged := lists.Filter(probed, func(r TradeOffRow) bool {

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/lockbench/lockbench/bench/result"
+	"github.com/lockbench/lockbench/internal/cardrow"
 	"github.com/lockbench/lockbench/internal/lists"
 	"github.com/lockbench/lockbench/internal/metric"
 	"github.com/lockbench/lockbench/internal/summary"
@@ -124,7 +125,7 @@ func TradeOff(t summary.TradeOff) []Table {
 		words("fsync", func(r row) Cell { return Cell{Text: r.Label.Fsync} }),
 		speed(rateColumn), speed(rangeColumn), p99,
 	}
-	for i, fault := range summary.ProbeFaults {
+	for i, fault := range cardrow.Probes {
 		columns = append(columns, words(fault, func(r row) Cell {
 			if r.Probes[i] == nil {
 				return Cell{Text: absent}
