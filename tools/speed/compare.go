@@ -111,7 +111,7 @@ func (s *suite) compare(c comparison) (string, error) {
 		slices.Reverse(entrants)
 		return nil
 	}
-	fastestFirst := func(a, b *entrant) int { return cmp.Compare(result.Median(b.rates), result.Median(a.rates)) }
+	fastestFirst := func(a, b *entrant) int { return cmp.Compare(stats.Median(b.rates), stats.Median(a.rates)) }
 	var rivals []*entrant
 	for _, rival := range c.rivals {
 		rivals = append(rivals, &entrant{side: rival})
