@@ -3,8 +3,10 @@ package result
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
+	"github.com/lockbench/lockbench/internal/cardrow"
 	"github.com/lockbench/lockbench/internal/lists"
 	"github.com/lockbench/lockbench/internal/wording"
 )
@@ -54,10 +56,19 @@ func (r *Results) Outcome() Outcome {
 	for i := range r.Trials {
 		worst = max(worst, r.Trials[i].Outcome())
 	}
+	if slices.ContainsFunc(r.Skipped, r.leavesCardUntested) {
+		worst = max(worst, Undecided)
+	}
 	for _, search := range r.Searches() {
 		worst = max(worst, search.Outcome())
 	}
 	return worst
+}
+
+// leavesCardUntested reports whether a lock has a card on which even exclusion was skipped.
+func (r *Results) leavesCardUntested(skip Skip) bool {
+	return skip.Params.OnCard() && skip.Params.Variant == cardrow.Excludes &&
+		slices.ContainsFunc(r.Trials, func(t Trial) bool { return t.Params.Name == skip.Params.Name })
 }
 
 // Surprise says how the trial departed from what was expected of it. It is

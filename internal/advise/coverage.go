@@ -8,8 +8,16 @@ import (
 	"github.com/lockbench/lockbench/internal/wording"
 )
 
-// neverTried are the faults that Demands cannot ask to survive.
-var neverTried = Fact{Name: "other faults", Value: "pause, partition, lost-reply, evict, switchover and reshard were not tried, nor were two faults at once"}
+// neverTried names the server faults that Demands cannot ask to survive.
+func neverTried() Fact {
+	var names []string
+	for _, kind := range containers.FaultKinds() {
+		if !slices.Contains(Faults, kind) && kind != containers.Crash {
+			names = append(names, string(kind))
+		}
+	}
+	return Fact{Name: "other faults", Value: wording.List(names, len(names)) + " were not tried, nor were two faults at once"}
+}
 
 // coverage lists every fault, as one that the choice survives or one that it may not.
 func (a *Adviser) coverage(c *Choice) (survives, uncovered []Fact) {
@@ -28,7 +36,7 @@ func (a *Adviser) coverage(c *Choice) (survives, uncovered []Fact) {
 	if why := a.lostDisk(c); why != "" {
 		uncovered = append(uncovered, Fact{Name: "a lost disk", Value: why})
 	}
-	return survives, append(uncovered, neverTried)
+	return survives, append(uncovered, neverTried())
 }
 
 // lostDisk says what harm an empty replacement does to a design that relies on
@@ -48,9 +56,9 @@ func (a *Adviser) survival(fault containers.FaultKind, c *Choice) string {
 	d := c.Design
 	switch fault {
 	case containers.Stall:
-		return "a rival gets the key when the frozen holder's lease ends, and fencing refuses the late write"
+		return "a rival gets the key when the frozen holder's lease ends, and the late write is fenced off or not made"
 	case containers.ClockJump:
-		return "a rival gets the key early, and fencing refuses the first holder's write"
+		return "a rival gets the key early, and the first holder's write is fenced off or not made"
 	}
 	drills := a.drills(fault, d, c.Lease)
 	var outageMS float64

@@ -100,12 +100,15 @@ func (v view) lostOn(master *Server, loss containers.Loss) containers.LostKeys {
 func (p *Poller) replaced(n *Server, log *nodeLog, state admin.Info) Change {
 	c, loss := newChange(ChangeRestart, n, log.lastAt, n.Addr+" was restarted, and may have lost keys."), containers.LossWrite
 	settings := p.settings
+	syncsEveryWrite := settings["appendonly"] == "yes" && settings["appendfsync"] == "always" && settings["no-appendfsync-on-rewrite"] == "no"
+	stillLoading := state["loading"] == "1"
+	keptItsFile := stillLoading || state.Number("aof_current_size") >= log.last.Number("aof_current_size")
 	switch {
 	case state.Number("uptime_in_seconds") > time.Since(log.lastAt).Seconds()+2:
 		c.Kind, loss = ChangeFailover, containers.LossFailover
 		c.Evidence = n.Addr + " now leads to another server, which may lack keys."
-	case settings["appendonly"] == "yes" && settings["appendfsync"] == "always":
-		c.Evidence = n.Addr + " was restarted, and had synced every write."
+	case syncsEveryWrite && keptItsFile:
+		c.Evidence = n.Addr + " was restarted with its append-only file, to which it syncs every write."
 		return c
 	}
 	lost := p.view.lostOn(n, loss)

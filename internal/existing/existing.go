@@ -142,7 +142,7 @@ func (s *Survey) facts(ctx context.Context) (containers.Facts, error) {
 func commonSettings(ctx context.Context, masters []*Server) map[string]string {
 	var common map[string]string
 	for i, master := range masters {
-		read := master.Settings(ctx, "appendonly", "appendfsync", "save", "maxmemory", "maxmemory-policy")
+		read := master.Settings(ctx, "appendonly", "appendfsync", "no-appendfsync-on-rewrite", "save", "maxmemory", "maxmemory-policy")
 		if i == 0 {
 			common = read
 		}

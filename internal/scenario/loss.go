@@ -2,6 +2,7 @@ package scenario
 
 import (
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/lockbench/lockbench/containers"
@@ -57,7 +58,13 @@ func failover(v votes) script {
 		if err := errors.Join(cut.Heal(), election.Heal()); err != nil {
 			return err
 		}
-		return d.contest("a lagging replica is elected", voters[0])
+		if err := d.contest("a lagging replica is elected", voters[0]); err != nil {
+			return err
+		}
+		if d.Servers.Facts().Masters > 1 {
+			return d.unaimed(containers.Failover)
+		}
+		return nil
 	}}
 }
 
@@ -101,6 +108,17 @@ func eviction(policy string) script {
 		if err := errors.Join(err, pressure.Heal()); err != nil {
 			return err
 		}
-		return d.challenge(d.rival, d.holder)
+		if err := d.challenge(d.rival, d.holder); err != nil {
+			return err
+		}
+		return d.unaimed(containers.Evict)
 	}}
+}
+
+// unaimed returns an error if the lock held, but the fault may have missed its key.
+func (d *director) unaimed(kind containers.FaultKind) error {
+	if len(d.keys) > 0 || d.breached() {
+		return nil
+	}
+	return fmt.Errorf("%w, so the %s could not be aimed at it", errNoKey, kind)
 }

@@ -205,3 +205,22 @@ func TestAKillUnderEverySecIsNotHeldWithoutTheWatcher(t *testing.T) {
 		}
 	}
 }
+
+// hiddenName is a sound lock whose one key is on the last master of a cluster, under
+// a name that lockbench does not know.
+type hiddenName struct{ lockimpl.Locker }
+
+func (l hiddenName) Acquire(ctx context.Context, key string, ttl time.Duration) (lockimpl.Lease, error) {
+	return l.Locker.Acquire(ctx, fmt.Sprintf("{a}%x", key), ttl)
+}
+
+func TestAFailoverThatCannotBeAimedIsNotHeld(t *testing.T) {
+	t.Parallel()
+	subject := scenario.Subject{Open: func(ctx context.Context, target lockimpl.Target) (lockimpl.Locker, error) {
+		locker, err := lockimpl.Config{Algorithm: lockimpl.Lua}.Open(ctx, target)
+		return hiddenName{locker}, err
+	}}
+	got := probe(t, subject, containers.Failover, containers.Config{Topology: lockimpl.Cluster, Fsync: containers.FsyncOff})
+	assert.Equal(t, result.Inconclusive, got.Verdict)
+	assert.Contains(t, got.Error, "could not be aimed")
+}

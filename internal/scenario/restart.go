@@ -78,7 +78,7 @@ func (r restarts) untried() error {
 	facts := r.Servers.Facts()
 	switch {
 	case len(r.keys) == 0 && (facts.Masters > 1 || r.fsync() == containers.FsyncEverySec):
-		return fmt.Errorf("%w, so the %s could not be aimed at it", errNoKey, r.kind)
+		return r.unaimed(r.kind)
 	case facts.Masters == 1 && facts.Replicas > 1:
 		// That is Sentinel. A master of a cluster refuses writes for 2 s after it starts.
 		return errors.New("one timing cannot be set up: a master that restarts while Sentinel promotes one replica " +

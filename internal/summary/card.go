@@ -105,6 +105,9 @@ func (c Card) Conclusion() (string, result.Outcome) {
 	part := func(mark result.Mark, what string) string {
 		return wording.When(count(mark) > 0, fmt.Sprint(count(mark), " ", what))
 	}
+	if count(result.MarkNotApplicable) == len(c.Contract) {
+		return c.Title + ": no check could run here; choose a topology that the lock supports.", result.Undecided
+	}
 	return c.Title + ": " + wording.Join(", ",
 			part(result.MarkFail, "failed"), part(result.MarkUnchecked, "could not be checked"), part(result.MarkPass, "passed"), part(result.MarkNotApplicable, "n/a")) + ".",
 		slices.Max(lists.Map(c.Contract, func(l Line) result.Outcome { return l.Mark.Outcome() }))

@@ -3,6 +3,8 @@ package summary
 import (
 	"testing"
 
+	"github.com/stretchr/testify/assert"
+
 	"github.com/lockbench/lockbench/bench/result"
 	"github.com/lockbench/lockbench/internal/cardrow"
 )
@@ -19,4 +21,17 @@ func TestARowThatNeverRanIsNoPass(t *testing.T) {
 	if got, outcome := Cards(&results)[0].Conclusion(); got != want || outcome != result.Undecided {
 		t.Errorf("%q and outcome %d, want %q and undecided", got, outcome, want)
 	}
+}
+
+func TestACardWithNoCheckOfTheContractIsUndecided(t *testing.T) {
+	row := func(scenario, id string) result.Params {
+		return result.Params{Name: "mine", Scenario: scenario, Variant: id}
+	}
+	results := &result.Results{Planned: 1, Trials: []result.Trial{{Params: row(result.FaultScenario, cardrow.Failover), Verdict: result.Held}}}
+	for _, check := range cardrow.Contract {
+		results.Skipped = append(results.Skipped, result.Skip{Params: row(result.ContractScenario, check.ID), Reason: "it needs Sentinel"})
+	}
+	_, outcome := Cards(results)[0].Conclusion()
+	assert.Equal(t, result.Undecided, outcome)
+	assert.Equal(t, result.Undecided, results.Outcome())
 }
