@@ -61,10 +61,23 @@ func (e engine) sweep(ctx context.Context, label string, chosen func(labels map[
 	for _, n := range networks.Items {
 		if chosen(n.Labels) {
 			_, err := e.api.NetworkRemove(ctx, n.ID, client.NetworkRemoveOptions{})
-			s.note("network "+n.Name, err)
+			if !e.miscounts(ctx, n.ID, err) {
+				s.note("network "+n.Name, err)
+			}
 		}
 	}
 	return s.removed, errors.Join(s.err, volumesErr, networksErr)
+}
+
+// miscounts reports whether the engine refuses to remove a network that is empty.
+// Docker 20.10 can lose count of a network's containers, and only its restart mends
+// that. Nothing runs there any more, so it is no reason to fail a trial.
+func (e engine) miscounts(ctx context.Context, id string, refusal error) bool {
+	if refusal == nil || !strings.Contains(refusal.Error(), "has active endpoints") {
+		return false
+	}
+	inspected, err := e.api.NetworkInspect(ctx, id, client.NetworkInspectOptions{})
+	return err == nil && len(inspected.Network.Containers) == 0
 }
 
 // sweeper collects the outcomes of removals.
