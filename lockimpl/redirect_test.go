@@ -2,6 +2,7 @@ package lockimpl_test
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"net"
@@ -189,9 +190,11 @@ func TestALockLeavesAnOldPrimaryThatStillTakesWrites(t *testing.T) {
 	defer locker.Close()
 	redistest.Await(t, "the Sentinel fails over", func() bool { return sentinel.Admin.Do(ctx, "SENTINEL", "FAILOVER", "m").Err() == nil })
 	redistest.Await(t, "the lock uses the new primary", func() bool {
-		require.NoError(t, cycle(ctx, locker, "k"))
+		// A forced failover loses the writes around it, so a cycle here may fail or leave its key.
+		_ = cycle(ctx, locker, rand.Text())
 		return strings.Contains(next.Admin.Info(ctx, "commandstats").Val(), "cmdstat_evalsha")
 	})
+	require.NoError(t, cycle(ctx, locker, "k"))
 	require.True(t, redistest.IsMaster(t, old.Admin))
 }
 
