@@ -35,11 +35,8 @@ func (r *run) warn(text string) {
 
 // reportRemarks needs the faults to have been reported.
 func (r *run) reportRemarks(out *result.Trial) {
-	if r.profile.works && r.profile.empty() && out.Violations == 0 {
-		r.remarkOnMissingKeys()
-	}
-	if r.profile.works && r.profile.empty() && r.profile.cost.commands > 0 && out.Violations > 0 {
-		r.warn("no server had a key with the lock's name in it, so no violation can be put down to a lost key")
+	if r.profile.works && r.profile.empty() {
+		r.remarkOnMissingKeys(out.Violations > 0)
 	}
 	if voter, ok := r.instances[0].Locker.(interface{ Votes() int }); ok && voter.Votes() == 1 {
 		r.doubt("redlock had one master to vote, which makes it a single-node lock; give it three or more")
@@ -55,11 +52,16 @@ func (r *run) reportRemarks(out *result.Trial) {
 }
 
 // remarkOnMissingKeys is for a lock that had no key under the name that it was given.
-func (r *run) remarkOnMissingKeys() {
+func (r *run) remarkOnMissingKeys(violated bool) {
 	const seen, fix = "no server had a key with the lock's name in it", "keep the given key in the name of every key"
 	disturbed := r.servers.RTT() > 0 || len(r.witnesses.holders) > 0
+	sentCommands := r.profile.cost.commands > 0
 	switch {
-	case r.profile.cost.commands == 0:
+	case violated:
+		if sentCommands {
+			r.warn(seen + ", so no violation can be put down to a lost key")
+		}
+	case !sentCommands:
 		r.doubt(seen + ", and it was seen to send no command, so nothing shows that it keeps another host out; " + fix)
 	case disturbed:
 		r.doubt(seen + ", so nothing shows that rtt or a fault reached it; " + fix)

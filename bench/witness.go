@@ -90,8 +90,8 @@ func (w *witness) Try(ctx context.Context) error {
 	return w.Actor.Try(ctx)
 }
 
-// try calls the lock once.
-func (w *witness) try(limit time.Duration) error {
+// tryWithin calls the lock once.
+func (w *witness) tryWithin(limit time.Duration) error {
 	ctx, cancel := context.WithTimeout(w.client.run.ctx, limit)
 	defer cancel()
 	return w.Try(ctx)

@@ -86,7 +86,7 @@ func (f *faultWitnesses) oppose(holder, rival *witness) {
 		if healed {
 			giveUp = min(giveUp, r.now()+reconnectTime+refusals*r.profile.patience())
 		}
-		err := rival.try(r.profile.patience())
+		err := rival.tryWithin(r.profile.patience())
 		if err == nil {
 			break
 		}
@@ -151,7 +151,7 @@ func (r *run) witnessStall(key int) (stop func()) {
 	resumed := make(chan struct{})
 	r.witnesses.working.Go(r.abortOnPanic(func() {
 		rival := r.newWitness(1, r.witnesses.rival, key, r.Load.TTL)
-		for !isClosed(resumed) && rival.try(r.profile.patience()) != nil {
+		for !isClosed(resumed) && rival.tryWithin(r.profile.patience()) != nil {
 			time.Sleep(pollPeriod)
 		}
 		rival.leave(rival.intruded())
