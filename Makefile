@@ -25,7 +25,7 @@ bench-check: server
 
 speed: build server
 	go build -C tools -o ../bin/ ./speed
-	bin/speed $(ARGS)
+	$(if $(LOCKBENCH_TEST_POSTGRES),,$(if $(shell command -v pg_virtualenv),.ci/with-postgres)) bin/speed $(ARGS)
 
 test: server
 	LOCKBENCH_IMAGE=host go test $(TEST_FLAGS) ./...

@@ -3,6 +3,7 @@ package bench
 import (
 	"context"
 	"fmt"
+	"sync"
 	"time"
 
 	"github.com/lockbench/lockbench/containers"
@@ -22,7 +23,10 @@ type Actor struct {
 // Acquire waits for the lock, as under a load, for up to the load's timeout.
 func (a *Actor) Acquire() error {
 	c := a.client
-	return a.ask(func(now time.Duration) error { return c.acquire(now, now+c.run.Load.Timeout) })
+	return a.ask(func(now time.Duration) error {
+		deadline := now + c.run.Load.Timeout
+		return c.acquire(c.run.acquiring.at(deadline, &c.acquiring), now, deadline)
+	})
 }
 
 // Try calls the lock once, with ctx.
@@ -41,6 +45,7 @@ func (a *Actor) ask(acquire func(now time.Duration) error) error {
 		c.giveUp()
 		return err
 	}
+	c.begin()
 	a.holding, a.sawGoodLease = true, false
 	return nil
 }
@@ -69,6 +74,17 @@ func (a *Actor) Release() error { return a.release(a.client.lease) }
 func (a *Actor) ReleaseWith(ctx context.Context) error {
 	lease := a.client.lease
 	return a.release(lockimpl.ReleaseFunc(func(context.Context) error { return lease.Release(ctx) }))
+}
+
+// ReleaseThen is Release, and calls next as soon as the lock is released. That is
+// before the commit, if the load commits after the release.
+func (a *Actor) ReleaseThen(next func()) error {
+	next = sync.OnceFunc(next)
+	a.client.beforeLateCommit = next
+	err := a.Release()
+	a.client.beforeLateCommit = nil
+	next()
+	return err
 }
 
 func (a *Actor) release(lease lockimpl.Lease) error {

@@ -82,7 +82,7 @@ func newMonitor(in *instance, home int) *monitor {
 // prepareAvailability makes no monitors for a script that has not asked for them.
 func (r *run) prepareAvailability() {
 	a := &r.availability
-	if r.Script != nil && !r.MeasureAvailability {
+	if r.Script != nil && !r.MeasureAvailability || !r.locks() {
 		return
 	}
 	r.prepareSuspicion()

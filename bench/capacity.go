@@ -20,6 +20,9 @@ func SeekCapacity(ctx context.Context, trial Trial, step func(result.Trial) erro
 	if trial.Assess == nil {
 		return result.Trial{}, errors.New("a capacity search needs an objective: set Assess")
 	}
+	if len(trial.Load.Stages) > 0 {
+		return result.Trial{}, errors.New("a capacity search chooses the rate: leave Stages empty")
+	}
 	// Faults change which node is the master, so then each step needs fresh servers.
 	if trial.Deploy != nil && trial.On == nil && len(trial.Faults) == 0 {
 		servers, err := trial.Deploy(ctx)

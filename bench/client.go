@@ -12,7 +12,6 @@ import (
 	"github.com/lockbench/lockbench/internal/alarm"
 	"github.com/lockbench/lockbench/internal/check"
 	"github.com/lockbench/lockbench/lockimpl"
-	"github.com/lockbench/lockbench/workloads"
 )
 
 // yieldEvery is how often a holder of a shared key lets others run although it
@@ -32,17 +31,19 @@ type client struct {
 	alarm        alarm.Alarm
 
 	acquiring, releasing deadline
+	till
+	basket
 
 	// The request in progress.
 	checked  check.Request
 	key      int
+	asked    time.Duration // start of the attempt that was granted
 	lease    lockimpl.Lease
 	expiring lockimpl.Expiring // nil if the lease does not know its end
 	lost     <-chan struct{}
 	fence    uint64
 	frozen   atomic.Bool // by a stall
 	rivals   bool        // others wanted the key when it was granted
-	sale     workloads.Sale
 	sample   sample
 
 	journal journal
@@ -60,6 +61,8 @@ func newClient(r *run, index int, in *instance) *client {
 		checked: check.Request{Client: index + 1, Instance: in.number},
 		journal: journal{recorder: r.recorder, client: index},
 	}
+	c.store, c.lateCommits = r.shop.store, r.shop.lateCommits
+	c.setKeysPerRequest(1)
 	c.unansweredSince.Store(int64(afterAll))
 	return c
 }
@@ -67,25 +70,49 @@ func newClient(r *run, index int, in *instance) *client {
 // cycle serves one request that arrived at a time and starts now, and returns
 // when it ended. lag is negative if there is none to record.
 func (c *client) cycle(arrived, now, lag time.Duration) time.Duration {
+	switch {
+	case c.run.shop.decrementer != nil:
+		return c.cycleLockless(arrived, now, lag)
+	case len(c.parts) > 0:
+		return c.cycleSeveral(arrived, now, lag)
+	}
 	load := &c.run.Load
 	key, work := c.run.picker.Pick(c.index, c.work), load.Hold.Sample(c.work)
 	c.request(key, arrived, now, lag)
-	if c.acquire(now, arrived+load.Timeout) != nil {
+	deadline := arrived + load.Timeout
+	if c.acquire(c.run.acquiring.at(deadline, &c.acquiring), now, deadline) != nil {
 		return c.giveUp()
 	}
+	c.begin()
+	return c.finish(work, c.lost)
+}
+
+// finish works, unless there is nothing to sell, and then sells and releases.
+func (c *client) finish(work time.Duration, lost <-chan struct{}) time.Duration {
 	switch {
-	case work > 0:
-		c.holdUntil(c.sample.at+work, c.lost)
-	case !load.Keys.Own && !c.sample.violation && (c.rivals || c.opened.Load()%yieldEvery == 1):
+	case work > 0 && c.sale != nil:
+		c.holdUntil(c.workStart()+work, lost)
+	case !c.run.Load.Keys.Own && !c.sample.violation && (c.rivals || c.opened.Load()%yieldEvery == 1):
 		// A hold of no time would end before a rival's grant could be seen.
 		runtime.Gosched()
 	}
 	sell := c.stillHolds()
+	for _, part := range c.parts {
+		sell = sell && part.stillHolds()
+	}
 	if strike := c.run.faults.takeOffer(); strike != nil && strike.hit(c) {
 		return c.run.now()
 	}
-	now, _ = c.release(sell, c.lease)
+	now, _ := c.release(sell && c.saleIsOpen(c.sample.at), c.lease)
 	return now
+}
+
+// workStart is when the stock had been read, which in memory is at the grant.
+func (c *client) workStart() time.Duration {
+	if c.run.Store == nil {
+		return c.sample.at
+	}
+	return c.run.now()
 }
 
 // holdUntil keeps the lock until t, or until lost is closed. It is cut short when
@@ -117,10 +144,10 @@ func (c *client) request(key int, arrived, now, lag time.Duration) {
 	}
 }
 
-// acquire makes attempts until one is granted, and else returns the last error.
-func (c *client) acquire(now, deadline time.Duration) error {
+// acquire makes attempts until one is granted, and else returns the last error. ctx
+// ends at about the deadline, if not before.
+func (c *client) acquire(ctx context.Context, now, deadline time.Duration) error {
 	r := c.run
-	ctx := r.acquiring.at(deadline, &c.acquiring)
 	for n := 1; ; n++ {
 		err := c.attempt(ctx, now)
 		if err == nil {
@@ -131,7 +158,7 @@ func (c *client) acquire(now, deadline time.Duration) error {
 		if !errors.Is(err, lockimpl.ErrBusy) {
 			n = min(n, 3)
 		}
-		if !c.sleepUntil(min(r.now()+r.Load.Delay(n, c.jitter), deadline), nil) {
+		if !c.sleepUntil(min(r.now()+r.Load.Delay(n, c.jitter), deadline), ctx.Done()) {
 			return err
 		}
 		now = r.now()
@@ -146,11 +173,13 @@ func (c *client) attempt(ctx context.Context, now time.Duration) error {
 	r := c.run
 	lease, err := acquireOnce(ctx, c.instance, r.keys.names[c.key], c.ttl)
 	if err != nil {
-		c.countFailure(err, now)
+		if !errors.Is(err, context.Canceled) || !errors.Is(context.Cause(ctx), errKeyLost) {
+			c.countFailure(err, now)
+		}
 		return err
 	}
 	c.unansweredSince.Store(int64(afterAll))
-	c.lease, c.lost = lease, nil
+	c.lease, c.lost, c.asked = lease, nil, now
 	if c.frozen.Load() {
 		c.frozen.Store(false)
 	}
@@ -168,7 +197,6 @@ func (c *client) attempt(ctx context.Context, now time.Duration) error {
 	seen := r.checker.Grant(&c.checked, now, c, c.fence)
 	c.opened.Add(1)
 	c.sample.at, c.sample.granted, c.sample.violation, c.rivals = seen.At, true, seen.Violation, seen.Rivals
-	c.sale = r.stock.Begin(c.key, c.fence)
 	if !c.checked.Witness {
 		r.faults.noteGrant(c.key, seen.At)
 		r.noteAvailable(c.instance, c.key, seen.At)
@@ -192,7 +220,7 @@ func (c *client) countFailure(err error, asked time.Duration) {
 		attempts.Busy++
 		return
 	}
-	c.journal.lastError = err
+	c.noteError(err)
 	var network net.Error
 	switch {
 	case errors.Is(err, lockimpl.ErrNoQuorum):
@@ -206,84 +234,28 @@ func (c *client) countFailure(err error, asked time.Duration) {
 	}
 }
 
+func (c *client) noteError(err error) {
+	c.journal.lastError = err
+	if !c.checked.Witness {
+		c.run.failures.Add(1)
+	}
+}
+
 func (c *client) giveUp() time.Duration {
+	c.stopWanting()
+	return c.recordGivingUp()
+}
+
+func (c *client) stopWanting() {
 	c.unansweredSince.Store(int64(afterAll))
 	c.run.checker.GiveUp(&c.checked)
+}
+
+func (c *client) recordGivingUp() time.Duration {
 	c.sample.at = c.run.now()
 	if c.run.ctx.Err() == nil && c.sample.at >= 0 {
 		c.journal.attempts.GaveUp++
 		c.journal.add(&c.sample)
 	}
 	return c.sample.at
-}
-
-// stillHolds is the holder's last look at its lease before it writes.
-func (c *client) stillHolds() bool {
-	if c.lost != nil && isClosed(c.lost) {
-		c.journal.leasesLost++
-		return false
-	}
-	return true
-}
-
-// release ends the hold by releasing lease, and returns when that did.
-func (c *client) release(sell bool, lease lockimpl.Lease) (time.Duration, error) {
-	if sell && !c.sale.Commit() {
-		c.journal.fencedOff++
-	}
-	ended := c.end()
-	err := releaseOnce(c.run.releasing.at(ended+releaseTimeout, &c.releasing), lease)
-	notHeld := err != nil && errors.Is(err, lockimpl.ErrNotHeld)
-	now := c.run.checker.Released(&c.checked, !notHeld)
-	switch {
-	case err == nil:
-	case errors.Is(err, lockimpl.ErrBroken):
-		c.run.abort(err)
-	case now < 0: // in the warm-up
-	case notHeld:
-		c.journal.attempts.NotHeld++
-	default:
-		c.journal.attempts.ReleaseFailed++
-		c.journal.lastError = err
-	}
-	c.sample.release = now - ended
-	c.journal.add(&c.sample)
-	return now, err
-}
-
-func (c *client) end() time.Duration {
-	ended, contended := c.run.checker.End(&c.checked)
-	c.closed.Add(1)
-	if contended {
-		c.journal.contended++
-	}
-	c.sample.hold = ended - c.sample.at
-	return ended
-}
-
-// crash ends the hold with no sale and no release.
-func (c *client) crash() {
-	c.end()
-	if lease, ok := c.lease.(lockimpl.Faultable); ok {
-		c.instance.noteStopped(c.run.now() + overdue)
-		lease.Crash()
-	}
-	c.run.checker.Released(&c.checked, false)
-	c.sample.release = -1
-	c.journal.add(&c.sample)
-}
-
-// stall freezes whatever works for the holder in the background.
-func (c *client) stall() (resume func()) {
-	c.frozen.Store(true)
-	lease, ok := c.lease.(lockimpl.Faultable)
-	if !ok {
-		return func() {}
-	}
-	c.instance.noteStopped(afterAll)
-	thaw := lease.Stall()
-	return func() {
-		thaw()
-		c.instance.noteStopped(c.run.now())
-	}
 }

@@ -48,6 +48,13 @@ func (l *faultLog) add(fault Fault, now time.Duration) *faultEntry {
 	return e
 }
 
+// count is how many faults have struck, or were due to.
+func (l *faultLog) count() int {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return len(l.entries)
+}
+
 // miss records why the fault did not take effect.
 func (e *faultEntry) miss(why string) {
 	e.log.mu.Lock()

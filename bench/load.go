@@ -14,30 +14,35 @@ func (r *run) driveLoad(meter *meter) {
 	load := r.Load
 	window, endWindow := context.WithDeadline(r.ctx, r.epoch.Add(load.Duration))
 	defer endWindow()
+	defer r.reportProgress()()
 	var around sync.WaitGroup
 	around.Go(func() { meter.measureWindow(window) })
 	around.Go(func() { r.strikeOnSchedule(window) })
 
 	var clients sync.WaitGroup
-	if load.Rate > 0 {
+	if load.Open() {
 		arrivals := make(chan arrival)
 		clients.Go(func() { r.dispatch(arrivals) })
-		for _, c := range r.clients {
+		for _, c := range r.workers() {
 			clients.Go(r.abortOnPanic(func() { c.serve(arrivals) }))
 		}
 	} else {
-		for _, c := range r.clients {
+		for _, c := range r.workers() {
 			clients.Go(r.abortOnPanic(c.loop))
 		}
 	}
-	r.supervise(clients.Wait, load.Warmup+load.Duration+load.Timeout+load.Timeout/100+2*releaseTimeout)
+	lastRequest := load.Timeout + load.Timeout/100 + time.Duration(load.KeysPerRequest+1)*releaseTimeout
+	if r.Store != nil {
+		lastRequest += 2 * r.storeTimeout
+	}
+	r.supervise(clients.Wait, load.Warmup+load.Duration+lastRequest)
 	around.Wait()
 	r.supervise(r.witnesses.working.Wait, 2*maxWitnessWait+2*choreTimeout+8*r.profile.patience())
 }
 
 // loop is a closed loop: each request arrives as the last ends.
 func (c *client) loop() {
-	defer c.journal.close()
+	defer c.leave()
 	r := c.run
 	for now := r.now(); now < r.Load.Duration && r.ctx.Err() == nil; {
 		now = c.cycle(now, now, -1)
@@ -94,7 +99,7 @@ func (r *run) dispatch(arrivals chan<- arrival) {
 }
 
 func (c *client) serve(arrivals <-chan arrival) {
-	defer c.journal.close()
+	defer c.leave()
 	for a := range arrivals {
 		now := c.run.now()
 		lag := a.overslept // negative, and so not recorded, if it did not

@@ -16,6 +16,10 @@ const (
 	maxIntervals = 60
 	minInterval  = 100 * time.Millisecond
 
+	// flushPeriod is how long a busy client keeps a sample to itself, so that
+	// progress is up to date under a slow load too.
+	flushPeriod = 250 * time.Millisecond
+
 	trialDigits    = 3
 	intervalDigits = 2
 )
@@ -36,6 +40,7 @@ type journal struct {
 	client   int // from 0; -1 for the dispatcher
 	samples  [32]sample
 	n        int
+	flushBy  time.Duration
 	counts
 }
 
@@ -43,6 +48,8 @@ type counts struct {
 	attempts                                 result.Attempts
 	contended, tokens, fencedOff, leasesLost int64
 	cutShort, overrunsCut                    int64 // holds
+	turnedAway                               int64
+	lastSale                                 time.Duration
 	lastError                                error
 }
 
@@ -54,7 +61,8 @@ func (j *journal) add(s *sample) {
 	}
 	j.samples[j.n] = *s
 	j.n++
-	if j.n == len(j.samples) {
+	if j.n == len(j.samples) || s.at >= j.flushBy {
+		j.flushBy = s.at + flushPeriod
 		j.flush()
 	}
 }
@@ -81,6 +89,8 @@ func (j *journal) close() {
 	r.overrunsCut += j.overrunsCut
 	r.fencedOff += j.fencedOff
 	r.leasesLost += j.leasesLost
+	r.turnedAway += j.turnedAway
+	r.lastSale = max(r.lastSale, j.lastSale)
 	if j.lastError != nil {
 		r.lastError = j.lastError
 	}
@@ -91,6 +101,7 @@ func (j *journal) close() {
 type phases struct {
 	acquire, hold, release *result.Histogram
 	grants, violations     int64
+	arrivals               int64 // counted only under stages
 }
 
 func newPhases(digits int) phases {
@@ -124,6 +135,7 @@ type recorder struct {
 	intervals    []phases
 	width        time.Duration // of an interval
 	grants       []int64       // of each client
+	stages       *stageLog     // nil unless the rate has stages
 	counts
 }
 
@@ -138,7 +150,10 @@ func newRecorder(load workloads.Load, scripted bool) *recorder {
 	for range n {
 		r.intervals = append(r.intervals, newPhases(intervalDigits))
 	}
-	if load.Rate > 0 {
+	if len(load.Stages) > 0 {
+		r.stages = newStageLog(load.Stages)
+	}
+	if load.Open() {
 		r.service, r.lag = result.NewHistogram(trialDigits), result.NewHistogram(trialDigits)
 	}
 	return r
@@ -151,7 +166,13 @@ func (r *recorder) record(client int, s *sample) {
 		r.grants[client]++
 	}
 	if r.intervals != nil {
-		r.intervals[min(int(s.at/r.width), len(r.intervals)-1)].record(s, inWindow)
+		r.interval(s.at).record(s, inWindow)
+	}
+	if r.stages != nil {
+		r.stages.record(s)
+		if s.arrived >= 0 {
+			r.interval(s.arrived).arrivals++
+		}
 	}
 	if r.service != nil && !s.neverStarted {
 		r.service.Record(s.at - s.started)
@@ -159,6 +180,25 @@ func (r *recorder) record(client int, s *sample) {
 			r.lag.Record(s.lag)
 		}
 	}
+}
+
+// interval is the one that has a time, or else the last.
+func (r *recorder) interval(at time.Duration) *phases {
+	return &r.intervals[min(int(at/r.width), len(r.intervals)-1)]
+}
+
+// p99 is that of the waits so far, in milliseconds.
+func (r *recorder) p99() float64 {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.total.acquire.Percentile(99)
+}
+
+// lastSaleAt is 0 if the clients that have left made none after the warm-up.
+func (r *recorder) lastSaleAt() time.Duration {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.lastSale
 }
 
 // report fills in out for a window that lasted for elapsed, and returns the
@@ -179,7 +219,7 @@ func (r *recorder) report(out *result.Trial, elapsed time.Duration) (lastError s
 	out.Acquire, out.Hold, out.Release = summarise(r.total.acquire), summarise(r.total.hold), summarise(r.total.release)
 	out.Service, out.Lag = summarise(r.service), summarise(r.lag)
 	out.Attempts, out.Exposure.Contended, out.FencedOff, out.LeasesLost = r.attempts, r.contended, r.fencedOff, r.leasesLost
-	out.Exposure.Tokens = r.tokens
+	out.Exposure.Tokens, out.TurnedAway = r.tokens, r.turnedAway
 	out.HoldsCut, out.OverrunsCut = r.cutShort, r.overrunsCut
 	for i, p := range r.intervals {
 		start := time.Duration(i) * r.width
@@ -188,10 +228,13 @@ func (r *recorder) report(out *result.Trial, elapsed time.Duration) (lastError s
 		}
 		end := min(start+r.width, elapsed)
 		out.Intervals = append(out.Intervals, result.Interval{
-			StartMS: result.MS(start), EndMS: result.MS(end), Violations: p.violations,
+			StartMS: result.MS(start), EndMS: result.MS(end), Violations: p.violations, Arrivals: p.arrivals,
 			Grants: p.grants, GrantsPerSecond: stats.Ratio(float64(p.grants), (end - start).Seconds()),
 			Acquire: summarise(p.acquire), Hold: summarise(p.hold), Release: summarise(p.release),
 		})
+	}
+	if r.stages != nil {
+		r.stages.report(out, r.width, summarise)
 	}
 	if r.lastError != nil {
 		lastError = r.lastError.Error()

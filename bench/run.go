@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -82,6 +83,11 @@ func deployAndRun(ctx context.Context, trial Trial, out *result.Trial) (err erro
 	if err := r.open(out); err != nil {
 		return fmt.Errorf("open the lock: %w", err)
 	}
+	defer func() { err = errors.Join(err, r.shop.close()) }()
+	if err := r.openShop(); err != nil {
+		return err
+	}
+	r.hireClients()
 	return r.execute(out)
 }
 
@@ -100,13 +106,18 @@ type run struct {
 
 	keys    *keyspace
 	picker  *workloads.Picker
-	stock   *workloads.Stock
 	checker *check.Checker
+	shop    shop
+	// storeTimeout bounds each call of the store.
+	storeTimeout time.Duration
 
 	lockers   lockers
 	instances []*instance // the load's
 	traffic   lockimpl.Traffic
-	clients   []*client
+	// clients has the workers, and then those that hold their other keys.
+	clients []*client
+	// failures counts their attempts and releases that failed.
+	failures atomic.Int64
 	// Releases go on after an abort, so their contexts do not come from ctx.
 	acquiring, releasing *deadlines
 
@@ -131,7 +142,7 @@ func newRun(ctx context.Context, trial Trial, servers *containers.Deployment) *r
 	}
 	r.picker = r.Load.Keys.Picker(r.Load.Clients)
 	r.keys = newKeyspace(r.picker.Count(), trial.spareKeys())
-	r.stock = workloads.NewStock(len(r.keys.names))
+	r.storeTimeout = max(r.Load.Timeout, releaseTimeout)
 	r.checker = check.New(check.Config{Keys: len(r.keys.names), Now: r.now, KeyName: r.keys.label})
 	r.recorder = newRecorder(r.Load, trial.Script != nil)
 	return r
@@ -139,7 +150,7 @@ func newRun(ctx context.Context, trial Trial, servers *containers.Deployment) *r
 
 func (r *run) now() time.Duration { return time.Since(r.epoch) }
 
-// open makes the instances and the clients.
+// open makes the instances.
 func (r *run) open(out *result.Trial) error {
 	target, err := r.servers.Target(1)
 	if err != nil {
@@ -156,11 +167,23 @@ func (r *run) open(out *result.Trial) error {
 	if err := r.describeLock(out); err != nil {
 		return err
 	}
-	for i := range r.Load.Clients {
-		r.clients = append(r.clients, newClient(r, i, r.instances[i%len(r.instances)]))
-	}
 	return r.openWitnesses()
 }
+
+func (r *run) hireClients() {
+	var parts []*client
+	for i := range r.Load.Clients {
+		c := newClient(r, i, r.instances[i%len(r.instances)])
+		c.setKeysPerRequest(r.Load.KeysPerRequest)
+		r.clients, parts = append(r.clients, c), append(parts, c.parts...)
+	}
+	r.clients = append(r.clients, parts...)
+}
+
+func (r *run) workers() []*client { return r.clients[:r.Load.Clients] }
+
+// locks reports whether the clients call the lock, and so whether there is one to witness.
+func (r *run) locks() bool { return r.shop.decrementer == nil }
 
 // describeLock records what the lock says of itself, and refuses a load that says otherwise.
 func (r *run) describeLock(out *result.Trial) (err error) {
@@ -186,7 +209,9 @@ func (r *run) execute(out *result.Trial) error {
 		return err
 	}
 	defer stopProtecting()
-	r.supervise(r.takeProfile, 2*choreTimeout+r.Load.Timeout)
+	if r.locks() {
+		r.supervise(r.takeProfile, 2*choreTimeout+r.Load.Timeout)
+	}
 	if r.ctx.Err() != nil {
 		return errors.Join(context.Cause(r.ctx), r.sweep(out))
 	}
@@ -202,6 +227,7 @@ func (r *run) execute(out *result.Trial) error {
 	r.epoch = start.Add(r.Load.Warmup)
 	r.acquiring = newDeadlines(r.ctx, r.epoch, r.Load.Timeout)
 	r.releasing = newDeadlines(context.WithoutCancel(r.ctx), r.epoch, releaseTimeout)
+	r.startShop()
 	r.startAvailability()
 
 	if r.Script != nil {

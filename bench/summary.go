@@ -2,6 +2,7 @@ package bench
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"runtime"
 	"slices"
@@ -35,8 +36,9 @@ func (r *run) summarise(out *result.Trial, meter *meter, outages []outage) error
 
 	report := r.checker.Report()
 	out.Violations, out.Causes, out.Evidence = report.Violations, report.Causes, report.Evidence
-	out.FenceRegressions, out.Oversold = report.FenceRegressions, r.stock.Oversold()
+	out.FenceRegressions = report.FenceRegressions
 	r.witnesses.report(out)
+	err = errors.Join(err, r.audit(out))
 	r.faults.report(out, outages, r.now())
 	r.reportOutages(out, outages)
 	r.reportRemarks(out)

@@ -18,7 +18,7 @@ func (r *run) supervise(work func(), limit time.Duration) {
 	if finishes(r.ctx, wait, limit) {
 		return
 	}
-	r.abort(errors.New("a client is stuck: the lock did not return by its context's deadline"))
+	r.abort(errors.New("a client is stuck: the lock or the store did not return by its context's deadline"))
 	if !finishes(context.Background(), wait, grace) {
 		_ = r.lockers.close() // the run has its error
 		finishes(context.Background(), wait, grace)

@@ -58,9 +58,11 @@ func (r *run) suspects(now time.Duration) bool {
 	if r.Script != nil || r.faults.inForce.Load() > 0 {
 		since = min(since, s.cleared)
 	}
-	for _, c := range r.clients[:min(len(r.clients), sampledClients)] {
-		if asked := time.Duration(c.unansweredSince.Load()); asked < now-slow {
-			since = min(since, asked)
+	for _, worker := range r.clients[:min(r.Load.Clients, sampledClients)] {
+		for _, c := range worker.holders {
+			if asked := time.Duration(c.unansweredSince.Load()); asked < now-slow {
+				since = min(since, asked)
+			}
 		}
 	}
 	if since == afterAll {

@@ -23,8 +23,11 @@ type Trial struct {
 	// On is servers that Run uses and leaves running.
 	On *containers.Deployment
 
-	Open   lockimpl.Opener
-	Load   workloads.Load
+	Open lockimpl.Opener
+	Load workloads.Load
+	// Store makes what the holders sell from, which can be your own work. nil is
+	// workloads.Memory.
+	Store  workloads.StoreOpener
 	Faults []Fault
 	// Script, if set, drives the clients in place of the load's arrivals and
 	// hold times, and strikes its own faults.
@@ -42,6 +45,8 @@ type Trial struct {
 	Expect result.Verdict
 	// Assess, if set, makes claims about the result besides the verdict.
 	Assess func(*result.Trial) []result.Check
+	// OnProgress, if set, is called each second of a load, one call at a time.
+	OnProgress func(Progress)
 	// Warnings are passed on to the result.
 	Warnings []string
 	// Params label the result. Run fills in those that it knows.
@@ -58,6 +63,8 @@ func (t Trial) check() error {
 		return errors.New("the trial needs servers: set Deploy or On, and not both")
 	case t.Script != nil && len(t.Faults) > 0:
 		return errors.New("a script strikes its own faults: leave Faults empty")
+	case t.Script != nil && t.Load.KeysPerRequest > 1:
+		return errors.New("a script's clients take one key: leave KeysPerRequest at 0")
 	case !slices.Contains([]result.Verdict{"", result.Held, result.Violated, result.Any}, t.Expect):
 		return fmt.Errorf("expect must be held, violated or any, not %q", t.Expect)
 	}
@@ -69,13 +76,23 @@ func (t Trial) Describe() result.Params {
 	p, load := t.Params, t.Load.WithDefaults()
 	p.Clients, p.Instances, p.Keys, p.Skew = load.Clients, load.Instances, load.Keys.String(), load.Keys.Skew
 	p.TTL, p.Seed = load.TTL.String(), load.Seed
+	p.Stock = load.Stock
+	if t.Store != nil {
+		p.Store = cmp.Or(p.Store, "own")
+	}
+	if load.Commit != workloads.BeforeRelease {
+		p.Commit = string(load.Commit)
+	}
+	if load.KeysPerRequest > 1 {
+		p.KeysPerRequest, p.KeyOrder = load.KeysPerRequest, string(load.KeyOrder)
+	}
 	if t.Script != nil {
 		return p
 	}
 	p.Hold, p.Waiting, p.RetryDelay = load.Hold.String(), string(load.Waiting), load.RetryDelay.String()
 	p.Duration, p.Warmup, p.Timeout = load.Duration.String(), load.Warmup.String(), load.Timeout.String()
-	p.Rate = load.Rate
-	if p.Rate > 0 {
+	p.Rate, p.Stages = load.Rate, load.Stages.String()
+	if load.Open() {
 		p.Arrivals = string(load.Arrivals)
 	}
 	if p.Fault == "" {

@@ -15,7 +15,7 @@ import (
 
 // witnesses are extra clients of the lock under test. They test exclusion where
 // the load may not: it may have no contention, one instance, or no lock held when
-// a fault strikes. They go through the checker and the stock, and stay out of the
+// a fault strikes. They go through the checker and a stock, and stay out of the
 // trial's speeds and counts.
 type witnesses struct {
 	// holders are on instances of their own that suffer the network faults of
@@ -81,6 +81,10 @@ func (r *run) newWitness(number int, in *instance, key int, ttl time.Duration) *
 	c := newClient(r, 0, in)
 	c.ttl, c.journal.recorder = ttl, r.witnesses.recorder
 	c.checked.Client, c.checked.Witness = number, true
+	c.lateCommits = nil
+	if key >= r.keys.load {
+		c.store, c.firstKey = r.shop.spares, r.keys.load
+	}
 	return &witness{Actor{client: c, key: key}}
 }
 

@@ -25,7 +25,7 @@ const (
 // testExclusion has witnesses contend for spare keys, within one instance and
 // across two. It runs after the load, so it takes nothing from its speed.
 func (r *run) testExclusion() {
-	if r.ctx.Err() != nil || !r.profile.works && !r.granted() {
+	if r.ctx.Err() != nil || !r.locks() || !r.profile.works && !r.granted() {
 		return
 	}
 	r.supervise(func() {

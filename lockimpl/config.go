@@ -15,10 +15,12 @@ import (
 // Algorithm names a built-in lock.
 type Algorithm string
 
-// The built-in locks. All but None acquire with SET key token NX PX ttl.
+// The built-in locks. All but None and Atomic acquire with SET key token NX PX ttl.
 const (
 	// None grants every request. It is the baseline that shows what happens with no lock.
 	None Algorithm = "none"
+	// Atomic takes no lock either: the store checks its stock and sells in one step.
+	Atomic Algorithm = "atomic"
 	// Del releases with DEL, whoever holds the key.
 	Del Algorithm = "del"
 	// GetDel releases with GET, a comparison, and DEL.
@@ -95,7 +97,7 @@ func (c Config) Check(topology Topology) error {
 func (c Config) objection(topology Topology) string {
 	name := string(c.Algorithm)
 	switch c.Algorithm {
-	case None, Del, GetDel, Lua, RedLock:
+	case None, Atomic, Del, GetDel, Lua, RedLock:
 	default:
 		return fmt.Sprintf("there is no built-in lock named %q", name)
 	}
@@ -108,7 +110,7 @@ func (c Config) objection(topology Topology) string {
 		return fmt.Sprintf("there is no flaw named %q", c.Flaw)
 	case c.Algorithm == RedLock && !topology.SeveralMasters():
 		return "redlock needs several masters: use " + TopologiesThat(Topology.SeveralMasters)
-	case c.Algorithm != RedLock && c.Algorithm != None && !topology.OneKeyspace():
+	case c.Algorithm != RedLock && c.Algorithm != None && c.Algorithm != Atomic && !topology.OneKeyspace():
 		return name + " keeps its key on one master; independent nodes are for redlock"
 	case c.Renew && !c.checksToken():
 		return name + " cannot renew; lua and redlock can"
@@ -136,10 +138,12 @@ func (c Config) Open(ctx context.Context, target Target) (Locker, error) {
 	if err := c.Check(target.Topology); err != nil {
 		return nil, err
 	}
-	if c.Algorithm == None {
+	switch c.Algorithm {
+	case None:
 		return noLock{}, nil
-	}
-	if c.Algorithm == RedLock {
+	case Atomic:
+		return Lockless{}, nil
+	case RedLock:
 		c.NodeTimeout = cmp.Or(c.NodeTimeout, DefaultNodeTimeout)
 	}
 	if c.Flaw == NoNodeTimeout {

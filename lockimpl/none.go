@@ -2,6 +2,7 @@ package lockimpl
 
 import (
 	"context"
+	"fmt"
 	"time"
 )
 
@@ -14,3 +15,14 @@ func (noLock) Acquire(context.Context, string, time.Duration) (Lease, error) { r
 func (noLock) Release(context.Context) error { return ErrNotHeld }
 
 func (noLock) Close() error { return nil }
+
+// ErrLockless is the answer to whatever needs Atomic to take a lock.
+var ErrLockless = fmt.Errorf("%w: atomic takes no lock, so it has none to check or to strike; run it under a load, with no fault", ErrUnsupported)
+
+// Lockless is the Locker of Atomic. A load never calls it, and goes straight to the store.
+type Lockless struct{ noLock }
+
+// Acquire returns ErrLockless.
+func (Lockless) Acquire(context.Context, string, time.Duration) (Lease, error) {
+	return nil, ErrLockless
+}

@@ -29,7 +29,9 @@ var csvOrder = strings.Fields(`
 	violations cause_lease_overrun cause_foreign_release cause_failover cause_lost_write cause_clock_jump
 	cause_eviction cause_unexplained checked_grants contended_grants holds_struck oversold fenced_off
 	fence_regressions leases_lost leaked_keys unavailable_ms recovery_ms error doubts warnings command challenges
-	lock_faults outages trouble replicas cause_not_told cause_expired_grant`)
+	lock_faults outages trouble replicas cause_not_told cause_expired_grant
+	stages store stock commit keys_per_request key_order sold unsold turned_away sold_out_ms peak_backlog drain_ms
+	deadlocks cause_release_before_commit broken`)
 
 // CSV writes one row for each trial, under a header that no run changes. What
 // was not measured is empty, not 0.
@@ -56,6 +58,7 @@ func csvCells(t *result.Trial) map[string]string {
 		"expected":   csvText(string(t.Expected)),
 		"surprise":   csvText(t.Surprise()),
 		"error":      csvText(t.Error),
+		"broken":     csvText(t.Broken),
 		"doubts":     csvText(strings.Join(t.Doubts, "; ")),
 		"warnings":   csvText(strings.Join(t.Warnings, "; ")),
 		"command":    csvText(t.Command),

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/lockbench/lockbench/bench/result"
@@ -43,7 +44,7 @@ func Markdown(w io.Writer, r *result.Results) error {
 	for _, note := range s.Notes {
 		fmt.Fprintf(&b, "- **%s:** %s\n", note.Kind, escape(note.String()))
 	}
-	for _, t := range append(tables.TradeOff(s.TradeOff), tables.Load(s)...) {
+	for _, t := range slices.Concat(tables.Sale(s), tables.TradeOff(s.TradeOff), tables.Load(s)) {
 		markdownTable(&b, t)
 	}
 	for _, scenario := range s.Scenarios {

@@ -29,6 +29,7 @@ type Progress struct {
 	started  time.Time
 	estimate time.Duration
 	running  []string
+	figures  string // of the trial that is running
 	name     func(result.Params) string
 
 	bar    *progressbar.ProgressBar // nil off a terminal, and once closed
@@ -75,6 +76,15 @@ func (p *Progress) Begin(params result.Params) {
 	p.draw()
 }
 
+// Show puts the figures of the running trial under the bar, until the trial ends.
+// Off a terminal it does nothing.
+func (p *Progress) Show(figures string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.figures = figures
+	p.draw()
+}
+
 // Done notes that a trial has ended. Under a bar, only one in which something went
 // wrong leaves a line behind.
 func (p *Progress) Done(t *result.Trial) {
@@ -87,6 +97,7 @@ func (p *Progress) Done(t *result.Trial) {
 		i := max(0, slices.Index(p.running, name))
 		p.running = slices.Delete(p.running, i, i+1)
 	}
+	p.figures = ""
 	p.done++
 	p.total = max(p.total, p.done)
 	if p.bar != nil && t.Outcome() == result.AsExpected && trouble == "" {
@@ -119,7 +130,7 @@ func (p *Progress) Close() {
 	defer p.mu.Unlock()
 	if p.bar != nil {
 		p.redraw.Stop()
-		_ = p.bar.Clear()
+		p.clear()
 		p.bar = nil
 	}
 }
@@ -135,10 +146,16 @@ func (p *Progress) tick() {
 
 func (p *Progress) print(line string) {
 	if p.bar != nil {
-		_ = p.bar.Clear()
+		p.clear()
 	}
 	_, _ = fmt.Fprintln(p.w, line)
 	p.draw()
+}
+
+// clear erases the bar and the figures.
+func (p *Progress) clear() {
+	_ = p.bar.Clear()
+	_, _ = fmt.Fprint(p.w, "\r"+ansi.EraseScreenBelow)
 }
 
 func (p *Progress) draw() {
@@ -157,7 +174,11 @@ func (p *Progress) draw() {
 	if columns == 0 {
 		columns = lineWidth
 	}
-	_ = p.bar.Clear()
+	p.clear()
+	if p.figures != "" {
+		// The cursor goes back up, to the bar's line.
+		_, _ = fmt.Fprint(p.w, "\n"+ansi.Truncate(p.figures, columns-1, "…")+ansi.CursorUp(1)+"\r")
+	}
 	p.bar.Describe(ansi.Truncate(text, max(0, columns-barWidth-2), "…"))
 	_ = p.bar.Set(barSteps * p.done / max(1, p.total))
 }

@@ -33,7 +33,7 @@ var (
 )
 
 // Text writes the report for a terminal: the tables, then the findings, and last
-// the trade-off table if there is one. It is plain unless w is a terminal.
+// the trade-off table and that of the sale, if there are any. It is plain unless w is a terminal.
 func Text(w io.Writer, r *result.Results) error {
 	if cards := summary.Cards(r); len(cards) > 0 {
 		return textCards(w, r, cards)
@@ -67,7 +67,7 @@ func Text(w io.Writer, r *result.Results) error {
 		findings += hanging("- ", finding.Text, lipgloss.Style{})
 	}
 	blocks = append(blocks, findings)
-	for _, t := range tables.TradeOff(s.TradeOff) {
+	for _, t := range append(tables.TradeOff(s.TradeOff), tables.Sale(s)...) {
 		blocks = append(blocks, textTable(t))
 	}
 	_, err = lipgloss.Fprint(w, strings.Join(blocks, "\n"))

@@ -20,6 +20,9 @@ var AllArrivals = []Arrivals{Constant, Poisson}
 // Schedule yields the time of each arrival, counted from the end of the
 // warm-up. It depends on the load alone, never on how fast requests are served.
 func (l Load) Schedule() iter.Seq[time.Duration] {
+	if len(l.Stages) > 0 {
+		return l.stagedSchedule
+	}
 	return func(yield func(time.Duration) bool) {
 		source := l.Source(-1)
 		span := float64(l.Warmup + l.Duration)
@@ -36,5 +39,28 @@ func (l Load) Schedule() iter.Seq[time.Duration] {
 				position++
 			}
 		}
+	}
+}
+
+// stagedSchedule warms up at the rate with which the first stage begins.
+func (l Load) stagedSchedule(yield func(time.Duration) bool) {
+	source := l.Source(-1)
+	gap := func() float64 { return 1 }
+	position := l.share.phase() // in arrivals, from the start of the stage
+	if l.Arrivals == Poisson {
+		gap = source.ExpFloat64
+		position += gap()
+	}
+	start := -l.Warmup
+	warmup := Stage{From: l.Stages[0].From, To: l.Stages[0].From, For: l.Warmup}
+	for _, stage := range append(Stages{warmup}, l.Stages...) {
+		// Rounding must not move the first arrival of a stage into the one before.
+		for ; position < stage.arrivals()-1e-6; position += gap() {
+			if !yield(start + stage.timeOf(position)) {
+				return
+			}
+		}
+		position -= stage.arrivals()
+		start += stage.For
 	}
 }

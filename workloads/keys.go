@@ -64,3 +64,39 @@ func (p *Picker) Pick(client int, source *rand.Rand) int {
 	key, _ := slices.BinarySearch(p.cumulative, source.Float64()*p.cumulative[p.count-1])
 	return key
 }
+
+// KeyOrder is the order in which a request locks its keys.
+type KeyOrder string
+
+// The orders.
+const (
+	Sorted KeyOrder = "sorted"
+	// Random lets two requests each hold a key that the other waits for.
+	Random KeyOrder = "random"
+)
+
+// AllKeyOrders lists the orders.
+var AllKeyOrders = []KeyOrder{Sorted, Random}
+
+// redraws is how often a key that a request already has is drawn again. After that
+// the next free one is taken, or a steep skew could keep the draw going for ever.
+const redraws = 8
+
+// PickSeveral fills keys with different ones, of which there must be enough.
+func (p *Picker) PickSeveral(keys []int, order KeyOrder, source *rand.Rand) {
+	for i := range keys {
+		keys[i] = p.Pick(0, source)
+		for n := 0; slices.Contains(keys[:i], keys[i]); n++ {
+			if n < redraws {
+				keys[i] = p.Pick(0, source)
+			} else {
+				keys[i] = (keys[i] + 1) % p.count
+			}
+		}
+	}
+	if order == Sorted {
+		slices.Sort(keys)
+		return
+	}
+	source.Shuffle(len(keys), func(i, j int) { keys[i], keys[j] = keys[j], keys[i] })
+}

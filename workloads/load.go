@@ -1,6 +1,6 @@
 // Package workloads describes what clients do: when they arrive, which key
-// they want, how long they hold it, how they wait, and the stock that they sell.
-// Everything here is arithmetic on a seeded source; nothing sleeps.
+// they want, how long they hold it, how they wait, and the store that they sell
+// from. A load is arithmetic on a seeded source; nothing here sleeps.
 package workloads
 
 import (
@@ -20,6 +20,9 @@ const (
 	MaxRate      = 5_000_000
 	MaxSkew      = 10
 	MaxDuration  = 7 * 24 * time.Hour
+
+	MaxStock          = 1_000_000_000
+	MaxKeysPerRequest = 32
 )
 
 // Load is the work of one trial. Zero fields take the defaults of WithDefaults.
@@ -31,9 +34,18 @@ type Load struct {
 	Hold               HoldTime
 	TTL                time.Duration
 
-	// Rate is arrivals a second. 0 makes a closed loop, in which each client
-	// asks again as soon as it has released.
+	// KeysPerRequest are locked one after another, in KeyOrder, and sold together.
+	KeysPerRequest int
+	KeyOrder       KeyOrder
+	// Stock is the units of each key; 0 is unlimited. The sale of a finite stock
+	// opens when the warm-up ends.
+	Stock  int64
+	Commit Commit
+
+	// Rate is arrivals a second. Stages, in its place, vary it and set Duration. With
+	// neither the loop is closed: each client asks again as soon as it has released.
 	Rate     float64
+	Stages   Stages
 	Arrivals Arrivals
 
 	// Timeout is how long a request waits for its lock, from its arrival.
@@ -61,9 +73,15 @@ func (l Load) WithDefaults() Load {
 	l.Timeout = cmp.Or(l.Timeout, 5*time.Second)
 	l.Waiting = cmp.Or(l.Waiting, Backoff)
 	l.RetryDelay = cmp.Or(l.RetryDelay, time.Millisecond)
-	l.Duration = cmp.Or(l.Duration, 2*time.Second)
+	l.Duration = cmp.Or(l.Stages.Duration(), l.Duration, 2*time.Second)
+	l.KeysPerRequest = cmp.Or(l.KeysPerRequest, 1)
+	l.KeyOrder = cmp.Or(l.KeyOrder, Sorted)
+	l.Commit = cmp.Or(l.Commit, BeforeRelease)
 	return l
 }
+
+// Open reports whether arrivals keep to a schedule, whatever the lock does.
+func (l Load) Open() bool { return l.Rate > 0 || len(l.Stages) > 0 }
 
 // Check reports what is wrong with a load whose defaults are filled in.
 func (l Load) Check() error {
@@ -82,6 +100,8 @@ func (l Load) Check() error {
 		return errors.New("skew needs a number of keys, not own")
 	case !(l.Rate >= 0 && l.Rate <= MaxRate):
 		return fmt.Errorf("rate must be from 0 to %d a second, not %v", MaxRate, l.Rate)
+	case l.Rate > 0 && len(l.Stages) > 0:
+		return errors.New("a load has a rate or stages, not both")
 	case !slices.Contains(AllArrivals, l.Arrivals):
 		return fmt.Errorf("arrivals must be one of %v, not %q", AllArrivals, l.Arrivals)
 	case !slices.Contains(AllWaiting, l.Waiting):
@@ -94,6 +114,22 @@ func (l Load) Check() error {
 		return errors.New("timeout, retry-delay, duration and warmup cannot be negative")
 	case max(l.TTL, l.Timeout, l.RetryDelay, l.Duration, l.Warmup) > MaxDuration:
 		return fmt.Errorf("no duration can be over %v", MaxDuration)
+	}
+	return cmp.Or(l.Stages.check(), l.checkOrders())
+}
+
+func (l Load) checkOrders() error {
+	switch {
+	case l.Stock < 0 || l.Stock > MaxStock:
+		return fmt.Errorf("stock must be from 1 to %d, or 0 for unlimited, not %d", MaxStock, l.Stock)
+	case !slices.Contains(AllCommits, l.Commit):
+		return fmt.Errorf("commit must be one of %v, not %q", AllCommits, l.Commit)
+	case !slices.Contains(AllKeyOrders, l.KeyOrder):
+		return fmt.Errorf("key-order must be one of %v, not %q", AllKeyOrders, l.KeyOrder)
+	case l.KeysPerRequest < 1 || l.KeysPerRequest > MaxKeysPerRequest:
+		return fmt.Errorf("keys-per-request must be from 1 to %d, not %d", MaxKeysPerRequest, l.KeysPerRequest)
+	case l.KeysPerRequest > 1 && (l.Keys.Own || l.Keys.Count < l.KeysPerRequest):
+		return fmt.Errorf("keys-per-request %d needs at least as many keys, not %v", l.KeysPerRequest, l.Keys)
 	}
 	return nil
 }

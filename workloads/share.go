@@ -30,9 +30,12 @@ func (l Load) Divide(s Share) (Load, error) {
 		return l, fmt.Errorf("%d shards need at least as many instances, not %d", s.Count, l.Instances)
 	case !l.Keys.Own && l.Keys.Count < s.Count:
 		return l, fmt.Errorf("%d shards need at least as many keys, not %d: shards never share a key", s.Count, l.Keys.Count)
+	case !l.Keys.Own && l.Keys.Count/s.Count < l.KeysPerRequest:
+		return l, fmt.Errorf("%d shards need at least %d keys for keys-per-request %d: shards never share a key", s.Count, s.Count*l.KeysPerRequest, l.KeysPerRequest)
 	}
 	l.Clients, l.Instances, l.Keys.Count = s.of(l.Clients), s.of(l.Instances), s.of(l.Keys.Count)
 	l.Rate /= float64(s.Count)
+	l.Stages = l.Stages.divided(s.Count)
 	l.share = s
 	return l, nil
 }

@@ -118,16 +118,3 @@ func TestBackoffIsJitteredUnderADoublingCap(t *testing.T) {
 		}
 	}
 }
-
-func TestOverlappingSalesOversellUnlessFenced(t *testing.T) {
-	for _, test := range []struct {
-		first, second uint64
-		oversold      int64
-	}{{0, 0, 1}, {1, 2, 0}} {
-		stock := NewStock(1)
-		stale, fresh := stock.Begin(0, test.first), stock.Begin(0, test.second)
-		if !fresh.Commit() || stale.Commit() != (test.oversold > 0) || !stock.Begin(0, test.second).Commit() || stock.Oversold() != test.oversold {
-			t.Errorf("%+v: oversold %d", test, stock.Oversold())
-		}
-	}
-}

@@ -26,7 +26,7 @@ func (t *Trial) Judge() {
 		}
 	}
 	switch {
-	case t.Violations > 0 || t.Oversold > 0 || t.FenceRegressions > 0:
+	case t.Violations > 0 || t.Oversold > 0 || t.FenceRegressions > 0 || t.Broken != "" || t.Deadlocks > 0:
 		t.Verdict = Violated
 	case len(t.Doubts) > 0:
 		t.Verdict = Inconclusive

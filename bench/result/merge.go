@@ -57,6 +57,9 @@ func mergeTrial(shards []*Trial, assess func(string, *Trial) (Check, error)) (Tr
 	if err := t.addSpeed(shards); err != nil {
 		return t, err
 	}
+	if err := t.addSale(shards); err != nil {
+		return t, err
+	}
 	t.Cost = mergeCost(shards, t.Exposure.Grants)
 
 	failures := shardFailures(shards)
@@ -189,6 +192,8 @@ func (t *Trial) addSpeed(shards []*Trial) error {
 			sum.EndMS = max(sum.EndMS, more.EndMS)
 			sum.Grants += more.Grants
 			sum.Violations += more.Violations
+			sum.Arrivals += more.Arrivals
+			sum.Backlog += more.Backlog
 			sum.GrantsPerSecond = stats.Ratio(float64(sum.Grants), (sum.EndMS-sum.StartMS)/1000)
 			add(&sum.Acquire, more.Acquire)
 			add(&sum.Hold, more.Hold)

@@ -39,8 +39,16 @@ type Params struct {
 	TTL       string  `json:"ttl"`
 	Rate      float64 `json:"rate,omitempty"` // arrivals a second; 0 is a closed loop
 	Arrivals  string  `json:"arrivals,omitempty"`
-	SLO       string  `json:"slo,omitempty"`   // set on the steps of a capacity search
-	Fault     string  `json:"fault,omitempty"` // several are joined by "; "
+	Stages    string  `json:"stages,omitempty"` // in place of Rate, if the rate setting has stages
+	SLO       string  `json:"slo,omitempty"`    // set on the steps of a capacity search
+	Fault     string  `json:"fault,omitempty"`  // several are joined by "; "
+
+	// Each of these is empty at its default.
+	Store          string `json:"store,omitempty"` // without its password
+	Stock          int64  `json:"stock,omitempty"` // of each key
+	Commit         string `json:"commit,omitempty"`
+	KeysPerRequest int    `json:"keys_per_request,omitempty"`
+	KeyOrder       string `json:"key_order,omitempty"` // set if a request has several
 
 	Waiting     string `json:"waiting,omitempty"`
 	RetryDelay  string `json:"retry_delay,omitempty"`
@@ -80,7 +88,7 @@ func (p Params) Scripted() bool { return p.Scenario != "" }
 func (p Params) OnCard() bool { return p.Scenario == ContractScenario || p.Scenario == FaultScenario }
 
 // Open reports whether arrivals kept to a schedule, whatever the lock did.
-func (p Params) Open() bool { return p.Rate > 0 }
+func (p Params) Open() bool { return p.Rate > 0 || p.Stages != "" }
 
 // Setting is one of a trial's settings, named as users type it. Value is empty
 // if the setting is off or does not apply.

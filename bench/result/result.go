@@ -52,7 +52,7 @@ type Skip struct {
 	Reason string `json:"reason"`
 }
 
-// Verdict says whether a lock kept mutual exclusion.
+// Verdict says whether a lock kept mutual exclusion, with nothing oversold and no deadlock.
 type Verdict string
 
 // The verdicts. Any is an expectation only: it accepts Held and Violated.
@@ -71,6 +71,10 @@ const (
 	// LeaseOverrun is the application's fault: it worked on when it could have
 	// known that its lease was over.
 	LeaseOverrun Cause = "lease-overrun"
+	// ReleaseBeforeCommit is the application's fault too: the next holder read the
+	// stock before the last had committed. No holds overlap, so Trial.Causes counts
+	// the sales that were made on such a read, and Trial.Violations does not.
+	ReleaseBeforeCommit Cause = "release-before-commit"
 
 	// These four mean that a server lost the key before its lease had ended.
 	Failover  Cause = "failover"
@@ -88,7 +92,7 @@ const (
 )
 
 // Causes lists every cause, in the order that reports use.
-var Causes = []Cause{LeaseOverrun, ForeignRelease, NotTold, ExpiredGrant, Failover, LostWrite, ClockJump, Eviction, Unexplained}
+var Causes = []Cause{LeaseOverrun, ReleaseBeforeCommit, ForeignRelease, NotTold, ExpiredGrant, Failover, LostWrite, ClockJump, Eviction, Unexplained}
 
 // LockFaults counts the violations that neither the application nor a lost key explains.
 func (t *Trial) LockFaults() int64 {

@@ -1,6 +1,7 @@
 package result
 
 import (
+	"cmp"
 	"reflect"
 	"slices"
 
@@ -8,8 +9,9 @@ import (
 )
 
 // Sum adds up what trials counted, whether they ran side by side or one after
-// another. It sets every count, Causes, Untested and Unrecovered. The other fields
-// are left to the caller, since times and rates depend on how the trials ran.
+// another. It sets every count, Causes, Untested and Unrecovered, and takes the first
+// Broken and Deadlock. The other fields are left to the caller, since times and rates
+// depend on how the trials ran.
 func Sum(trials ...*Trial) Trial {
 	sum := Trial{Causes: map[Cause]int64{}}
 	for _, t := range trials {
@@ -25,6 +27,7 @@ func Sum(trials ...*Trial) Trial {
 			}
 		}
 		sum.Unrecovered = sum.Unrecovered || t.Unrecovered
+		sum.Broken, sum.Deadlock = cmp.Or(sum.Broken, t.Broken), cmp.Or(sum.Deadlock, t.Deadlock)
 	}
 	return sum
 }

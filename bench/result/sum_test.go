@@ -13,7 +13,8 @@ import (
 var notSummed = []string{
 	"Params", "Repetition", "Command", "Shard", "Verdict", "Expected", "Doubts", "Error", "Checks", "Warnings",
 	"Seconds", "GrantsPerSecond", "Fairness", "Acquire", "Hold", "Release", "Service", "Lag", "Evidence", "Faults",
-	"AvailabilityMeasured", "Outages", "UnavailableMS", "RecoveryMS", "Cost", "Deployment", "Library", "Intervals",
+	"AvailabilityMeasured", "Outages", "SoldOutMS", "UnavailableMS", "RecoveryMS", "Cost", "Deployment", "Library", "Intervals",
+	"Broken", "Deadlock", "Stages", "Backlog",
 }
 
 // setCounts gives every count of a struct its own multiple of n, and fails the

@@ -54,8 +54,22 @@ type Trial struct {
 	// Evidence is a bounded sample of the violations, with some of each cause.
 	Evidence []Violation `json:"evidence,omitempty"`
 	Exposure Exposure    `json:"exposure"`
-	// Oversold is how many more units were sold than left the stock.
+	// Sold is the units in the store's own record of orders, and Oversold how many
+	// more that is than left the stock.
+	Sold     int64 `json:"sold"`
 	Oversold int64 `json:"oversold"`
+	// Unsold is what is left of a finite stock, and TurnedAway counts the requests
+	// that found an item sold out.
+	Unsold     int64 `json:"unsold,omitempty"`
+	TurnedAway int64 `json:"turned_away,omitempty"`
+	// SoldOutMS is the time of the last sale, if it left none of a finite stock.
+	SoldOutMS float64 `json:"sold_out_ms,omitempty"`
+	// Broken says how the user's own invariant was broken, if it was.
+	Broken string `json:"broken,omitempty"`
+	// Deadlocks counts the cycles of requests that each waited for a key of the
+	// next. Deadlock is the one that lasted longest.
+	Deadlocks int64     `json:"deadlocks"`
+	Deadlock  *Deadlock `json:"deadlock,omitempty"`
 	// FencedOff counts the sales that the stock refused for a stale token.
 	FencedOff int64 `json:"fenced_off"`
 	// FenceRegressions counts the tokens that went backwards or were repeated.
@@ -87,6 +101,9 @@ type Trial struct {
 	Deployment Deployment        `json:"deployment"`
 	Library    map[string]string `json:"library,omitempty"` // the lock's version and options
 	Intervals  []Interval        `json:"intervals,omitempty"`
+	// Only a rate with stages has Stages and a Backlog.
+	Stages  []Stage `json:"stages,omitempty"`
+	Backlog Backlog `json:"backlog,omitzero"`
 }
 
 // Timed reports whether the trial's speed means anything: it was under load,
@@ -214,6 +231,9 @@ type Interval struct {
 	Acquire         Latency `json:"acquire_ms"`
 	Hold            Latency `json:"hold_ms"`
 	Release         Latency `json:"release_ms"`
+	// Arrivals, and the most requests that waited at once, are set if the rate has stages.
+	Arrivals int64 `json:"arrivals,omitempty"`
+	Backlog  int64 `json:"backlog,omitempty"`
 }
 
 // Fault is one fault as it happened.
@@ -241,7 +261,8 @@ type Fault struct {
 	RecoveryMS float64 `json:"recovery_ms"`
 }
 
-// Violation is a grant made while another hold on the key was open.
+// Violation is a grant made while another hold on the key was open or, with the
+// cause ReleaseBeforeCommit, while the sale of the last was not yet committed.
 type Violation struct {
 	Key   string  `json:"key"`
 	AtMS  float64 `json:"at_ms"`
@@ -268,5 +289,7 @@ type Hold struct {
 	EndedMS float64 `json:"ended_ms"`
 	// ReleasedMS is when release returned.
 	ReleasedMS float64 `json:"released_ms"`
-	Fence      uint64  `json:"fence,omitempty"`
+	// CommittedMS is when a commit after the release returned.
+	CommittedMS float64 `json:"committed_ms,omitempty"`
+	Fence       uint64  `json:"fence,omitempty"`
 }

@@ -16,6 +16,12 @@ const password = "hunter2xyz"
 // keptSecret fails if the password is in the command's output or under the folder out.
 func (s *shell) keptSecret(r *running) {
 	s.Helper()
+	s.kept(password, r)
+}
+
+// kept is keptSecret for any password.
+func (s *shell) kept(password string, r *running) {
+	s.Helper()
 	assert.NotContains(s, r.said(), password, r.Args[2])
 	_ = filepath.WalkDir(filepath.Join(s.dir, "out"), func(path string, _ fs.DirEntry, _ error) error {
 		text, _ := os.ReadFile(path) // a folder has none

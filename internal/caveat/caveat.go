@@ -24,6 +24,8 @@ func Of(t *result.Trial, cores int) []string {
 		wording.When(t.Struck() && e.Struck == 0, "no fault struck a hold; use a longer hold"),
 		wording.When(t.HoldsCut > 0, "the end of the trial cut some holds short, so hold times and waits are understated; raise duration"),
 		wording.When(t.Unrecovered, "it had not recovered when the trial ended, so the times unavailable and to recover are lower bounds; raise duration"),
+		wording.When(t.Params.Stages == "" && 2*t.TurnedAway > t.Grants,
+			"most requests found their item sold out and did no work, so the speed is not that of selling; raise stock, or shorten duration"),
 		limit(t, cores),
 		wording.When(t.Params.Open() && t.Lag.P99 > 1 && t.Lag.P99 > t.Acquire.P99/4,
 			fmt.Sprintf("the generator, not Redis, was late: its p99 lag of %.1f ms is part of the latency; free a core, or lower the rate", t.Lag.P99)),
@@ -48,6 +50,9 @@ func limit(t *result.Trial, cores int) string {
 	symptom := wording.When(backlog, fmt.Sprintf("%.0f%% of arrivals found all %d clients busy, and ", 100*queued, p.Clients))
 	rate, holdSeconds := max(p.Rate, t.GrantsPerSecond), t.Hold.Mean/1000
 	hottest := rate * hottestShare(p)
+	if p.Lock == "atomic" {
+		hottest = 0 // its work is under no lock
+	}
 	a := t.Attempts
 	switch {
 	case hottest*holdSeconds > saturated:

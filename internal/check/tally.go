@@ -67,11 +67,13 @@ type tally struct {
 	counts      map[result.Cause]int64
 	examples    map[result.Cause][]example
 	regressions int64
+	violations  int64 // whether or not they have been given a cause
 }
 
 func (t *tally) add(v violation) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	t.violations++
 	switch known := v.earlier.overlap; {
 	case !v.goodLeases:
 		t.count(v)
@@ -155,6 +157,13 @@ func (t *tally) regress() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.regressions++
+}
+
+// Violations is how many there have been so far.
+func (c *Checker) Violations() int64 {
+	c.tally.mu.Lock()
+	defer c.tally.mu.Unlock()
+	return c.tally.violations
 }
 
 // Report is the checker's findings.

@@ -47,6 +47,7 @@ func (r *Remarks) judgeSafety(base, next []*result.Trial) {
 // the same kind is not one: how many there are depends on the machine.
 func worsened(was, is summary.Safety) bool {
 	return was.Verdict != result.Violated || was.Oversold == 0 && is.Oversold > 0 ||
+		was.Broken == "" && is.Broken != "" || was.Deadlocks == 0 && is.Deadlocks > 0 ||
 		was.FenceRegressions == 0 && is.FenceRegressions > 0 ||
 		slices.ContainsFunc(result.Causes, func(c result.Cause) bool { return was.Causes[c] == 0 && is.Causes[c] > 0 })
 }

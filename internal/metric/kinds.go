@@ -108,3 +108,18 @@ func noTokens(t *trial) string {
 func unmonitored(t *trial) string {
 	return wording.When(!t.AvailabilityMeasured, "the lock was not monitored for outages")
 }
+
+func neverSoldOut(t *trial) string {
+	return wording.When(t.SoldOutMS == 0, "the stock did not run out")
+}
+
+func noStages(t *trial) string { return wording.When(len(t.Stages) == 0, "the rate has no stages") }
+
+func undrained(t *trial) string {
+	return wording.When(t.Backlog.Undrained, "the backlog had not drained when the arrivals stopped")
+}
+
+// salesUncounted is so of earlier releases' results, and of a store that could not be read.
+func salesUncounted(t *trial) string {
+	return wording.When(t.Sold == 0 && t.TurnedAway == 0, "the store counted no sale")
+}

@@ -62,6 +62,13 @@ var All = append([]Metric{
 
 	safetyCount(Metric{Name: "violations", Threshold: "violations", Benchfmt: "violations", Heading: "violations"}, func(t *trial) int64 { return t.Violations }),
 	safetyCount(Metric{Name: "oversold", Threshold: "oversold", Heading: "oversold"}, func(t *trial) int64 { return t.Oversold }),
+	count(Metric{Name: "sold", Threshold: "sold", Heading: "sold", HigherIsBetter: true, unmeasured: salesUncounted}, func(t *trial) int64 { return t.Sold }),
+	count(Metric{Name: "unsold"}, func(t *trial) int64 { return t.Unsold }),
+	count(Metric{Name: "turned-away", Heading: "turned away"}, func(t *trial) int64 { return t.TurnedAway }),
+	{Name: "sold-out-ms", Unit: Millis, unmeasured: neverSoldOut, Read: func(t *trial) float64 { return t.SoldOutMS }},
+	{Name: "peak-backlog", Threshold: "backlog", Unit: Number, unmeasured: noStages, Read: func(t *trial) float64 { return float64(t.Backlog.Peak) }},
+	{Name: "drain-ms", Threshold: "drain", Unit: Millis, unmeasured: noStages, understated: undrained, Read: func(t *trial) float64 { return t.Backlog.DrainMS }},
+	safetyCount(Metric{Name: "deadlocks", Threshold: "deadlocks", Heading: "deadlocks", Table: ExclusionTable}, func(t *trial) int64 { return t.Deadlocks }),
 	safetyCount(Metric{Name: "lock-faults", Threshold: "lock-faults"}, func(t *trial) int64 { return t.LockFaults() }),
 	safetyCount(Metric{Name: "unexplained", NoCSV: true, Threshold: "unexplained"}, func(t *trial) int64 { return t.Causes[result.Unexplained] }),
 	count(Metric{Name: "checked-grants", Heading: "grants", HigherIsBetter: true}, func(t *trial) int64 { return t.Exposure.Grants }),

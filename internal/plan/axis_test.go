@@ -13,8 +13,9 @@ import (
 
 // A new setting fails this test until it has a plan here, or is declared no axis.
 func TestEverySettingIsAnAxisThatReportsTellApart(t *testing.T) {
-	// These judge, repeat or place a trial, or take a list.
-	noAxis := []string{"expect", "require", "slo", "repeat", "fault", "redis", "tls-ca", "tls-cert", "tls-key", "shard", "start", "out"}
+	// These judge, repeat or place a trial, take a list, or say how to read a file.
+	noAxis := []string{"expect", "require", "slo", "repeat", "fault", "redis", "tls-ca", "tls-cert", "tls-key", "shard", "start", "out",
+		"hold-column", "hold-unit", "hold-decimal"}
 	plans := map[string]string{
 		"name": "[a, b]", "lock": "[lua, del]", "topology": "[single, sentinel]", "replicas": "[1, 2], topology: sentinel",
 		"transport": "[pipelined, pool]", "renew": "[on, off]", "fence": "[on, off]", "ack": "[none, wait], topology: sentinel",
@@ -23,6 +24,9 @@ func TestEverySettingIsAnAxisThatReportsTellApart(t *testing.T) {
 		"arrivals": "[constant, poisson], rate: 1", "fsync": "[off, always]", "probe": "[kill, clock-jump]",
 		"duration": "[1s, 2s]", "warmup": "[0, 1s]", "seed": "[1, 2]", "rtt": "[0, 1ms]", "disk-latency": "[0, 1ms]",
 		"runtime": "[docker, process]", "image": "[a, b]", "server": "[a, b]",
+		"store": "[memory, redis]", "stock": "[1, unlimited]", "commit": "[before-release, after-release]",
+		"keys-per-request": "[1, 2]", "key-order": "[sorted, random], keys-per-request: 2",
+		"hold-file": "[" + writeHolds(t, "1ms") + ", " + writeHolds(t, "2ms") + "]",
 	}
 	for _, setting := range plan.Settings {
 		if slices.Contains(noAxis, setting.Name) {

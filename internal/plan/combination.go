@@ -40,6 +40,7 @@ type Combination struct {
 	Existing existing.Config
 
 	catalogue []Lock
+	stores    []Store
 	values    Values // as they were given
 
 	name    string
@@ -50,6 +51,9 @@ type Combination struct {
 	expect  result.Verdict
 	require []Threshold
 	shard   bench.Shard
+
+	store    Store
+	holdFile holdFile
 
 	faultSpecs  []faultSpec
 	faults      []bench.Fault
@@ -98,6 +102,9 @@ func (c *Combination) loadTrial(repetition int) bench.Trial {
 	if c.IsExisting() {
 		t.Deploy = c.Existing.Attach
 	}
+	if t.Store = c.storeOpener(); t.Store != nil {
+		t.Params.Store = c.store.Name
+	}
 	return t
 }
 
@@ -117,7 +124,10 @@ func (c *Combination) idleSettings() (warnings []string) {
 	}
 	idle(c.probe != "", "a probe", func(s Setting) bool { return s.ofLoad })
 	idle(c.lock.Adapter != nil, c.lock.Name, func(s Setting) bool { return s.ofBuiltin })
-	idle(c.Load.Rate == 0 && !c.SeekCapacity, "a closed loop", func(s Setting) bool { return s.Name == "arrivals" })
+	idle(!c.Load.Open() && !c.SeekCapacity, "a closed loop", func(s Setting) bool { return s.Name == "arrivals" })
 	idle(c.Load.Keys.Own, "keys own", func(s Setting) bool { return s.Name == "skew" })
+	idle(len(c.Load.Stages) > 0, "a rate with stages", func(s Setting) bool { return s.Name == "duration" })
+	idle(c.Load.KeysPerRequest == 1, "a request of one key", func(s Setting) bool { return s.Name == "key-order" })
+	idle(c.isAtomic(), c.lock.Name, func(s Setting) bool { return s.Name == "commit" })
 	return warnings
 }

@@ -30,8 +30,14 @@ func (c *Combination) complete() error {
 	if c.Load.Keys.Own {
 		c.Load.Keys.Skew = 0
 	}
-	c.Load = c.Load.WithDefaults()
+	if err := c.completeHold(); err != nil {
+		return err
+	}
 	c.builtin.Algorithm, c.builtin.Queue = lockimpl.Algorithm(c.lock.Name), c.Load.Waiting == workloads.Queue
+	if c.isAtomic() {
+		c.Load.Commit = workloads.BeforeRelease
+	}
+	c.Load = c.Load.WithDefaults()
 	if c.Servers.Topology == "" {
 		c.Servers.Topology = c.builtin.Algorithm.DefaultTopology()
 	}
@@ -53,6 +59,10 @@ func (c *Combination) complete() error {
 
 func (c *Combination) isRedLock() bool {
 	return c.lock.Adapter == nil && c.builtin.Algorithm == lockimpl.RedLock
+}
+
+func (c *Combination) isAtomic() bool {
+	return c.lock.Adapter == nil && c.builtin.Algorithm == lockimpl.Atomic
 }
 
 // addedDelay is the most that rtt and disk-latency add to one command of a lock.
@@ -79,6 +89,9 @@ func (c *Combination) defaultNodeTimeout() {
 }
 
 func (c *Combination) checkLock() error {
+	if c.isAtomic() && (c.probe != "" || len(c.faultSpecs) > 0) {
+		return lockimpl.ErrLockless
+	}
 	if c.lock.Adapter == nil {
 		return c.builtin.Check(c.Servers.Topology)
 	}

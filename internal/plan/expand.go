@@ -4,12 +4,14 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/lockbench/lockbench/bench/result"
 	"github.com/lockbench/lockbench/containers"
 	"github.com/lockbench/lockbench/lockimpl"
+	"github.com/lockbench/lockbench/workloads"
 )
 
 // maxTrials bounds a plan's combinations, and its trials with their repetitions.
@@ -23,7 +25,7 @@ type Matrix []*Combination
 func (p Plan) Expand(catalogue []Lock) (Matrix, error) {
 	// A value that a stronger source overrides is still checked.
 	for _, values := range append([]Values{p.Environment, p.Shared, p.Flags}, p.Groups...) {
-		if err := values.check(catalogue); err != nil {
+		if err := values.check(catalogue, p.Stores); err != nil {
 			return nil, err
 		}
 	}
@@ -33,13 +35,15 @@ func (p Plan) Expand(catalogue []Lock) (Matrix, error) {
 	}
 	var matrix Matrix
 	trials := 0
+	holdTimes := map[holdSource]workloads.HoldTime{}
 	for _, group := range groups {
 		combinations, err := combine(p.resolve(group), maxTrials-trials)
 		if err != nil {
 			return nil, err
 		}
 		for _, values := range combinations {
-			c := newCombination(catalogue)
+			c := newCombination(catalogue, p.Stores)
+			c.holdFile.read = holdTimes
 			if err := c.apply(values); err != nil {
 				return nil, err
 			}
@@ -55,18 +59,20 @@ func (p Plan) Expand(catalogue []Lock) (Matrix, error) {
 
 var errTooMany = fmt.Errorf("the plan has over %d trials; give fewer values or repetitions, or split it", maxTrials)
 
-func newCombination(catalogue []Lock) *Combination {
+func newCombination(catalogue []Lock, stores []Store) *Combination {
 	c := &Combination{catalogue: catalogue, lock: catalogue[0], Repeat: 1, Host: Host{Runtime: Auto}}
+	c.stores = append(slices.Clone(stores), Store{Name: memoryStore}, Store{Name: redisStore})
+	c.store = c.stores[0]
 	c.Servers.Fsync, c.Load.Warmup, c.Load.Seed = containers.FsyncEverySec, 300*time.Millisecond, 1
 	return c
 }
 
 // check reports every value that does not parse, up to a screenful.
-func (v Values) check(catalogue []Lock) error {
+func (v Values) check(catalogue []Lock, stores []Store) error {
 	var errs []error
 	for _, setting := range Settings {
 		for _, value := range v[setting.Name] {
-			if err := newCombination(catalogue).set(setting, value); err != nil && len(errs) < 10 {
+			if err := newCombination(catalogue, stores).set(setting, value); err != nil && len(errs) < 10 {
 				errs = append(errs, err)
 			}
 		}
@@ -135,10 +141,10 @@ func (m Matrix) Complete() (combinations Matrix, skipped []result.Skip, err erro
 // as it turned out. Like Complete, it drops the combinations that cannot exist there.
 func (m Matrix) Place(runtime func(Host) (containers.Runtime, Host, error)) (combinations Matrix, skipped []result.Skip, err error) {
 	return m.keep(func(c *Combination) (err error) {
-		if c.IsExisting() {
+		if c.IsExisting() && !c.storesOnRedis() {
 			return nil
 		}
-		if c.Servers.Runtime, c.Host, err = runtime(c.Host); err != nil {
+		if c.Servers.Runtime, c.Host, err = runtime(c.Host); err != nil || c.IsExisting() {
 			return err
 		}
 		return c.Servers.Validate()

@@ -9,6 +9,7 @@ import (
 	"al.essio.dev/pkg/shellescape"
 
 	"github.com/lockbench/lockbench/internal/existing"
+	"github.com/lockbench/lockbench/internal/lists"
 	"github.com/lockbench/lockbench/internal/secret"
 )
 
@@ -34,12 +35,13 @@ func (v Values) Flags() string {
 		for _, value := range v[setting.Name] {
 			texts = append(texts, value.Text)
 		}
-		if setting.Name == "redis" && texts != nil {
+		switch {
+		case setting.Name == "redis" && texts != nil:
 			texts = []string{existing.Config{URLs: texts}.String()}
-		} else {
-			for i, text := range texts {
-				texts[i] = secret.Hide(text)
-			}
+		case setting.Name == "store":
+			texts = lists.Map(texts, showStore)
+		default:
+			texts = lists.Map(texts, secret.Hide)
 		}
 		if joined := strings.Join(texts, ","); len(texts) > 1 && slices.Equal(setting.split(joined), texts) {
 			texts = []string{joined}

@@ -91,7 +91,7 @@ func parseSpec(text string) (word string, pairs []pair, err error) {
 func (s Setting) screen(text string) (string, error) {
 	shown := text
 	switch s.Name {
-	case "redis":
+	case "redis", "store":
 		return text, nil
 	case "name":
 		return secret.Hide(text), nil
@@ -99,7 +99,7 @@ func (s Setting) screen(text string) (string, error) {
 		shown = strings.Join(slices.DeleteFunc(splitLocks(text), isExec), ",")
 	}
 	if secret.Found(shown) {
-		return "", fmt.Errorf("%q has a password, and %s takes none; a server's URL goes in the setting redis", secret.Hide(shown), s.Name)
+		return "", fmt.Errorf("%q has a password, and %s takes none; a server's URL goes in the setting redis, and a database's in store", secret.Hide(shown), s.Name)
 	}
 	return text, nil
 }

@@ -38,6 +38,9 @@ type Plan struct {
 	Shared Values
 	Groups []Values
 	Flags  Values
+
+	// Stores are the user's own, for the store setting. The first is its default.
+	Stores []Store
 }
 
 // EnvironmentName is the variable for a setting, such as LOCKBENCH_DISK_LATENCY.
@@ -49,6 +52,13 @@ func EnvironmentName(setting string) string {
 func (p Plan) resolve(group Values) Values {
 	values := Values{}
 	for _, layer := range []Values{p.Environment, p.Shared, group, p.Flags} {
+		// Either way to give the hold time overrides the other.
+		if layer["hold"] != nil {
+			maps.DeleteFunc(values, func(name string, _ []Value) bool { return strings.HasPrefix(name, "hold-") })
+		}
+		if layer["hold-file"] != nil {
+			delete(values, "hold")
+		}
 		maps.Copy(values, layer)
 	}
 	return values

@@ -9,6 +9,7 @@ import (
 
 	"github.com/lockbench/lockbench/bench/result"
 	"github.com/lockbench/lockbench/containers"
+	"github.com/lockbench/lockbench/internal/holdfile"
 	"github.com/lockbench/lockbench/internal/scenario"
 	"github.com/lockbench/lockbench/lockimpl"
 	"github.com/lockbench/lockbench/workloads"
@@ -29,7 +30,7 @@ var Settings = []Setting{
 	count("replicas", "replicas of each master, on cluster and sentinel (default 1)", func(c *Combination) *int { return &c.Servers.Replicas }, containers.MaxReplicas).forOwnServers().stored(storeReplicas),
 	choice("transport", "pipelined (default) or pool", func(c *Combination) *lockimpl.Transport { return &c.builtin.Transport }, lockimpl.Pipelined, lockimpl.Pool).forBuiltin(),
 	toggle("renew", "extend the lease while it is held", func(c *Combination) *bool { return &c.builtin.Renew }),
-	toggle("fence", "issue a fencing token, which the stock checks", func(c *Combination) *bool { return &c.builtin.Fence }),
+	toggle("fence", "issue a fencing token, which the store checks", func(c *Combination) *bool { return &c.builtin.Fence }),
 	choice("ack", "what must confirm a grant: none (default), wait or waitaof", func(c *Combination) *lockimpl.Ack { return &c.builtin.Ack },
 		lockimpl.AckNone, lockimpl.AckWait, lockimpl.AckWaitAOF),
 	choice("waiting", "poll, backoff (default) or queue", func(c *Combination) *workloads.Waiting { return &c.Load.Waiting },
@@ -49,9 +50,24 @@ var Settings = []Setting{
 		func(text string) (float64, error) { return parseFloat(text, 0, workloads.MaxSkew) }).forLoad(),
 	parsed("hold", `0 (default), a duration, or a distribution such as "p50=2ms p99=40ms"`,
 		func(c *Combination) *workloads.HoldTime { return &c.Load.Hold }, workloads.ParseHold).splitBy(splitHolds).forLoad(),
-	custom("rate", "arrivals a second, or max to find the highest that meets slo (default: a closed loop)",
-		setRate).forLoad(),
+	text("hold-file", fmt.Sprintf("samples of the work's time, as a list or CSV, in place of hold (at most %d MB)", holdfile.MaxSize>>20),
+		func(c *Combination) *string { return &c.holdFile.path }).whole().forLoad(),
+	text("hold-column", "that file's column, by name or by number from 1", func(c *Combination) *string { return &c.holdFile.Column }).whole(),
+	text("hold-unit", "the unit of its bare numbers: ns, us, ms, s or min", func(c *Combination) *string { return &c.holdFile.Unit }).whole(),
+	text("hold-decimal", "its decimal mark: point or comma", func(c *Combination) *string { return &c.holdFile.Decimal }).whole(),
+	custom("rate", `arrivals a second, stages such as "100 for 2s then 100 to 3000 for 1s", or max to find the highest that meets slo (default: a closed loop)`,
+		setRate).splitBy(splitRates).forLoad(),
 	choice("arrivals", "constant (default) or poisson", func(c *Combination) *workloads.Arrivals { return &c.Load.Arrivals }, workloads.AllArrivals...),
+
+	custom("store", "what the holders sell from: memory (default), redis (a node of its own) or a postgres:// URL",
+		setStore, memoryStore, redisStore).splitBy(splitStores).forLoad(),
+	custom("stock", "units of each key (default unlimited)", setStock).forLoad(),
+	choice("commit", "when a holder commits its sale: before-release (default) or after-release",
+		func(c *Combination) *workloads.Commit { return &c.Load.Commit }, workloads.AllCommits...).forLoad(),
+	count("keys-per-request", "keys that a request locks and buys together (default 1)",
+		func(c *Combination) *int { return &c.Load.KeysPerRequest }, workloads.MaxKeysPerRequest).forLoad(),
+	choice("key-order", "the order in which it locks them: sorted (default) or random",
+		func(c *Combination) *workloads.KeyOrder { return &c.Load.KeyOrder }, workloads.AllKeyOrders...).forLoad(),
 
 	choice("fsync", "off (no AOF), no, everysec (default) or always", func(c *Combination) *containers.Fsync { return &c.Servers.Fsync },
 		containers.FsyncOff, containers.FsyncNo, containers.FsyncEverySec, containers.FsyncAlways).forOwnServers().
@@ -109,6 +125,19 @@ func splitHolds(text string) []string {
 	return strings.Split(text, ",")
 }
 
+var (
+	stageWord      = regexp.MustCompile(`(?i)\b(for|to|then)\b`)
+	thousandsComma = regexp.MustCompile(`\d,\d{3}\b`)
+)
+
+// splitRates leaves stages with the likes of "5,000" whole, to be refused.
+func splitRates(text string) []string {
+	if stageWord.MatchString(text) && thousandsComma.MatchString(text) {
+		return []string{text}
+	}
+	return strings.Split(text, ",")
+}
+
 var nextURL = regexp.MustCompile(`(?i)[,\s]+(rediss?://)`)
 
 // splitURLs leaves the commas in a password alone.
@@ -162,7 +191,11 @@ func setKeys(c *Combination, text string) (err error) {
 
 func setRate(c *Combination, text string) (err error) {
 	c.SeekCapacity = strings.EqualFold(text, "max")
-	if !c.SeekCapacity {
+	switch {
+	case c.SeekCapacity:
+	case stageWord.MatchString(text):
+		c.Load.Stages, err = workloads.ParseStages(text)
+	default:
 		c.Load.Rate, err = parseFloat(strings.TrimSuffix(text, "/s"), 0.001, workloads.MaxRate)
 	}
 	return err

@@ -29,6 +29,9 @@ var catalogue = map[id]script{
 	"foreign-release":    foreignRelease(),
 	"check-then-delete":  checkThenDelete(),
 
+	// A lock that does its job, and does not cover the commit.
+	"next-buyer": nextBuyer(),
+
 	// Servers that forget a good lease. A lock that spans nodes has a bare majority,
 	// unless the id says otherwise.
 	cardrow.Kill:           restart(containers.Kill),

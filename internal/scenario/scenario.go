@@ -7,6 +7,7 @@ import (
 	"github.com/lockbench/lockbench/bench/result"
 	"github.com/lockbench/lockbench/containers"
 	"github.com/lockbench/lockbench/lockimpl"
+	"github.com/lockbench/lockbench/workloads"
 )
 
 // Scenario is one known failure of Redis locks, beside its cures.
@@ -23,6 +24,7 @@ type variant struct {
 	lock     lockimpl.Config
 	topology lockimpl.Topology // "" is the lock's default
 	fsync    containers.Fsync  // "" is off
+	commit   workloads.Commit  // "" is before the release
 
 	expect result.Verdict
 	claims []claim
@@ -39,6 +41,7 @@ func (s Scenario) Trials(runtime containers.Runtime) ([]bench.Trial, error) {
 			return nil, err
 		}
 		trial.Params.Scenario, trial.Params.Variant = s.Name, v.name
+		trial.Load.Commit = v.commit
 		trial.Expect, trial.Assess, trial.MeasureAvailability = v.expect, v.assess, v.timesOutage
 		trials = append(trials, trial)
 	}

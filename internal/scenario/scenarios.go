@@ -95,5 +95,9 @@ func All() []Scenario {
 			fails("volatile-ttl", lua, "eviction", onlyCausedBy(result.Eviction)),
 			holds("noeviction", lua, "no-eviction"),
 		}},
+		{"release-before-commit", "The lock is released inside the transaction, and the next buyer reads the old stock", []variant{
+			commitsLate(fails("commit after release", lua, "next-buyer", oversellsWithNoOverlap)),
+			holds("commit before release", lua, "next-buyer"),
+		}},
 	}
 }

@@ -80,6 +80,8 @@ func whyUnpaired(c *plan.Combination) string {
 		return "a search for capacity is not one load; give a rate, or compare stored results"
 	case trial.Expect != "" && trial.Expect != result.Held:
 		return "any violation fails a paired comparison, so it cannot expect one; compare stored results"
+	case trial.Store != nil || trial.Load.Stock > 0 || len(trial.Load.Stages) > 0:
+		return "a store, a finite stock or a rate with stages needs a whole trial, not turns; compare stored results"
 	case trial.Shard.Count > 0:
 		return "a shard is part of a run on several machines; compare the merged results"
 	}

@@ -24,6 +24,11 @@ type Progress interface {
 	Skip(result.Skip)
 }
 
+// LiveProgress is a Progress that also hears, each second, how a load is going.
+type LiveProgress interface {
+	Live(bench.Progress)
+}
+
 // Config describes a suite.
 type Config struct {
 	// Out is the output folder. "" is a new one under results/.
@@ -85,7 +90,8 @@ func (s *Suite) AbandonIfEmpty() bool {
 // stops with an error only in these cases:
 //   - The results cannot be saved.
 //   - The user's server is full (bench.ErrServerFull). That trial is kept.
-//   - A dropped trial left keys on the user's server (bench.ErrKeysLeft).
+//   - A dropped trial left keys on the user's server, or data in the store
+//     (bench.ErrKeysLeft, bench.ErrStoreLeft).
 //   - Every job was skipped (an InputError).
 func (s *Suite) Run(ctx context.Context, progress Progress) error {
 	loads, scripts := order(s.jobs)
@@ -114,12 +120,15 @@ func (s *Suite) RunOne(ctx context.Context, job Job, progress Progress) (result.
 
 func (s *Suite) run(ctx context.Context, e entry, progress Progress) (result.Trial, error) {
 	progress.Begin(e.Trial.Describe())
+	if live, ok := progress.(LiveProgress); ok {
+		e.Trial.OnProgress = live.Live
+	}
 	trial, err := s.execute(ctx, e, progress)
 	trial.Command = e.Command
 
 	dropped := err != nil && ctx.Err() != nil && trial.Verdict != result.Violated
 	switch {
-	case dropped && errors.Is(err, bench.ErrKeysLeft):
+	case dropped && (errors.Is(err, bench.ErrKeysLeft) || errors.Is(err, bench.ErrStoreLeft)):
 		return trial, err
 	case dropped:
 		return trial, nil

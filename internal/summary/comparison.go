@@ -59,6 +59,9 @@ func sameWhereTheyApply(groups []*Group) bool {
 	return len(lists.Partition(groups, func(g *Group) string { return g.Params.Lock })) == len(groups)
 }
 
+// unstated has the defaults that results leave out, where "no" and the setting's name would mislead.
+var unstated = map[string]string{"store": "memory", "stock": "unlimited", "commit": "before-release", "keys-per-request": "1"}
+
 // mostCompared bounds the groups that one sentence names besides its base.
 const mostCompared = 4
 
@@ -81,6 +84,7 @@ func (f family) sentence() string {
 	for _, g := range lists.Filter(f.groups, func(g *Group) bool { return g != base }) {
 		to, shown := figure(g)
 		setting := label.Find(g.Params, f.axis)
+		setting.Value = cmp.Or(setting.Value, unstated[f.axis])
 		name := cmp.Or(wording.When(setting.Value == "", "no "+f.axis), setting.String())
 		shown += wording.When(g.Verdict == result.Violated, ", violated")
 		switch {

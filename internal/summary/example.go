@@ -79,8 +79,12 @@ func holder(h result.Hold) string {
 func ended(h result.Hold) bool { return h.EndedMS != 0 && h.EndedMS >= h.GrantedMS }
 
 // Overlap is the time in which both clients held the key. It is empty if the
-// end of either hold was not seen.
+// end of either hold was not seen. After a release before the commit, it is the time
+// in which the later one could read the old count.
 func (e Example) Overlap() (fromMS, toMS float64) {
+	if e.Cause == result.ReleaseBeforeCommit {
+		return e.AtMS, max(e.AtMS, e.Earlier.CommittedMS)
+	}
 	if !ended(e.Earlier) || !ended(e.Later) {
 		return e.AtMS, e.AtMS
 	}
@@ -116,6 +120,9 @@ func (e Example) Sentence() string {
 	switch e.Cause {
 	case result.LeaseOverrun:
 		text = e.overrun(granted, early)
+	case result.ReleaseBeforeCommit:
+		return fmt.Sprintf("%s released before it committed. %s and read the stock %s before that commit was done, so both sold the same unit. Their holds did not overlap.",
+			wording.Capitalize(first), wording.Capitalize(granted), wording.Span(e.Earlier.CommittedMS-e.AtMS))
 	case result.NotTold:
 		ending := "ended"
 		if left <= 0 {

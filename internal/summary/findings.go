@@ -24,6 +24,8 @@ type Topic string
 
 // The topics, in the order of the findings.
 const (
+	TopicOversold   Topic = "oversold"
+	TopicDeadlock   Topic = "deadlock"
 	TopicUnexpected Topic = "unexpected"
 	TopicUndecided  Topic = "undecided"
 	TopicTrouble    Topic = "trouble"
@@ -60,15 +62,20 @@ func (s *Summary) findings() []Finding {
 	with := func(o result.Outcome) []*Group {
 		return lists.Filter(s.Groups, func(g *Group) bool { return g.Outcome == o })
 	}
-	violated := lists.Filter(s.Groups, func(g *Group) bool { return !g.Params.Scripted() && g.Outcome != result.Unexpected })
+	violated := lists.Filter(s.Groups, func(g *Group) bool {
+		saidOfSale := g.Harmed() && g.Seller() != ""
+		return !g.Params.Scripted() && g.Outcome != result.Unexpected && !saidOfSale
+	})
 	return slices.Concat(
+		saleFindings(s.Sales),
+		deadlockFindings(s.Groups),
 		firstFew(TopicUnexpected, with(result.Unexpected), (*Group).surprise),
 		firstFew(TopicUndecided, with(result.Undecided), (*Group).surprise),
 		firstFew(TopicTrouble, worstFirst(load, (*Group).harm), (*Group).trouble),
 		s.speedFindings(load),
 		firstFew(TopicCapacity, s.Searches, Search.Sentence),
 		contentionFinding(load),
-		firstFew(TopicViolated, worstFirst(violated, func(g *Group) float64 { return float64(g.Violations) }),
+		firstFew(TopicViolated, worstFirst(violated, (*Group).breaches),
 			(*Group).breach),
 		s.scenarioFinding(),
 		s.TradeOff.findings(),
@@ -77,8 +84,21 @@ func (s *Summary) findings() []Finding {
 	)
 }
 
+// breaches counts the times that a second holder got in, or read too soon.
+func (g *Group) breaches() float64 {
+	return float64(g.Violations + g.Causes[result.ReleaseBeforeCommit])
+}
+
+// breachWords do not blame the lock where no holds overlapped.
+func (s Safety) breachWords() string {
+	if s.Violations == 0 && s.Harmed() {
+		return "went wrong"
+	}
+	return "broke mutual exclusion"
+}
+
 func (g *Group) breach() string {
-	return g.Title + " broke mutual exclusion: " + g.Observed() + "." +
+	return g.Title + " " + g.breachWords() + ": " + g.Observed() + "." +
 		wording.When(g.Params.Lock == "none", " It is the baseline, which takes no lock.")
 }
 
@@ -111,9 +131,12 @@ func (s *Summary) speedFindings(load []*Group) []Finding {
 
 func (g *Group) speed() string {
 	text := fmt.Sprintf("%s made %s grants a second", g.Title, wording.Short(g.Rate.Median))
-	if g.Params.Open() {
+	switch {
+	case g.Params.Stages != "":
+		text += " on average over its stages"
+	case g.Params.Open():
 		text += fmt.Sprintf(" in an open loop of %s arrivals a second", wording.Short(g.Params.Rate))
-	} else {
+	default:
 		text += " in a closed loop of " + wording.Count(g.Params.Clients, "client")
 	}
 	return text + wording.When(g.Acquire.Count > 0, ", with a p99 wait of "+wording.Span(g.Acquire.P99)) +
@@ -150,8 +173,8 @@ func (s *Summary) scenarioFinding() []Finding {
 		return nil
 	}
 	all := safetyOfGroups(broken)
-	return []Finding{{TopicViolated, fmt.Sprintf("In %s, %d of %s broke mutual exclusion: %s.",
-		wording.Count(len(s.Scenarios), "scenario"), len(broken), wording.Count(len(variants), "variant"), all.Observed())}}
+	return []Finding{{TopicViolated, fmt.Sprintf("In %s, %d of %s %s: %s.",
+		wording.Count(len(s.Scenarios), "scenario"), len(broken), wording.Count(len(variants), "variant"), all.breachWords(), all.Observed())}}
 }
 
 // exposureFinding says how hard the combinations that held were tested.

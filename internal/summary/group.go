@@ -19,10 +19,12 @@ type Group struct {
 	Trials []*result.Trial
 
 	// Safety has their Params and the sums of their counts. Its UnavailableMS and
-	// RecoveryMS are the worst of any repetition. Its latencies are those of all
+	// RecoveryMS are the worst of any repetition. Its latencies and Stages are those of all
 	// the samples of the Rate.N repetitions that ran to their end.
 	Safety
 	Rate stats.Spread // in grants a second
+
+	seller string // set for one of Summary.Sales
 }
 
 // newGroup sets all but the latencies, which take time to decode.
@@ -37,7 +39,7 @@ func newGroup(trials []*result.Trial) *Group {
 	return g
 }
 
-func (g *Group) sumLatencies() error {
+func (g *Group) sumLatencies() (err error) {
 	timed := lists.Filter(g.Trials, (*result.Trial).Timed)
 	for _, latency := range metric.Latencies {
 		sum, err := result.SumLatencies(lists.Map(timed, func(t *result.Trial) result.Latency { return *latency.Of(t) })...)
@@ -45,6 +47,9 @@ func (g *Group) sumLatencies() error {
 			return fmt.Errorf("%s: %w", label.Brief(g.Params), err)
 		}
 		*latency.Of(&g.Trial) = sum
+	}
+	if g.Stages, err = result.SumStages(timed...); err != nil {
+		return fmt.Errorf("%s: %w", label.Brief(g.Params), err)
 	}
 	return nil
 }

@@ -71,9 +71,15 @@ func (s Safety) Observed() string {
 	harm := wording.Join("; ",
 		wording.When(s.Oversold > 0, wording.Count(s.Oversold, "unit")+" oversold"),
 		wording.When(s.Oversold == 0 && s.Violations > 0, "nothing oversold"),
+		wording.When(s.Broken != "", "the invariant was broken: "+wording.Printable(s.Broken)),
+		wording.When(s.Deadlocks > 0, wording.Count(s.Deadlocks, "deadlock")),
 		wording.When(s.FencedOff > 0, wording.Count(s.FencedOff, "stale sale")+" fenced off"),
 		wording.When(s.FenceRegressions > 0, wording.Count(s.FenceRegressions, "fencing token")+" out of order"))
-	if s.Violations == 0 {
+	switch {
+	case s.Violations > 0:
+	case s.Harmed() || s.Deadlocks > 0:
+		return harm + wording.When(s.causes() != "", " ("+s.causes()+")") + ", with no overlap in " + wording.Count(s.Exposure.Grants, "grant")
+	default:
 		return wording.Join("; ", "no violation in "+describeExposure(s.Exposure), harm)
 	}
 	tried := wording.Count(s.Exposure.Grants, "grant") + andChallenges(s.Exposure)

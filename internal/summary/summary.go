@@ -27,6 +27,8 @@ type Summary struct {
 	Searches  []Search
 	Scenarios []Scenario
 	TradeOff  TradeOff
+	// Sales are the groups of the sections that have a finite stock or a real store.
+	Sales []*Group
 
 	// Facts describe the machine and the versions, and Command repeats the run.
 	Facts   []Fact
@@ -75,6 +77,9 @@ func Of(r *result.Results) (*Summary, error) {
 		groups[g.Params] = g
 	}
 	s.Sections = sections(lists.Filter(s.Groups, (*Group).plainLoad))
+	s.Sales = sales(s.Sections)
+	nameSellers(s.Sales)
+	s.Headline = wording.Join(" ", saleHeadline(s.Sales), deadlockHeadline(s.Groups), s.Headline)
 	s.Searches = searches(r, func(step result.Step) *Group { return groups[step[0].Params] })
 	s.Scenarios = scenarios(lists.Filter(s.Groups, func(g *Group) bool { return g.Params.Scripted() && !g.probe() }))
 	s.TradeOff = tradeOff(s.Groups)

@@ -14,7 +14,7 @@ type Tally struct {
 
 // LoadTallies counts each load's violations by cause, the worst load first.
 func (s *Summary) LoadTallies() (all []Tally) {
-	for _, g := range worstFirst(s.Groups, func(g *Group) float64 { return float64(g.Violations) }) {
+	for _, g := range worstFirst(s.Groups, (*Group).breaches) {
 		if !g.Params.Scripted() {
 			all = append(all, g.tallies(g.Title)...)
 		}

@@ -37,11 +37,12 @@ type Activity string
 
 // The activities.
 const (
-	Asking    Activity = "acquiring"
-	Holding   Activity = "holding"
-	Releasing Activity = "releasing"
-	Leased    Activity = "lease"
-	Faulty    Activity = "fault"
+	Asking     Activity = "acquiring"
+	Holding    Activity = "holding"
+	Releasing  Activity = "releasing"
+	Committing Activity = "committing"
+	Leased     Activity = "lease"
+	Faulty     Activity = "fault"
 )
 
 // The most faults that a timeline shows, and the most nodes that no fault struck.
@@ -56,6 +57,9 @@ func (e Example) Timeline() Timeline {
 	startMS, endMS := e.AtMS, e.AtMS
 	for _, h := range holds {
 		startMS, endMS = min(startMS, h.AskedMS), max(endMS, h.EndedMS)
+		if h.CommittedMS != 0 {
+			endMS = max(endMS, h.CommittedMS)
+		}
 	}
 	if e.Releaser != nil {
 		endMS = max(endMS, e.Releaser.ReleasedMS)
@@ -73,6 +77,9 @@ func (e Example) Timeline() Timeline {
 	masters, faults := e.Trial.Deployment.Masters, e.faultsSince(startMS)
 	if len(faults) == mostLaneFaults {
 		masters = 0 // some may be left out, so an empty lane could mislead
+	}
+	if e.Cause == result.ReleaseBeforeCommit {
+		masters, faults = 0, nil // the servers had no part in it
 	}
 	t.Lanes = append(t.Lanes, nodeLanes(masters, faults)...)
 	for _, lane := range t.Lanes {
@@ -118,11 +125,16 @@ func nodeLanes(masters int, faults []result.Fault) (lanes []Lane) {
 // never is the end of a hold that was not seen to end.
 const never = 1e18
 
-// stretches lays a hold out. Only a stale holder's release is worth showing.
+// stretches lays a hold out. Only a stale holder's release is worth showing, and
+// one that comes before the commit.
 func stretches(h result.Hold, withRelease bool) []Stretch {
 	all := []Stretch{{Asking, "", h.AskedMS, h.GrantedMS}, {Holding, "", h.GrantedMS, never}}
 	if ended(h) {
 		all[1].ToMS = h.EndedMS
+	}
+	if h.CommittedMS != 0 {
+		// Its lease has no bearing, and would seem to outlast the release.
+		return append(all, Stretch{Releasing, "", h.EndedMS, h.ReleasedMS}, Stretch{Committing, "", h.ReleasedMS, h.CommittedMS})
 	}
 	if withRelease && ended(h) && h.ReleasedMS > h.EndedMS {
 		all = append(all, Stretch{Releasing, "", h.EndedMS, h.ReleasedMS})
@@ -151,7 +163,7 @@ func (e Example) faultsSince(startMS float64) []result.Fault {
 
 // Kinds lists the activities that occur.
 func (t Timeline) Kinds() []Activity {
-	return lists.Filter([]Activity{Asking, Holding, Releasing, Leased, Faulty}, func(kind Activity) bool {
+	return lists.Filter([]Activity{Asking, Holding, Releasing, Committing, Leased, Faulty}, func(kind Activity) bool {
 		return slices.ContainsFunc(t.Lanes, func(l Lane) bool {
 			return slices.ContainsFunc(l.Stretches, func(s Stretch) bool { return s.Kind == kind })
 		})

@@ -24,7 +24,7 @@ func Build(r *result.Results) (*Page, error) {
 	}
 	p := &Page{document: document{
 		Title: "lockbench report", Headline: s.Headline, Tone: tables.HeadlineTone(s),
-		Findings: s.Findings, Facts: s.Facts, Command: s.Command,
+		Answer: tables.Sale(s), Findings: s.Findings, Facts: s.Facts, Command: s.Command,
 	}}
 	if cards := summary.Cards(r); len(cards) > 0 {
 		p.cards(r, cards)
@@ -33,6 +33,8 @@ func Build(r *result.Results) (*Page, error) {
 	for _, t := range tables.TradeOff(s.TradeOff) {
 		p.chapter("The trade-off", block{Tables: []tables.Table{untitled(t)}})
 	}
+	p.chapter("Spikes and ramps", p.stages(s)...)
+	p.chapter("Deadlocks", p.deadlocks(s)...)
 	p.chapter("Speed", p.speed(s.Sections)...)
 	p.chapter("Capacity", p.capacity(s.Searches)...)
 	p.chapter("Faults and outages", p.faults(s)...)
@@ -121,7 +123,7 @@ func (p *Page) exclusion(s *summary.Summary) (blocks []block) {
 		for _, t := range kind.tallies[:min(len(kind.tallies), mostBars)] {
 			bars = append(bars, bar{t.Where, summary.FaultName(string(t.Cause)), stats.Spread{Median: float64(t.Violations)}, humanize.Comma(t.Violations), blush})
 		}
-		caption := p.once("With lease-overrun the application outlived its lease. With failover, lost-write, clock-jump and eviction a server lost the key. The rest are the lock's own faults.")
+		caption := p.once("With lease-overrun the application outlived its lease, and with release-before-commit it let go too soon. With failover, lost-write, clock-jump and eviction a server lost the key. The rest are the lock's own faults.")
 		if len(bars) < len(kind.tallies) {
 			caption += " Only the combinations with the most violations are drawn."
 		}

@@ -38,6 +38,8 @@ type document struct {
 	Title    string
 	Headline string
 	Tone     tables.Tone
+	// Answer is the tables that stand above the findings.
+	Answer   []tables.Table
 	Findings []summary.Finding
 	Chapters []chapter
 	Facts    []summary.Fact

@@ -12,6 +12,7 @@ import (
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
 
+	"github.com/lockbench/lockbench/bench/result"
 	"github.com/lockbench/lockbench/internal/summary"
 	"github.com/lockbench/lockbench/internal/wording"
 )
@@ -67,7 +68,11 @@ func timeline(v summary.Example) *chart {
 	for _, kind := range t.Kinds() {
 		c.legend = append(c.legend, key{string(kind), looks[kind]})
 	}
-	c.legend = append(c.legend, key{"both hold", overlap})
+	danger := "both hold"
+	if v.Cause == result.ReleaseBeforeCommit {
+		danger = "stale count"
+	}
+	c.legend = append(c.legend, key{danger, overlap})
 	return c
 }
 
@@ -101,6 +106,9 @@ var looks = map[summary.Activity]painter{
 	},
 	summary.Releasing: func(c draw.Canvas, _ *plot.Plot) {
 		outlined(draw.Crop(c, 0, 0, 2.5, -2.5), color.White, stroke(blue, 1))
+	},
+	summary.Committing: func(c draw.Canvas, _ *plot.Plot) {
+		box(c, c.Min.X, c.Min.Y+4, max(c.Max.X, c.Min.X+2), c.Max.Y-4, green)
 	},
 	summary.Leased: func(c draw.Canvas, _ *plot.Plot) {
 		c.StrokeLine2(stroke(ink, 1), c.Min.X, c.Min.Y-1, c.Max.X, c.Min.Y-1)

@@ -25,12 +25,22 @@ import (
 // releaseScript is the built-in lua lock's.
 const releaseScript = `if redis.call('get',KEYS[1])==ARGV[1] then return redis.call('del',KEYS[1]) end return 0`
 
-// bareLock is a library with nothing of lockbench around it. cycle acquires and
-// releases.
-type bareLock func(target lockimpl.Target) (cycle func(ctx context.Context, key string) error, stop func(), err error)
+// bareCycle acquires and releases.
+type bareCycle = func(ctx context.Context, key string) error
+
+// bareLock is a library with nothing of lockbench around it.
+type bareLock func(target lockimpl.Target) (cycle bareCycle, stop func(), err error)
 
 // bare runs a loop that checks and records nothing, on one key for each client.
 func (s *suite) bare(name string, at site, clients int, lock bareLock) side {
+	return s.bareClients(name, at, clients, func(target lockimpl.Target) (func(int) bareCycle, func(), error) {
+		cycle, stop, err := lock(target)
+		return func(int) bareCycle { return cycle }, stop, err
+	})
+}
+
+// bareClients is bare for clients that each have a cycle of their own.
+func (s *suite) bareClients(name string, at site, clients int, open func(lockimpl.Target) (cycleOf func(client int) bareCycle, stop func(), err error)) side {
 	return side{name, func() (float64, error) {
 		servers, err := s.deploy(at)
 		if err != nil {
@@ -40,7 +50,7 @@ func (s *suite) bare(name string, at site, clients int, lock bareLock) side {
 		if err != nil {
 			return 0, err
 		}
-		cycle, stop, err := lock(target)
+		cycleOf, stop, err := open(target)
 		if err != nil {
 			return 0, err
 		}
@@ -52,7 +62,7 @@ func (s *suite) bare(name string, at site, clients int, lock bareLock) side {
 		prefix := "lb:" + rand.Text()[:10] + ":k" // as long as the harness's
 		for i := range clients {
 			loops.Go(func() {
-				key := fmt.Sprint(prefix, i)
+				key, cycle := fmt.Sprint(prefix, i), cycleOf(i)
 				for !done.Load() {
 					if err := cycle(context.Background(), key); err != nil {
 						failures.Add(1)

@@ -70,6 +70,7 @@ func (s *suite) comparisons() []comparison {
 				ours(site{fsync: fsync, docker: true}, lua, clients), []side{s.harness("processes", site{fsync: fsync}, lua, clients, own)}})
 		}
 	}
+	all = append(all, s.storeComparisons()...)
 	adapter := func(name string, open lockimpl.Opener, bare bareLock) comparison {
 		return comparison{name + " through its adapter", 0.95, ours(single, open, 64), []side{s.bare("a bare loop", single, 64, bare)}}
 	}

@@ -14,7 +14,7 @@ import (
 
 	"github.com/lockbench/lockbench/containers"
 	"github.com/lockbench/lockbench/internal/advise"
-	"github.com/lockbench/lockbench/internal/advise/holdfile"
+	"github.com/lockbench/lockbench/internal/holdfile"
 	"github.com/lockbench/lockbench/internal/plan"
 	"github.com/lockbench/lockbench/workloads"
 )

@@ -6,6 +6,7 @@ import (
 	"github.com/lockbench/lockbench/lockimpl/redislock"
 	"github.com/lockbench/lockbench/lockimpl/redsync"
 	"github.com/lockbench/lockbench/lockimpl/rueidislock"
+	"github.com/lockbench/lockbench/workloads"
 )
 
 // Lock is a lock of your own, under the name that --lock takes.
@@ -14,12 +15,18 @@ type Lock struct {
 	Open lockimpl.Opener
 }
 
+// Store is work of your own, with its invariant, under the name that --store takes.
+type Store struct {
+	Name string
+	Open workloads.StoreOpener
+}
+
 // catalogue lists the names of the lock setting. The first is the default.
 func catalogue(own []Lock) (locks []plan.Lock) {
 	for _, lock := range own {
 		locks = append(locks, plan.Lock{Name: lock.Name, Adapter: plan.Anywhere(lock.Open)})
 	}
-	for _, algorithm := range []lockimpl.Algorithm{lockimpl.Lua, lockimpl.RedLock, lockimpl.Del, lockimpl.GetDel, lockimpl.None} {
+	for _, algorithm := range []lockimpl.Algorithm{lockimpl.Lua, lockimpl.RedLock, lockimpl.Del, lockimpl.GetDel, lockimpl.None, lockimpl.Atomic} {
 		locks = append(locks, plan.Lock{Name: string(algorithm)})
 	}
 	return append(locks,

@@ -2,6 +2,8 @@
 // of it for a lock of your own:
 //
 //	func main() { cli.Main(cli.Lock{Name: "mine", Open: open}) }
+//
+// For work of your own under the lock, use a Program.
 package cli
 
 import (
@@ -33,18 +35,36 @@ const (
 
 // Main runs the command line, with locks added to the catalogue, and exits. The
 // first of them becomes the default lock.
-func Main(locks ...Lock) {
+func Main(locks ...Lock) { Program{Locks: locks}.Main() }
+
+// Run is Main without the process: it returns the exit status.
+func Run(ctx context.Context, args []string, stdout, stderr io.Writer, locks ...Lock) int {
+	return Program{Locks: locks}.Run(ctx, args, stdout, stderr)
+}
+
+// Program is the command with locks and stores of your own. The first of each
+// becomes the default.
+type Program struct {
+	Locks  []Lock
+	Stores []Store
+}
+
+// Main runs the command line, and exits.
+func (p Program) Main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	context.AfterFunc(ctx, stop) // a second Ctrl-C does not wait for the clean-up
 	// A closed pipe must be an error, not the end of a run that has servers up.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	logging.Disable() // go-redis would log each dial that a fault makes fail
-	os.Exit(Run(ctx, os.Args[1:], os.Stdout, os.Stderr, locks...))
+	os.Exit(p.Run(ctx, os.Args[1:], os.Stdout, os.Stderr))
 }
 
 // Run is Main without the process: it returns the exit status.
-func Run(ctx context.Context, args []string, stdout, stderr io.Writer, locks ...Lock) int {
-	a := &app{stdout: stdout, stderr: stderr, locks: catalogue(locks), ownLock: len(locks) > 0}
+func (p Program) Run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
+	a := &app{stdout: stdout, stderr: stderr, locks: catalogue(p.Locks), ownLock: len(p.Locks) > 0}
+	for _, store := range p.Stores {
+		a.stores = append(a.stores, plan.Store(store))
+	}
 	password := os.Getenv(secret.Variable)
 	a.secrets = secret.In(args...).With(password)
 	a.planner = &suite.Planner{Locks: a.locks, Password: password, Notify: func(note string) { a.say("%s", note) }}
@@ -84,6 +104,7 @@ func Run(ctx context.Context, args []string, stdout, stderr io.Writer, locks ...
 type app struct {
 	stdout, stderr io.Writer
 	locks          []plan.Lock
+	stores         []plan.Store // the user's own
 	// ownLock means that the program is a user's, built for a lock of theirs.
 	ownLock bool
 	planner *suite.Planner

@@ -35,6 +35,7 @@ each fsync mode costs, which locks break, and what each choice survives.`,
   lockbench run --lock del --keys 1 --ttl 20ms --hold "p50=5ms p99=40ms"
   lockbench run --lock redlock --fault "power-loss at=1s node=1" --duration 4s
   lockbench run --rate max --slo p99=5ms
+  lockbench run --lock lua,atomic --keys 1 --stock 100 --rate "100 for 1s then 3000 for 1s"
   lockbench run plan.yaml --out results/nightly`,
 		Args: cobra.MaximumNArgs(1),
 	}
@@ -45,6 +46,7 @@ each fsync mode costs, which locks break, and what each choice survives.`,
 		if err != nil {
 			return badInput(err)
 		}
+		p.Stores = a.stores
 		if *dryRun {
 			return a.listCombinations(command.Context(), p)
 		}
@@ -104,7 +106,7 @@ func (a *app) readPlan(s settings, args []string) (plan.Plan, error) {
 		return s.apply(p)
 	}
 	p, err := s.apply(plan.Plan{})
-	if err != nil || a.ownLock || saysWhatToTest(p) {
+	if err != nil || a.ownLock || len(a.stores) > 0 || saysWhatToTest(p) {
 		return p, err
 	}
 	// The default plan is nobody's file, so the environment overrides it too.

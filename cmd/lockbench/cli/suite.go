@@ -10,6 +10,7 @@ import (
 	"github.com/lockbench/lockbench/internal/label"
 	"github.com/lockbench/lockbench/internal/plan"
 	"github.com/lockbench/lockbench/internal/suite"
+	"github.com/lockbench/lockbench/internal/wording"
 	"github.com/lockbench/lockbench/reports"
 )
 
@@ -35,7 +36,7 @@ func (a *app) runSuite(ctx context.Context, p plan.Plan, config suite.Config) er
 	err = s.Run(ctx, progress)
 	// Neither of these changes the exit status, which goes by the trials.
 	switch {
-	case errors.Is(err, bench.ErrKeysLeft):
+	case errors.Is(err, bench.ErrKeysLeft), errors.Is(err, bench.ErrStoreLeft):
 		progress.Note(err.Error())
 		err = nil
 	case errors.Is(err, bench.ErrServerFull):
@@ -70,6 +71,11 @@ func (a *app) newProgress(jobs []suite.Job) progress {
 
 func (p progress) Step(search result.Params, step *result.Trial) {
 	p.Note(fmt.Sprintf("%s at %.0f a second: %s", p.name(search), step.Params.Rate, step.Checks[0].Observed))
+}
+
+func (p progress) Live(so bench.Progress) {
+	p.Show(fmt.Sprintf("%s grants, p99 %s, %s, %s, %s", wording.Short(float64(so.Grants)), wording.Span(so.P99MS),
+		wording.Count(so.Errors, "error"), wording.Count(so.Violations, "violation"), wording.Count(so.Faults, "fault")))
 }
 
 func (p progress) Skip(skip result.Skip) {

@@ -27,7 +27,7 @@ func Load(s *summary.Summary) []Table {
 	for _, search := range s.Searches {
 		add(Capacity(search), OpenLoop)
 	}
-	return slices.Concat(all, Exclusion(s), Attempts(s), Outages(s))
+	return slices.Concat(all, Stages(s), Exclusion(s), Attempts(s), Outages(s))
 }
 
 // Loop says how to read the section's latencies.

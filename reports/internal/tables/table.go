@@ -70,6 +70,9 @@ func ToneOf(o result.Outcome) Tone {
 
 // HeadlineTone is never Good over a run in which something went wrong.
 func HeadlineTone(s *summary.Summary) Tone {
+	if slices.ContainsFunc(s.Sales, group.Harmed) {
+		return Bad
+	}
 	if s.Troubled && s.Outcome == result.AsExpected {
 		return Doubtful
 	}
