@@ -54,7 +54,8 @@ func (c *client) cycleSeveral(arrived, started, lag time.Duration) time.Duration
 	defer watch.stop()
 	now, violation := started, false
 	for i, holder := range c.holders {
-		holder.request(c.keys[i], arrived, started, lag)
+		holder.request(c.keys[i], arrived, now, lag)
+		holder.sample.started = started // the service time is that of the whole request
 		deadlocks.Wait(&c.waiter, holder.key)
 		if holder.acquire(watch.acquiring, now, deadline) != nil {
 			return c.giveUpAt(i)

@@ -148,3 +148,28 @@ func TestMergeCarriesOutagesChallengesAndWhatWasNoticed(t *testing.T) {
 	assert.Equal(t, Failover, got.Faults[0].Lost, "only the last shard saw the loss")
 	assert.Equal(t, 1, got.Evidence[2].Fault)
 }
+
+func TestMergeJoinsTheStagesOfASale(t *testing.T) {
+	waits := NewHistogram(3)
+	waits.Record(time.Second)
+	one, err := waits.Latency()
+	require.NoError(t, err)
+	parts := threeShards()
+	for i, part := range parts {
+		for j := range part.Trials {
+			trial := &part.Trials[j]
+			trial.Shard.Whole.Stages = "30 for 1s then 300 for 1s"
+			trial.Stages = []Stage{{Rate: "10 for 1s"}, {Rate: "100 for 1s", Unserved: 1, Acquire: one}}
+			trial.Backlog, trial.SoldOutMS = Backlog{Peak: 10, DrainMS: float64(i)}, float64(100*(i+1))
+		}
+	}
+	parts[1].Trials[1].SoldOutMS, parts[1].Trials[1].Broken = 0, "the books do not balance"
+	whole, err := Merge(parts, enoughGrants)
+	require.NoError(t, err)
+	spike := whole.Trials[0].Stages[1]
+	assert.Equal(t, "300 for 1s", spike.Rate)
+	assert.Equal(t, []int64{3, 3}, []int64{spike.Unserved, spike.Acquire.Count})
+	assert.Equal(t, Backlog{Peak: 30, DrainMS: 2}, whole.Trials[0].Backlog)
+	assert.Equal(t, []float64{300, 0}, []float64{whole.Trials[0].SoldOutMS, whole.Trials[1].SoldOutMS})
+	assert.Equal(t, Violated, whole.Trials[1].Verdict)
+}

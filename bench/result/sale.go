@@ -3,6 +3,7 @@ package result
 import (
 	"fmt"
 	"slices"
+	"strings"
 )
 
 // Stage is what became of the requests that arrived in one stage of the rate,
@@ -78,5 +79,11 @@ func (t *Trial) addSale(shards []*Trial) (err error) {
 		b.PeakMS, b.DrainMS, b.Undrained = max(b.PeakMS, more.PeakMS), max(b.DrainMS, more.DrainMS), b.Undrained || more.Undrained
 	}
 	t.Stages, err = SumStages(shards...)
+	// Each shard has named its own share of the rates.
+	if rates := strings.Split(t.Params.Stages, " then "); len(rates) == len(t.Stages) {
+		for i, rate := range rates {
+			t.Stages[i].Rate = rate
+		}
+	}
 	return err
 }

@@ -2,6 +2,7 @@ package main
 
 import (
 	"os"
+	"os/exec"
 	"path/filepath"
 	"testing"
 	"time"
@@ -24,8 +25,8 @@ func absolute(t *testing.T, path string) string {
 func TestTheExampleSaleSaysWhoOversoldAndWhy(t *testing.T) {
 	t.Parallel()
 	s := newShell(t)
-	// The spike alone, and no more of it than a busy machine can serve.
-	r := s.run(0, "lockbench run "+absolute(t, "examples/sale/plan.yaml")+" --rate '2000 for 300ms' --stock 20 --out out")
+	// No more of a spike than a busy machine can serve.
+	r := s.run(0, "lockbench run "+absolute(t, "examples/sale/plan.yaml")+" --rate '2000 for 300ms then 20 for 1s' --stock 20 --out out")
 	for _, trial := range s.results("out").Trials {
 		sound := trial.Params.Lock != "none" && trial.Params.Commit == ""
 		assert.Equal(t, sound, trial.Oversold == 0, "%+v", trial.Params)
@@ -93,4 +94,15 @@ func TestADeadlockFailsTheRunAndIsDrawn(t *testing.T) {
 	drawings, err := filepath.Glob(filepath.Join(s.dir, "out", "plots", "*deadlock*.svg"))
 	require.NoError(t, err)
 	assert.Len(t, drawings, 1)
+}
+
+func TestOnlyATerminalShowsHowALoadIsGoing(t *testing.T) {
+	t.Parallel()
+	redistest.Need(t, "script, of util-linux", exec.CommandContext(t.Context(), "script", "--version").Run())
+	const load = "lockbench run --lock none --keys 1 --hold 20ms --rate 200 --fault 'crash at=0s' --duration 3s --expect any"
+	figures := `[1-9]\S* grants, p99 \S+ \S+, 0 errors, [1-9]\S* violations, 1 fault`
+	s := newShell(t)
+	piped := s.start(load + " --out piped")
+	assert.Regexp(t, figures, s.run(0, `script -qec "`+load+` --out shown" /dev/null`).said())
+	assert.NotRegexp(t, figures, piped.exits(0).said())
 }

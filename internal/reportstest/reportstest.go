@@ -27,6 +27,7 @@ func All(tb testing.TB) map[string]*result.Results {
 		"failed":  run(failed()),
 		"mixed":   Mixed(tb),
 		"hostile": Named(tb, Hostile),
+		"sale":    Sale(tb, Hostile),
 	}
 }
 

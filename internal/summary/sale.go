@@ -31,7 +31,9 @@ func (s Safety) Harmed() bool { return s.Oversold > 0 || s.Broken != "" }
 const mostOversellers = 3
 
 // saleHeadline says who oversold. It is empty if there was no sale.
-func saleHeadline(sales []*Group) string {
+func (s *Summary) saleHeadline() string {
+	sales := s.Sales
+	inDoubt := func(g *Group) bool { return g.Harmed() || g.Verdict == result.Inconclusive || g.Failed > 0 }
 	worst := worstFirst(sales, func(g *Group) float64 { return float64(g.Oversold) })
 	switch {
 	case len(worst) > 0:
@@ -39,7 +41,7 @@ func saleHeadline(sales []*Group) string {
 		return "Stock was oversold " + wording.List(each, mostOversellers) + "."
 	case slices.ContainsFunc(sales, func(g *Group) bool { return g.Broken != "" }):
 		return "The store's invariant was broken."
-	case len(sales) == 0, slices.ContainsFunc(sales, func(g *Group) bool { return g.Verdict == result.Inconclusive || g.Failed > 0 }):
+	case len(sales) == 0, slices.ContainsFunc(s.Groups, inDoubt):
 		return ""
 	}
 	return "Nothing was oversold."

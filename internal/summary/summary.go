@@ -79,7 +79,7 @@ func Of(r *result.Results) (*Summary, error) {
 	s.Sections = sections(lists.Filter(s.Groups, (*Group).plainLoad))
 	s.Sales = sales(s.Sections)
 	nameSellers(s.Sales)
-	s.Headline = wording.Join(" ", saleHeadline(s.Sales), deadlockHeadline(s.Groups), s.Headline)
+	s.Headline = wording.Join(" ", s.saleHeadline(), deadlockHeadline(s.Groups), s.Headline)
 	s.Searches = searches(r, func(step result.Step) *Group { return groups[step[0].Params] })
 	s.Scenarios = scenarios(lists.Filter(s.Groups, func(g *Group) bool { return g.Params.Scripted() && !g.probe() }))
 	s.TradeOff = tradeOff(s.Groups)

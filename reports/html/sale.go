@@ -24,7 +24,7 @@ const (
 	mostStaged    = 12
 	mostDeadlocks = 6
 	// mostWaits bounds the requests of a deadlock that are drawn.
-	mostWaits = 8
+	mostWaits = 4
 )
 
 // stages lays out the loads whose rate has stages.

@@ -23,7 +23,10 @@ func share(part, whole int64) string {
 func Sale(s *summary.Summary) []Table {
 	anyRow := func(test func(group) bool) bool { return slices.ContainsFunc(s.Sales, test) }
 	oversold := metricColumn(metric.Named("oversold"))
-	columns := []column[group]{words("lock", func(g group) Cell { return Cell{Text: g.Seller()} }), verdictColumn.detail()}
+	// Where room is short the verdict is left out, if the units oversold say it all.
+	verdict := verdictColumn
+	verdict.Detail = !anyRow(func(g group) bool { return g.Verdict != result.Held && g.Oversold == 0 })
+	columns := []column[group]{words("lock", func(g group) Cell { return Cell{Text: g.Seller()} }), verdict}
 	finite := anyRow(func(g group) bool { return g.Stocked() > 0 })
 	if finite {
 		columns = append(columns, figure("stock", func(g group) string {
