@@ -99,7 +99,7 @@ func (p panicky) Open(context.Context, lockimpl.Target) (lockimpl.Locker, error)
 
 func (p panicky) Acquire(_ context.Context, key string, _ time.Duration) (lockimpl.Lease, error) {
 	p.enter("Acquire")
-	if strings.Contains(key, ":k") {
+	if isLoads(key) {
 		p.grants.Add(1)
 	}
 	return p, nil

@@ -3,7 +3,6 @@ package bench_test
 import (
 	"context"
 	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -67,7 +66,7 @@ func TestAnOutageIsSeenWhoeverCausedIt(t *testing.T) {
 			var once sync.Once
 			lock := onRedis{take: func(ctx context.Context, client redis.Cmdable, key, token string, ttl time.Duration) (bool, error) {
 				taken, err := setNX(ctx, client, key, token, ttl)
-				if strings.Contains(key, ":k") {
+				if isLoads(key) {
 					once.Do(func() { assert.NoError(t, servers.Node(1).ClientPause(ctx, pause).Err()) })
 				}
 				return taken, err
@@ -105,7 +104,6 @@ func TestNoWitnessWritesBesideAHealthyLoad(t *testing.T) {
 		return setNX(ctx, client, key, token, ttl)
 	}}
 	run(t, bench.Trial{Open: lock.Open, Load: workloads.Load{Clients: 2, Instances: 2, Keys: own, Rate: 2, Duration: 2 * time.Second}})
-	isLoads := func(key string) bool { return strings.Contains(key, ":k") }
 	first := slices.IndexFunc(keys, isLoads)
 	for _, key := range keys[first : first+4] {
 		assert.True(t, isLoads(key), "%s was asked for during the load", key)

@@ -45,11 +45,15 @@ type fake func(ctx context.Context, key string) (lockimpl.Lease, error)
 func (f fake) Open(context.Context, lockimpl.Target) (lockimpl.Locker, error) { return f, nil }
 func (fake) Close() error                                                     { return nil }
 func (f fake) Acquire(ctx context.Context, key string, ttl time.Duration) (lockimpl.Lease, error) {
-	if !strings.Contains(key, ":k") { // a witness's
+	if !isLoads(key) {
 		return witnessKeys.Acquire(ctx, key, ttl)
 	}
 	return f(ctx, key)
 }
+
+// isLoads tells the load's keys from the witnesses'. It goes by the last part, since
+// the run's random prefix can begin with a k too.
+func isLoads(key string) bool { return strings.HasPrefix(key[strings.LastIndex(key, ":"):], ":k") }
 
 var witnessKeys = new(inProcess)
 

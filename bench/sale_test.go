@@ -242,7 +242,7 @@ func TestAnOrderStopsWaitingOnceAnEarlierKeyIsLost(t *testing.T) {
 		<-ctx.Done()
 		return nil, ctx.Err()
 	})
-	load := workloads.Load{Clients: 1, Keys: workloads.Keys{Count: 2}, KeysPerRequest: 2, Timeout: time.Hour, Duration: brief}
+	load := workloads.Load{Clients: 1, Keys: workloads.Keys{Count: 2}, KeysPerRequest: 2, Timeout: time.Minute, Duration: brief}
 	got := run(t, bench.Trial{Open: lock.Open, Load: load})
 	assert.Positive(t, got.LeasesLost)
 	assert.Equal(t, result.Attempts{GaveUp: got.LeasesLost}, got.Attempts)

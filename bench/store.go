@@ -144,7 +144,7 @@ func (r *run) audit(out *result.Trial) (err error) {
 	case r.ctx.Err() != nil: // the run has its error
 	case err != nil:
 		return fmt.Errorf("the store failed its audit: %w", err)
-	case r.Script == nil && out.Grants > 0 && r.recorder.lastSaleAt() == 0:
+	case r.Store != nil && r.Script == nil && out.Grants > 0 && r.recorder.lastSaleAt() == 0:
 		r.doubt("no sale was committed after the warm-up, so the store was not tested")
 	}
 	return nil
