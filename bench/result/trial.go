@@ -97,6 +97,9 @@ type Trial struct {
 	// Unrecovered means that the trial ended first, so both are lower bounds.
 	Unrecovered bool `json:"unrecovered,omitempty"`
 
+	// Schedules is set if the trial searched for bugs, or replayed a schedule.
+	Schedules *Schedules `json:"schedules,omitempty"`
+
 	Cost       Cost              `json:"cost"`
 	Deployment Deployment        `json:"deployment"`
 	Library    map[string]string `json:"library,omitempty"` // the lock's version and options
