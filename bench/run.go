@@ -13,6 +13,7 @@ import (
 	"github.com/lockbench/lockbench/bench/result"
 	"github.com/lockbench/lockbench/containers"
 	"github.com/lockbench/lockbench/internal/check"
+	"github.com/lockbench/lockbench/internal/deployed"
 	"github.com/lockbench/lockbench/lockimpl"
 	"github.com/lockbench/lockbench/workloads"
 )
@@ -71,7 +72,7 @@ func deployAndRun(ctx context.Context, trial Trial, out *result.Trial) (err erro
 		}
 		defer func() { err = errors.Join(err, servers.Close()) }()
 	}
-	describeServers(out, servers.Facts())
+	deployed.Describe(out, servers.Facts())
 	for _, fault := range trial.Faults {
 		if err := fault.Check(trial.Load.WithDefaults(), servers); err != nil {
 			return err

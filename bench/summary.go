@@ -8,23 +8,8 @@ import (
 	"slices"
 
 	"github.com/lockbench/lockbench/bench/result"
-	"github.com/lockbench/lockbench/containers"
 	"github.com/lockbench/lockbench/internal/caveat"
 )
-
-func describeServers(out *result.Trial, facts containers.Facts) {
-	out.Deployment = result.Deployment{
-		Runtime: facts.Runtime, Image: facts.Image, Server: facts.Server, Network: facts.Network, Storage: facts.Storage,
-		FsyncMS: result.MS(facts.FsyncTime), ReadyMS: result.MS(facts.Ready),
-		Masters: facts.Masters, Replicas: facts.Replicas, Settings: facts.Settings,
-	}
-	fsync := cmp.Or(facts.Settings["appendfsync"], "unknown")
-	if facts.Settings["appendonly"] == "no" {
-		fsync = string(containers.FsyncOff)
-	}
-	out.Params.Fsync = cmp.Or(out.Params.Fsync, fsync)
-	out.Warnings = append(out.Warnings, facts.Warnings...)
-}
 
 func (r *run) summarise(out *result.Trial, meter *meter, outages []outage) error {
 	out.Exposure.Grants, _ = r.holdCounts()

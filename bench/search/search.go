@@ -4,12 +4,20 @@
 package search
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
+	"math/rand/v2"
+	"sync"
 	"time"
+
+	"golang.org/x/sync/semaphore"
 
 	"github.com/lockbench/lockbench/bench/result"
 	"github.com/lockbench/lockbench/containers"
+	"github.com/lockbench/lockbench/internal/deployed"
+	"github.com/lockbench/lockbench/internal/lists"
 	"github.com/lockbench/lockbench/lockimpl"
 )
 
@@ -47,10 +55,150 @@ type Progress struct {
 	Found []result.Property
 }
 
-// Run searches. A finding is a result, not an error.
-func Run(context.Context, Config) (result.Trial, error) { return result.Trial{}, errors.ErrUnsupported }
+// searcher is one search, or one replay.
+type searcher struct {
+	Config
+	servers *servers
+	lock    profile
+	meter   meter
+	extent  *extent
+	began   time.Time
 
-// Replay plays one schedule.
-func Replay(context.Context, Config, Schedule) (result.Trial, error) {
-	return result.Trial{}, errors.ErrUnsupported
+	// ctx ends when the search fails, or is to stop.
+	ctx  context.Context
+	stop context.CancelCauseFunc
+
+	// shared is the crew on which the lock was surveyed, and crews bounds the others.
+	shared *crew
+	crews  *semaphore.Weighted
+
+	proofs    sync.WaitGroup
+	mu        sync.Mutex
+	inquiries map[result.Property]*inquiry
+}
+
+const unseenCommands = "no command that names the key came through the target's addresses, so none could be struck"
+
+var errStopped = errors.New("the search was told to stop")
+
+// Run searches. A finding is a result, not an error: the verdict is then violated, and
+// Surprise tells the story. With an error, the result still has what was found until then.
+func Run(ctx context.Context, config Config) (result.Trial, error) {
+	return withSearcher(ctx, config, func(s *searcher, out *result.Trial) error {
+		defer s.showProgress()()
+		began := time.Now()
+		s.explore(s.ctx)
+		took := time.Since(began)
+		s.proofs.Wait()
+		out.Schedules = s.extent.summary(&s.lock, s.lock.ttls, took)
+		out.Schedules.Findings = s.findings()
+		if s.lock.commands == 0 {
+			out.Untested = append(out.Untested, unseenCommands)
+		}
+		return nil
+	})
+}
+
+// Replay plays one schedule a few times, each on new instances. Its findings are the
+// properties that broke.
+func Replay(ctx context.Context, config Config, schedule Schedule) (result.Trial, error) {
+	return withSearcher(ctx, config, func(s *searcher, out *result.Trial) error {
+		if err := s.check(schedule); err != nil {
+			return err
+		}
+		s.replay(schedule, out)
+		return nil
+	})
+}
+
+func withSearcher(ctx context.Context, config Config, work func(*searcher, *result.Trial) error) (result.Trial, error) {
+	config.Budget = cmp.Or(config.Budget, DefaultBudget)
+	config.Seed = cmp.Or(config.Seed, rand.Int64N(1<<31)+1)
+	out := result.Trial{Params: config.Params, Repetition: 1, Expected: result.Held, Causes: map[result.Cause]int64{}, Warnings: []string{}}
+	s := &searcher{Config: config, extent: newExtent(), inquiries: map[result.Property]*inquiry{}}
+	for _, property := range result.Properties {
+		s.inquiries[property] = &inquiry{}
+	}
+	err := s.deployAndRun(ctx, &out, work)
+	if err != nil {
+		out.Error = err.Error()
+	}
+	out.Judge()
+	return out, err
+}
+
+func (s *searcher) deployAndRun(ctx context.Context, out *result.Trial, work func(*searcher, *result.Trial) error) (err error) {
+	deployment := s.On
+	switch {
+	case s.Open == nil:
+		return errors.New("the search has no lock: set Open")
+	case (s.Deploy == nil) == (s.On == nil):
+		return errors.New("the search needs servers: set Deploy or On, and not both")
+	case s.Budget < 0:
+		return fmt.Errorf("the budget must be above 0, not %v", s.Budget)
+	case deployment == nil:
+		if deployment, err = s.Deploy(ctx); err != nil {
+			return fmt.Errorf("deploy: %w", err)
+		}
+		defer func() { err = errors.Join(err, deployment.Close()) }()
+	}
+	deployed.Describe(out, deployment.Facts())
+	if s.servers, err = newServers(ctx, deployment); err != nil {
+		return err
+	}
+	out.Params.Topology = cmp.Or(out.Params.Topology, string(s.servers.target.Topology))
+
+	s.began = time.Now()
+	s.ctx, s.stop = context.WithCancelCause(ctx)
+	defer s.stop(nil)
+	go s.meter.run(s.ctx, s.servers.masters[0])
+	go s.failIfServersDie()
+	if s.shared, err = s.openCrew(s.ctx, wholeSecond); err != nil {
+		return err
+	}
+	defer s.shared.close()
+	if err := s.learn(s.ctx, out); err != nil {
+		return err
+	}
+	err = work(s, out)
+	s.proofs.Wait()
+	if cause := context.Cause(s.ctx); !errors.Is(cause, errStopped) {
+		return cmp.Or(err, cause)
+	}
+	return err
+}
+
+func (s *searcher) failIfServersDie() {
+	select {
+	case err := <-s.servers.Died():
+		s.stop(err)
+	case <-s.ctx.Done():
+	}
+}
+
+func (s *searcher) findings() (findings []result.Finding) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, property := range result.Properties {
+		if finding := s.inquiries[property].finding; finding != nil {
+			findings = append(findings, *finding)
+		}
+	}
+	return findings
+}
+
+// showProgress calls OnProgress until stop is called.
+func (s *searcher) showProgress() (stop func()) {
+	ctx, cancel := context.WithCancel(s.ctx)
+	var showing sync.WaitGroup
+	showing.Go(func() {
+		for sleep(ctx, time.Second); ctx.Err() == nil && s.OnProgress != nil; sleep(ctx, time.Second) {
+			found := lists.Map(s.findings(), func(f result.Finding) result.Property { return f.Property })
+			s.OnProgress(Progress{Elapsed: time.Since(s.began), Played: s.extent.count(), Found: found})
+		}
+	})
+	return func() {
+		cancel()
+		showing.Wait()
+	}
 }

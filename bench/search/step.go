@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/lockbench/lockbench/internal/gate"
 	"github.com/lockbench/lockbench/internal/lists"
 )
 
@@ -17,6 +18,19 @@ type Schedule struct {
 	TTL   time.Duration
 	Steps []Step
 }
+
+// has reports whether a step has one of the verbs.
+func (s Schedule) has(verbs ...verb) bool {
+	return slices.ContainsFunc(s.Steps, func(step Step) bool { return slices.Contains(verbs, step.verb) })
+}
+
+// faults are the steps that are more than a call or a wait.
+func (s Schedule) faults() []Step {
+	return lists.Filter(s.Steps, func(step Step) bool { return step.verb.isFault() })
+}
+
+// ttls is a number of TTLs as a time.
+func (s Schedule) ttls(n float64) time.Duration { return time.Duration(n * float64(s.TTL)) }
 
 // Step is one line of a schedule.
 type Step struct {
@@ -49,14 +63,16 @@ const (
 	cancel  verb = "cancel"
 	wait    verb = "wait"
 
-	holdRequest verb = "hold-request"
-	holdReply   verb = "hold-reply"
-	dropRequest verb = "drop-request"
-	dropReply   verb = "drop-reply"
-	refuse      verb = "refuse"
-	freeze      verb = "freeze"
-	heal        verb = "heal"
-	crash       verb = "crash"
+	holdRequest = verb(gate.HoldRequest)
+	holdReply   = verb(gate.HoldReply)
+	dropRequest = verb(gate.DropRequest)
+	dropReply   = verb(gate.DropReply)
+	refuse      = verb(gate.Refuse)
+
+	freeze     verb = "freeze"
+	heal       verb = "heal"
+	crash      verb = "crash"
+	disconnect verb = "disconnect"
 
 	loseKey      verb = "lose-key"
 	flushScripts verb = "flush-scripts"
@@ -69,12 +85,11 @@ var (
 	traps = []verb{holdRequest, holdReply, dropRequest, dropReply, refuse}
 	// nodeVerbs strike servers, and so name no client.
 	nodeVerbs = []verb{loseKey, flushScripts, lagReplicas, catchUp, failOver}
-	verbs     = slices.Concat([]verb{acquire, release, cancel, wait}, traps, []verb{freeze, heal, crash}, nodeVerbs)
+	verbs     = slices.Concat([]verb{acquire, release, cancel, wait}, traps, []verb{freeze, heal, crash, disconnect}, nodeVerbs)
 )
 
 func (v verb) isTrap() bool { return slices.Contains(traps, v) }
 
-// isFault reports whether the step is more than a call or a wait.
 func (v verb) isFault() bool { return v != acquire && v != release && v != cancel && v != wait }
 
 func (v verb) takesClient() bool { return v != wait && !slices.Contains(nodeVerbs, v) }

@@ -18,12 +18,14 @@ type lease struct {
 
 	id    uint64
 	fence uint64
-	lasts atomic.Int64 // nanoseconds from asked
+	// guessed means that the adapter did not say when the lease ends.
+	guessed bool
+	lasts   atomic.Int64 // nanoseconds from asked
 }
 
 func (l *lease) grant(m message) error {
-	l.id, l.fence = m.ID, m.Fence
-	if m.UntilMS != 0 {
+	l.id, l.fence, l.guessed = m.ID, m.Fence, m.UntilMS == 0
+	if !l.guessed {
 		return l.extend(m)
 	}
 	// The key was set at some moment since the request. Err early, but not by the
@@ -51,6 +53,9 @@ func (l *lease) Release(ctx context.Context) error {
 }
 
 func (l *lease) Until() time.Time { return l.asked.Add(time.Duration(l.lasts.Load())) }
+
+// Guessed reports whether Until began as lockbench's guess, and not as the lock's word.
+func (l *lease) Guessed() bool { return l.guessed }
 
 func (l *lease) Lost() <-chan struct{} { return l.lost }
 

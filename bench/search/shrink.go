@@ -1,0 +1,91 @@
+package search
+
+import (
+	"context"
+	"slices"
+
+	"github.com/lockbench/lockbench/bench/result"
+	"github.com/lockbench/lockbench/internal/lists"
+)
+
+// shrink returns a schedule that still breaks the property, from which no step can go
+// and in which no step can be plainer.
+func (s *searcher) shrink(ctx context.Context, property result.Property, schedule Schedule) Schedule {
+	return shrink(schedule, func(candidates []Schedule) []bool {
+		return sideBySide(candidates, func(c Schedule) bool { return s.comesAgain(ctx, property, c) })
+	})
+}
+
+// edit puts a plainer step, or none, in the place of one.
+type edit struct {
+	at    int
+	steps []Step
+}
+
+// shrink tries every edit at once, and then as many together as it can. A try can take
+// seconds, so it is the rounds that count, and not the tries.
+func shrink(schedule Schedule, stillBreak func([]Schedule) []bool) Schedule {
+	for {
+		edits := schedule.edits()
+		breaks := stillBreak(lists.Map(edits, func(e edit) Schedule { return schedule.edited([]edit{e}) }))
+		var good []edit
+		for i, e := range edits {
+			if breaks[i] && (len(good) == 0 || good[len(good)-1].at != e.at) {
+				good = append(good, e)
+			}
+		}
+		if len(good) == 0 {
+			return schedule
+		}
+		var combined []Schedule
+		for n := len(good); n > 1; n-- {
+			if c := schedule.edited(good[:n]); len(c.Steps) > 0 {
+				combined = append(combined, c)
+			}
+		}
+		if i := slices.Index(stillBreak(combined), true); i >= 0 {
+			schedule = combined[i]
+		} else {
+			schedule = schedule.edited(good[:1])
+		}
+	}
+}
+
+// edits are in the order of the steps, with each step's removal first.
+func (s Schedule) edits() (edits []edit) {
+	for at, step := range s.Steps {
+		if len(s.Steps) > 1 {
+			edits = append(edits, edit{at: at})
+		}
+		for _, plainer := range step.plainer() {
+			edits = append(edits, edit{at, []Step{plainer}})
+		}
+	}
+	return edits
+}
+
+// edited applies edits of different steps, which are in order.
+func (s Schedule) edited(edits []edit) Schedule {
+	steps := slices.Clone(s.Steps)
+	for _, e := range slices.Backward(edits) {
+		steps = slices.Replace(steps, e.at, e.at+1, e.steps...)
+	}
+	return Schedule{TTL: s.TTL, Steps: steps}
+}
+
+// plainer returns the step with one detail less, in each way that it can be.
+func (s Step) plainer() (steps []Step) {
+	without := func(has bool, remove func(*Step)) {
+		if step := s; has {
+			remove(&step)
+			steps = append(steps, step)
+		}
+	}
+	without(len(s.clients) > 1, func(s *Step) { s.clients = s.clients[:1] })
+	without(len(s.clients) > 1, func(s *Step) { s.clients = s.clients[1:] })
+	without(s.verb == acquire && s.ttls > 0, func(s *Step) { s.ttls = 0 })
+	without(s.after > 0, func(s *Step) { s.after = 0 })
+	without(s.verb.isTrap() && s.times != 1, func(s *Step) { s.times = 1 })
+	without(len(s.nodes) > 0, func(s *Step) { s.nodes = nil })
+	return steps
+}
