@@ -39,8 +39,10 @@ const (
 // explore plays random schedules until the budget is spent or ctx ends.
 func (s *searcher) explore(ctx context.Context) {
 	end := time.Now().Add(s.Budget)
-	ctx, cancel := context.WithTimeout(ctx, max(s.Budget, leastPlayTime))
+	// A deadline would reach the lock's calls, and change what they do.
+	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
+	defer time.AfterFunc(max(s.Budget, leastPlayTime), cancel).Stop()
 	var lanes sync.WaitGroup
 	defer lanes.Wait()
 	var running atomic.Int64
