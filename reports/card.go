@@ -8,6 +8,7 @@ import (
 	"charm.land/lipgloss/v2"
 
 	"github.com/lockbench/lockbench/bench/result"
+	"github.com/lockbench/lockbench/internal/lists"
 	"github.com/lockbench/lockbench/internal/summary"
 	"github.com/lockbench/lockbench/internal/wording"
 	"github.com/lockbench/lockbench/reports/internal/tables"
@@ -23,7 +24,7 @@ func textCards(w io.Writer, r *result.Results, cards []summary.Card) error {
 	if card := cards[0]; len(cards) == 1 {
 		text = hanging("", card.Setup, bold) + hanging("", tables.Place(card), tones[tables.Quiet]) + "\n" + hanging("", "contract", bold)
 		for _, line := range card.Contract {
-			text += marked(line, line.Row)
+			text += marked(line, line.Name())
 		}
 		text += "\n" + hanging("", "faults", bold)
 		for _, line := range card.Faults {
@@ -37,6 +38,9 @@ func textCards(w io.Writer, r *result.Results, cards []summary.Card) error {
 		}
 	}
 	text = strings.TrimRight(text, "\n") + "\n\n"
+	for _, card := range cards {
+		text += textSearch(card.Search, wording.When(len(cards) > 1, card.Title+": "))
+	}
 	for _, card := range cards {
 		conclusion, outcome := card.Conclusion()
 		text += hanging("", conclusion, tones[tables.ToneOf(outcome)].Bold(true))
@@ -76,11 +80,19 @@ func markdownCards(w io.Writer, r *result.Results, cards []summary.Card) error {
 	for _, remark := range tables.Remarks(cards) {
 		fmt.Fprintf(&b, "- %s, %s, %s: %s\n", escape(remark.Lock), remark.Mark, remark.Row, escape(remark.Observed))
 	}
-	b.WriteString("\n## This run\n\n")
 	for _, card := range cards {
-		fmt.Fprintf(&b, "- %s\n", escape(card.Setup))
+		markdownSearch(&b, card.Search, wording.When(len(cards) > 1, card.Title+": "))
 	}
-	fmt.Fprintf(&b, "\nTo repeat it:\n\n    %s\n", wording.Printable(r.Command))
+	return endMarkdown(w, &b, r, lists.Map(cards, func(card summary.Card) string { return card.Setup }))
+}
+
+// endMarkdown adds the locks and the command to a report, and writes it.
+func endMarkdown(w io.Writer, b *strings.Builder, r *result.Results, setups []string) error {
+	b.WriteString("\n## This run\n\n")
+	for _, setup := range setups {
+		fmt.Fprintf(b, "- %s\n", escape(setup))
+	}
+	fmt.Fprintf(b, "\nTo repeat it:\n\n    %s\n", wording.Printable(r.Command))
 	_, err := io.WriteString(w, b.String())
 	return err
 }

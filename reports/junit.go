@@ -42,10 +42,11 @@ type junitMessage struct {
 	Message string `xml:"message,attr"`
 }
 
-// JUnit writes one test case for each trial. What went against expectation is a
-// failure; what could not be judged, and a run cut short, is an error.
+// JUnit writes one test case for each trial, and for each property of a card. What
+// went against expectation is a failure; what could not be judged, and a run cut
+// short, is an error.
 func JUnit(w io.Writer, r *result.Results) error {
-	suite := junitSuite{Name: "lockbench", Skipped: len(r.Skipped)}
+	suite := junitSuite{Name: "lockbench"}
 	titles := label.RunTitles(r)
 	for i := range r.Trials {
 		t := &r.Trials[i]
@@ -56,41 +57,55 @@ func JUnit(w io.Writer, r *result.Results) error {
 		if t.Params.Scripted() {
 			c.Class = "lockbench.scenario"
 		}
+		if t.Params.OnCard() && t.Schedules != nil {
+			suite.add(junitProperties(t, c)...)
+			continue
+		}
 		switch t.Outcome() {
 		case result.Unexpected:
 			c.Failure = &junitMessage{t.Surprise()}
-			suite.Failures++
 		case result.Undecided:
 			c.Error = &junitMessage{t.Surprise()}
-			suite.Errors++
 		case result.AsExpected:
 		}
-		suite.Cases = append(suite.Cases, c)
+		suite.add(c)
 	}
 	for _, skip := range r.Skipped {
-		suite.Cases = append(suite.Cases, junitCase{
+		suite.add(junitCase{
 			Name: titles[skip.Params], Class: "lockbench.skipped", Skipped: &junitMessage{wording.Printable(skip.Reason)},
 		})
 	}
 	for _, search := range summary.FailedSearches(r, result.Unexpected) {
-		suite.Cases = append(suite.Cases, junitCase{
+		suite.add(junitCase{
 			Name: "capacity of " + search.Title, Class: "lockbench.run", Failure: &junitMessage{search.Sentence()},
 		})
-		suite.Failures++
 	}
 	for _, search := range summary.FailedSearches(r, result.Undecided) {
-		suite.Cases = append(suite.Cases, junitCase{
+		suite.add(junitCase{
 			Name: "capacity of " + search.Title, Class: "lockbench.run", Error: &junitMessage{search.Sentence()},
 		})
-		suite.Errors++
 	}
 	if summary.CutShort(r) != "" || len(r.Trials) == 0 {
-		suite.Cases = append(suite.Cases, junitCase{
+		suite.add(junitCase{
 			Name: "every planned trial ran", Class: "lockbench.run", Error: &junitMessage{cmp.Or(summary.CutShort(r), "No trial ran.")},
 		})
-		suite.Errors++
 	}
 	return suite.write(w)
+}
+
+// add appends cases, and counts those that did not pass.
+func (s *junitSuite) add(cases ...junitCase) {
+	for _, c := range cases {
+		switch {
+		case c.Failure != nil:
+			s.Failures++
+		case c.Error != nil:
+			s.Errors++
+		case c.Skipped != nil:
+			s.Skipped++
+		}
+	}
+	s.Cases = append(s.Cases, cases...)
 }
 
 func (s junitSuite) write(w io.Writer) error {

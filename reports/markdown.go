@@ -29,6 +29,9 @@ func Markdown(w io.Writer, r *result.Results) error {
 	if cards := summary.Cards(r); len(cards) > 0 {
 		return markdownCards(w, r, cards)
 	}
+	if replays := summary.Replays(r); len(replays) > 0 {
+		return markdownReplays(w, r, replays)
+	}
 	s, err := summary.Of(r)
 	if err != nil {
 		return err
@@ -69,7 +72,10 @@ func Markdown(w io.Writer, r *result.Results) error {
 }
 
 func markdownTable(b *strings.Builder, t tables.Table) {
-	fmt.Fprintf(b, "\n## %s\n\n|", escape(t.Title))
+	if t.Title != "" {
+		fmt.Fprintf(b, "\n## %s\n", escape(t.Title))
+	}
+	b.WriteString("\n|")
 	rule := "|"
 	for _, c := range t.Columns {
 		fmt.Fprintf(b, " %s |", escape(c.Name))

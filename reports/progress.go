@@ -1,10 +1,12 @@
 package reports
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"os"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -104,10 +106,8 @@ func (p *Progress) Done(t *result.Trial) {
 		p.draw()
 		return
 	}
-	outcome := t.Surprise()
-	if outcome == "" {
-		outcome = summary.SafetyOf(t).Word()
-	}
+	outcome, _, _ := strings.Cut(t.Surprise(), "\n") // the report tells the findings in full
+	outcome = wording.Join("; ", cmp.Or(outcome, summary.SafetyOf(t).Word()), summary.Broke(t))
 	if t.Timed() {
 		outcome += ", " + wording.Short(t.GrantsPerSecond) + " grants/s"
 	}

@@ -38,6 +38,9 @@ func Text(w io.Writer, r *result.Results) error {
 	if cards := summary.Cards(r); len(cards) > 0 {
 		return textCards(w, r, cards)
 	}
+	if replays := summary.Replays(r); len(replays) > 0 {
+		return textReplays(w, r, replays)
+	}
 	s, err := summary.Of(r)
 	if err != nil {
 		return err

@@ -11,9 +11,12 @@ import (
 // whatever else went wrong; held needs everything to have gone right.
 func (t *Trial) Judge() {
 	t.Doubts = nil
-	if t.Error != "" {
+	switch {
+	case t.Error != "":
 		t.Doubts = append(t.Doubts, "the trial did not finish")
-	} else if t.Grants == 0 {
+	case t.Schedules != nil && t.Schedules.Played == 0:
+		t.Doubts = append(t.Doubts, "no schedule was played")
+	case t.Schedules == nil && t.Grants == 0:
 		t.Doubts = append(t.Doubts, "no lock was granted")
 	}
 	t.Doubts = append(t.Doubts, t.Untested...)
@@ -26,11 +29,19 @@ func (t *Trial) Judge() {
 		}
 	}
 	switch {
-	case t.Violations > 0 || t.Oversold > 0 || t.FenceRegressions > 0 || t.Broken != "" || t.Deadlocks > 0:
+	case t.Violations > 0 || t.Oversold > 0 || t.FenceRegressions > 0 || t.Broken != "" || t.Deadlocks > 0 || len(t.failures()) > 0:
 		t.Verdict = Violated
 	case len(t.Doubts) > 0:
 		t.Verdict = Inconclusive
 	default:
 		t.Verdict = Held
 	}
+}
+
+// failures are the findings of the trial's schedules, if it has any, that fail the lock.
+func (t *Trial) failures() []Finding {
+	if t.Schedules == nil {
+		return nil
+	}
+	return t.Schedules.Failures()
 }

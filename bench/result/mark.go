@@ -1,13 +1,14 @@
 package result
 
+import "slices"
+
 // Mark is what a card says in one row.
 type Mark string
 
-// The first three marks are for the contract's rows, the next four for the faults'
-// rows, and the last for both.
+// The first two marks are for the contract's rows, the next four for the faults'
+// rows, and the rest for both.
 const (
 	MarkPass Mark = "pass"
-	MarkFail Mark = "FAIL"
 	// MarkUnchecked means that the check could not be carried out.
 	MarkUnchecked Mark = "unchecked"
 
@@ -17,6 +18,9 @@ const (
 	MarkFenced  Mark = "fenced"
 	MarkUnknown Mark = "unknown"
 
+	MarkFail Mark = "FAIL"
+	// MarkAllowed is a failure that the user has waived.
+	MarkAllowed       Mark = "allowed"
 	MarkNotApplicable Mark = "n/a"
 )
 
@@ -32,9 +36,22 @@ func (m Mark) Outcome() Outcome {
 }
 
 // Mark judges a trial of a card. A failure that was seen stands, whatever went
-// wrong after it; a pass needs evidence.
+// wrong after it; a pass needs evidence. A search has the worst mark of its properties.
 func (t *Trial) Mark() Mark {
-	if t.Params.Scenario == FaultScenario {
+	mark := t.markUnwaived()
+	if mark == MarkFail && t.Allowed {
+		return MarkAllowed
+	}
+	return mark
+}
+
+func (t *Trial) markUnwaived() Mark {
+	switch {
+	case t.LockFaults() > 0:
+		return MarkFail
+	case t.Schedules != nil:
+		return t.worstProperty()
+	case t.Params.Scenario == FaultScenario:
 		switch {
 		case t.Verdict == Held:
 			return MarkHeld
@@ -54,4 +71,55 @@ func (t *Trial) Mark() Mark {
 		return MarkPass
 	}
 	return MarkUnchecked
+}
+
+func (t *Trial) worstProperty() Mark {
+	for _, mark := range []Mark{MarkFail, MarkUnchecked, MarkAllowed} {
+		if len(t.propertiesMarked(mark)) > 0 {
+			return mark
+		}
+	}
+	return MarkPass
+}
+
+func (t *Trial) propertiesMarked(mark Mark) []Property {
+	return slices.DeleteFunc(slices.Clone(Properties), func(p Property) bool { return t.MarkOf(p) != mark })
+}
+
+// MarkOf judges one property by a search, as Mark does a trial.
+func (t *Trial) MarkOf(p Property) Mark {
+	if t.Schedules == nil {
+		return MarkUnchecked
+	}
+	finding, found := t.Schedules.FindingOf(p)
+	tested := t.Schedules.TestsOf(p)
+	switch {
+	case found && finding.Allowed:
+		return MarkAllowed
+	case found:
+		return MarkFail
+	case tested.NotApplicable != "":
+		return MarkNotApplicable
+	case len(t.Doubts) > 0, tested.Schedules == 0:
+		return MarkUnchecked
+	}
+	return MarkPass
+}
+
+// FindingOf returns the finding that breaks a property, if there is one.
+func (s *Schedules) FindingOf(p Property) (Finding, bool) {
+	i := slices.IndexFunc(s.Findings, func(f Finding) bool { return f.Property == p })
+	if i < 0 {
+		return Finding{}, false
+	}
+	return s.Findings[i], true
+}
+
+// TestsOf says how often a property was put to the test.
+func (s *Schedules) TestsOf(p Property) Tested {
+	i := slices.IndexFunc(s.Properties, func(t Tested) bool { return t.Property == p })
+	if i < 0 {
+		return Tested{Property: p}
+	}
+	return s.Properties[i]
 }

@@ -72,7 +72,7 @@ func (r *Results) leavesCardUntested(skip Skip) bool {
 }
 
 // Surprise says how the trial departed from what was expected of it. It is
-// empty if the outcome is AsExpected.
+// empty if the outcome is AsExpected. It is one line, unless it tells of findings.
 func (t *Trial) Surprise() string {
 	switch t.Outcome() {
 	case AsExpected:
@@ -81,16 +81,36 @@ func (t *Trial) Surprise() string {
 		if t.Error != "" {
 			return wording.Printable("failed: " + clause(t.Error))
 		}
+		if t.Verdict != Inconclusive && t.Schedules != nil && t.Params.OnCard() {
+			untested := lists.Map(t.propertiesMarked(MarkUnchecked), func(p Property) string { return string(p) })
+			return "no schedule tested " + wording.List(untested, len(untested))
+		}
 		if t.Verdict != Inconclusive {
 			return cmp.Or(wording.Join("; ", lists.Map(t.unjudged(), Check.String)...), "nothing was put to the test")
 		}
 		return wording.Printable(wording.Join(": ", "inconclusive", wording.Join("; ", lists.Map(t.Doubts, clause)...)))
 	default:
 		wrong := t.Expected != Any && t.Verdict != t.Expected
-		return wording.Printable(wording.Join("; ",
+		ownFault := t.Params.OnCard() && !wrong && t.LockFaults() > 0
+		line := wording.Printable(wording.Join("; ",
 			wording.When(wrong, fmt.Sprintf("%s, but expected %s", t.Verdict, t.Expected)),
+			wording.When(ownFault, "the lock itself is to blame for "+wording.Count(t.LockFaults(), "violation")),
 			wording.Join("; ", lists.Map(t.missed(), Check.String)...)))
+		return wording.Join("\n", append([]string{line}, lists.Map(t.failures(), Finding.String)...)...)
 	}
+}
+
+// String tells the finding over several lines: what broke, how, and the schedule.
+func (f Finding) String() string {
+	lines := []string{fmt.Sprintf("%s (%s): %s", f.Property, f.Harm, f.Summary)}
+	for _, sentence := range f.Story {
+		lines = append(lines, "  "+sentence)
+	}
+	lines = append(lines, "  The schedule, with a TTL of "+f.TTL+wording.When(f.File != "", ", is in "+f.File)+":")
+	for _, step := range f.Steps {
+		lines = append(lines, "    - "+step)
+	}
+	return strings.Join(lists.Map(lines, wording.Printable), "\n")
 }
 
 // clause lets a sentence stand inside another.

@@ -76,9 +76,12 @@ const (
 	// ContractScenario marks the rows of a card that every lock must pass. The
 	// trial's Name is the card's, and its Variant is the row's id.
 	ContractScenario = "contract"
-	// FaultScenario marks the rows of a card that show what a lock survives. No
-	// outcome of such a row is a failure.
+	// FaultScenario marks the rows of a card that show what a lock survives. Such a
+	// row fails only for a violation that is the lock's own fault.
 	FaultScenario = "fault"
+	// ReplayScenario marks the replay of a schedule's file. Its Variant is the
+	// property that the file names, if it names one.
+	ReplayScenario = "replay"
 )
 
 // Scripted reports whether the trial followed a script, and so has no speed.

@@ -18,6 +18,8 @@ type Trial struct {
 
 	Verdict  Verdict `json:"verdict"`
 	Expected Verdict `json:"expected"`
+	// Allowed means that the user has waived a failure of this row of a card.
+	Allowed bool `json:"allowed,omitempty"`
 	// Doubts are the reasons why the trial cannot be called held.
 	Doubts []string `json:"doubts,omitempty"`
 	// Untested are those of the doubts that no other field shows: the ways in

@@ -4,9 +4,14 @@ package cardrow
 
 import "slices"
 
-// The ids of the contract's rows.
+// The ids of the contract's trials. Search is no row: it fills one for each property.
 const (
-	Excludes      = "excludes"
+	Excludes = "excludes"
+	Search   = "search"
+)
+
+// The ids of the rows that the search has replaced. Stored cards still have them.
+const (
 	TTL           = "ttl"
 	Expiry        = "expiry"
 	LateRelease   = "late-release"
@@ -36,9 +41,12 @@ var Probes = []string{Kill, PowerLoss, Failover, ClockJump}
 // Row is one row of a card.
 type Row struct{ ID, Title string }
 
-// Contract is the first part of a card: what every lock must do.
-var Contract = []Row{
-	{Excludes, "excludes under contention"},
+// Contract begins the first part of a card, which is what every lock must do. The
+// properties of the search follow it.
+var Contract = []Row{{Excludes, "excludes under contention"}}
+
+// Retired are the rows that follow Contract on a card from before the search.
+var Retired = []Row{
 	{TTL, "asks for the given TTL"},
 	{Expiry, "always sets an expiry"},
 	{LateRelease, "late release is harmless"},
@@ -63,7 +71,7 @@ var Faults = []Row{
 
 // Title returns the title of a row, or the id itself if no row has it.
 func Title(id string) string {
-	for _, row := range slices.Concat(Contract, Faults) {
+	for _, row := range slices.Concat(Contract, Retired, Faults) {
 		if row.ID == id {
 			return row.Title
 		}

@@ -8,14 +8,12 @@ import (
 // Subject is the combination's lock and servers, for a script to be played on in
 // place of the load.
 func (c *Combination) Subject() scenario.Subject {
-	s := scenario.Subject{Builtin: c.builtin, AddedDelay: c.addedDelay(), Exec: isExec(c.lock.Name), Servers: c.Servers, Params: c.params()}
+	s := scenario.Subject{Builtin: c.builtin, AddedDelay: c.addedDelay(), Servers: c.Servers, Params: c.params()}
 	if c.lock.Adapter != nil {
 		s.Open = c.lock.Adapter.Open
 	}
 	// RedLock's default suits a load, so the script chooses its own. The default for
 	// waitaof is already longer.
-	if c.isRedLock() && !c.given("node-timeout") && c.builtin.Ack != lockimpl.AckWaitAOF {
-		s.Builtin.NodeTimeout = 0
-	}
+	s.DefaultTimeout = !c.given("node-timeout") && c.builtin.Ack != lockimpl.AckWaitAOF
 	return s
 }

@@ -28,6 +28,8 @@ func All(tb testing.TB) map[string]*result.Results {
 		"mixed":   Mixed(tb),
 		"hostile": Named(tb, Hostile),
 		"sale":    Sale(tb, Hostile),
+		"card":    Verified(Hostile),
+		"replay":  Replayed(Hostile, result.PropertyOverlap),
 	}
 }
 

@@ -46,6 +46,7 @@ func (m *marker) start(run func()) {
 
 func (m *marker) want(want result.Mark, lock string, open lockimpl.Opener, row string) {
 	trial := rowOf(m.T, open, row)
+	trial.Load.Timeout = patience
 	m.start(func() {
 		if got, err := bench.Run(m.Context(), trial); got.Mark() != want {
 			m.Errorf("%s, of a lock that %s: %s, want %s\nerror: %v\ndoubts: %v\nchecks: %+v", row, lock, got.Mark(), want, err, got.Doubts, got.Checks)
@@ -53,65 +54,24 @@ func (m *marker) want(want result.Mark, lock string, open lockimpl.Opener, row s
 	})
 }
 
-func TestEachCheckCatchesItsFlawsAndPassesSoundLocks(t *testing.T) {
-	flaws := map[string][]flaw{
-		cardrow.Excludes:      {checksThenSets},
-		cardrow.TTL:           {roundsUp, roundsDown, refusesSubsecond},
-		cardrow.Expiry:        {expiresSeparately, renewsWithoutTTL},
-		cardrow.LateRelease:   {deletesBlindly},
-		cardrow.ReleaseRace:   {getsThenDeletes},
-		cardrow.LostReply:     {ignoresLostReply},
-		cardrow.ScriptFlush:   {loadsScriptOnce},
-		cardrow.CancelAcquire: {ignoresCancelled},
-		cardrow.CancelRelease: {releasesWithCaller},
-		cardrow.Renewal:       {keepsRenewing},
-	}
-	fencing := lockimpl.Config{Algorithm: lockimpl.Lua, Renew: true, Fence: true}
+func TestExcludesFailsALockThatOverlapsOrStarvesAndNoOther(t *testing.T) {
 	m := newMarker(t)
 	defer m.running.Wait()
-	for _, row := range cardrow.Contract {
-		if len(flaws[row.ID]) == 0 {
-			t.Errorf("no flawed lock for %q", row.ID)
-		}
-		for _, f := range flaws[row.ID] {
-			m.want(result.MarkFail, string(f), f.open, row.ID)
-		}
-		m.want(result.MarkPass, "has no flaw", flaw("").open, row.ID)
-		m.want(result.MarkPass, "keeps a fencing counter", fencing.Open, row.ID)
+	m.want(result.MarkFail, "does nothing", lockimpl.Config{Algorithm: lockimpl.None}.Open, cardrow.Excludes)
+	m.want(result.MarkPass, "queues", lockimpl.Config{Algorithm: lockimpl.Lua, Queue: true}.Open, cardrow.Excludes)
+	for f, want := range map[flaw]result.Mark{
+		checksThenSets: result.MarkFail, neverFrees: result.MarkFail, sleepsForEver: result.MarkFail,
+		sound: result.MarkPass, pollsSlowly: result.MarkPass, neverGrants: result.MarkUnchecked,
+	} {
+		m.want(want, string(f), f.open, cardrow.Excludes)
 	}
 }
 
-func TestALockWithoutKeysPassesNothing(t *testing.T) {
+func TestAFaultFailsOnlyALockThatIsToBlame(t *testing.T) {
 	m := newMarker(t)
 	defer m.running.Wait()
-	for _, row := range cardrow.Contract {
-		want := result.MarkUnchecked
-		if row.ID == cardrow.Excludes {
-			want = result.MarkFail
-		}
-		m.want(want, "does nothing", lockimpl.Config{Algorithm: lockimpl.None}.Open, row.ID)
-	}
-}
-
-// countingLock bumps a counter, which has an expiry, before it takes the key.
-type countingLock struct{ flawedLock }
-
-func (l countingLock) Acquire(ctx context.Context, key string, ttl time.Duration) (lockimpl.Lease, error) {
-	if err := errors.Join(l.Incr(ctx, key+":count").Err(), l.Expire(ctx, key+":count", time.Hour).Err()); err != nil {
-		return nil, err
-	}
-	return l.flawedLock.Acquire(ctx, key, ttl)
-}
-
-func TestACounterIsNotTakenForTheLock(t *testing.T) {
-	open := func(ctx context.Context, target lockimpl.Target) (lockimpl.Locker, error) {
-		sound, err := flaw("").open(ctx, target)
-		return countingLock{sound.(flawedLock)}, err
-	}
-	m := newMarker(t)
-	defer m.running.Wait()
-	m.want(result.MarkPass, "counts", open, cardrow.TTL)
-	m.want(result.MarkUnchecked, "counts first", open, cardrow.CancelAcquire)
+	m.want(result.MarkViolated, string(sound), sound.open, cardrow.Overrun)
+	m.want(result.MarkFail, string(hidesItsLoss), hidesItsLoss.open, cardrow.Overrun)
 }
 
 func TestFailoverDoesNotApplyOnlyToALockThatSaysSo(t *testing.T) {
@@ -126,7 +86,7 @@ func TestFailoverDoesNotApplyOnlyToALockThatSaysSo(t *testing.T) {
 		seen        string
 	}{
 		"says unsupported": {refuses, true, "not supported"},
-		"fails to open":    {flaw("").open, false, "unknown command"},
+		"fails to open":    {sound.open, false, "unknown command"},
 		"fails to lock":    {cannotLock, false, "unknown command"},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -12,16 +12,7 @@ type id string
 // catalogue has every script.
 var catalogue = map[id]script{
 	// What every lock must do.
-	cardrow.Excludes:      excludes(),
-	cardrow.TTL:           asksForTTL(),
-	cardrow.Expiry:        alwaysExpires(),
-	cardrow.LateRelease:   lateRelease(),
-	cardrow.ReleaseRace:   releaseRace(),
-	cardrow.LostReply:     survivesLostReply(),
-	cardrow.ScriptFlush:   survivesScriptFlush(),
-	cardrow.CancelAcquire: cancelledAcquire(),
-	cardrow.CancelRelease: cancelledRelease(),
-	cardrow.Renewal:       stopsRenewing(),
+	cardrow.Excludes: excludes(),
 
 	// Leases that run out.
 	cardrow.Overrun:      overrun(),

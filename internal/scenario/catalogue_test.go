@@ -55,15 +55,11 @@ func TestScenariosKeepTheParamsThatWereReleased(t *testing.T) {
 }
 
 func TestRowsThatDoNotApplySayWhy(t *testing.T) {
-	subject := Subject{Exec: true, Servers: containers.Config{Topology: lockimpl.Independent}}
+	subject := Subject{Servers: containers.Config{Topology: lockimpl.Independent}}
 	_, skipped := subject.Card()
 	reasons := map[string]string{}
 	for _, skip := range skipped {
 		reasons[skip.Params.Variant] = skip.Reason
 	}
-	assert.Equal(t, map[string]string{
-		cardrow.CancelAcquire: "the exec protocol has no cancellation",
-		cardrow.CancelRelease: "the exec protocol has no cancellation",
-		cardrow.Failover:      "independent nodes have no replica",
-	}, reasons)
+	assert.Equal(t, map[string]string{cardrow.Failover: "independent nodes have no replica"}, reasons)
 }

@@ -2,94 +2,119 @@ package scenario
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"net"
 	"sync"
 	"time"
+
+	"github.com/lockbench/lockbench/bench"
+	"github.com/lockbench/lockbench/lockimpl"
 )
 
-// The checks of the contract share these steps. Each check ends in a claim
-// about what it saw, or in an error if it could not see enough.
-
-// ampleTime is how long a sound lock gets for what takes it milliseconds. It is
-// far below longTTL, so a key that goes within it was removed, and did not expire.
-const ampleTime = 3 * time.Second
-
-// within reports whether the lock's keys meet a condition before a time is up.
-func (d *director) within(limit time.Duration, met func(keyTTLs) bool) (bool, error) {
-	for giveUp := time.Now().Add(limit); ; time.Sleep(time.Millisecond) {
-		late := time.Now().After(giveUp) // before the reading, so that one is made after the limit
-		seen, err := d.readKeys()
-		if err != nil {
-			return false, err
-		}
-		ok := met(seen)
-		if ok || late {
-			return ok, nil
-		}
-	}
-}
-
-// checkFreed claims that the lock's keys go, long before their TTL, after an event.
-func (d *director) checkFreed(event string) error {
-	freed, err := d.within(ampleTime, func(seen keyTTLs) bool { return len(seen) == 0 })
-	if err != nil {
-		return err
-	}
-	observed := event + "; the key was freed"
-	if !freed {
-		observed = fmt.Sprintf("%s; %v later the key was still there", event, ampleTime)
-	}
-	d.Check("no key is left without a holder", freed, observed)
-	return nil
-}
-
-// acquireSoon has the holder try for a short while, and returns its last error.
-func (d *director) acquireSoon() error {
-	ctx, cancel := context.WithTimeout(d.ctx, ampleTime)
-	defer cancel()
-	for giveUp := time.Now().Add(ampleTime / 2); ; time.Sleep(retryPeriod) {
-		err := d.holder.Try(ctx)
-		if err == nil || time.Now().After(giveUp) || ctx.Err() != nil {
-			return err
-		}
-	}
-}
-
-// returned says how a call ended.
-func returned(call string, err error) string {
-	if err == nil {
-		return call + " succeeded"
-	}
-	return fmt.Sprintf("%s returned %q", call, err.Error())
-}
-
 // excludes has clients of the same and of other instances all ask at once, round
-// after round. The checker judges it.
+// after round. The checker judges it, unless a client starves.
+//
+// A client that has had its turn does not ask again until all have, so even an unfair
+// lock must serve them all.
 func excludes() script {
-	const rounds, duration, hold = 3, time.Second, 2 * time.Millisecond
-	return script{ttl: longTTL, extraClients: 2 * clients, mustHold: true, steps: func(d *director) error {
+	const rounds, duration = 3, time.Second
+	return script{ttl: longTTL, extraClients: 2 * clients, mustHold: true, unrehearsed: true, steps: func(d *director) error {
+		c := &crowd{ctx: d.ctx, patience: d.Load.Timeout}
 		for round, end := 0, time.Now().Add(duration); round < rounds || time.Now().Before(end); round++ {
-			var crowd sync.WaitGroup
+			var turns sync.WaitGroup
 			start, errs := make(chan struct{}), make([]error, d.Load.Clients)
 			for i := range errs {
-				crowd.Go(func() {
+				turns.Go(func() {
 					<-start
-					client := d.Client(i + 1)
-					errs[i] = client.Acquire()
-					if errs[i] == nil {
-						time.Sleep(hold)
-						_ = client.Release() // if it failed, so does the next acquire
-					}
+					errs[i] = c.takeTurn(d.Client(i + 1))
 				})
 			}
 			close(start)
-			crowd.Wait()
+			turns.Wait()
 			for _, err := range errs {
 				if err != nil {
-					return fmt.Errorf("a client never got its turn: %w", err)
+					return c.judgeStarvation(d, err)
 				}
 			}
 		}
 		return nil
 	}}
+}
+
+// crowd is the clients of excludes.
+type crowd struct {
+	ctx      context.Context
+	patience time.Duration
+
+	mu     sync.Mutex
+	grants int
+	// slowCall is the error of a call that timed out. A busy machine can cause that,
+	// and so leave a key behind.
+	slowCall error
+}
+
+// takeTurn has a client lock and release. It gives up only when a whole patience has
+// passed with no grant to anyone, since a lock that polls slowly serves few at a time.
+func (c *crowd) takeTurn(client *bench.Actor) error {
+	const hold = 2 * time.Millisecond
+	for {
+		before := c.count(0)
+		err := c.wait(client)
+		if err == nil {
+			c.count(1)
+			time.Sleep(hold)
+			c.note(client.Release())
+			return nil
+		}
+		if c.count(0) == before || c.ctx.Err() != nil {
+			return err
+		}
+	}
+}
+
+func (c *crowd) wait(client *bench.Actor) error {
+	ctx, cancel := context.WithTimeout(c.ctx, c.patience)
+	defer cancel()
+	giveUp, _ := ctx.Deadline()
+	for ; ; time.Sleep(retryPeriod) {
+		err := client.Try(ctx)
+		if err == nil || ctx.Err() != nil || time.Until(giveUp) < retryPeriod {
+			return err
+		}
+		c.note(err)
+	}
+}
+
+// count adds to the grants, and returns their sum.
+func (c *crowd) count(grants int) int {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.grants += grants
+	return c.grants
+}
+
+func (c *crowd) note(err error) {
+	var network net.Error
+	timedOut := errors.As(err, &network) && network.Timeout() || errors.Is(err, lockimpl.ErrUnknown)
+	if timedOut {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		c.slowCall = err
+	}
+}
+
+// judgeStarvation fails the lock, unless it never worked or the machine may be to blame.
+func (c *crowd) judgeStarvation(d *director, last error) error {
+	switch {
+	case c.ctx.Err() != nil:
+		return c.ctx.Err()
+	case c.grants == 0:
+		return fmt.Errorf("no client could lock: %w", last)
+	case c.slowCall != nil:
+		return fmt.Errorf("a client never got its turn, after a call that a busy machine may have spoilt: %w", c.slowCall)
+	}
+	d.Check("every client gets its turn", false,
+		fmt.Sprintf("a client starved: nobody held the lock for %v, and yet its acquire ended in %q", c.patience, last.Error()))
+	return nil
 }

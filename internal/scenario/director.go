@@ -37,11 +37,11 @@ type director struct {
 // play is the script as the runner takes it.
 func (s script) play(ctx context.Context, stage *bench.Stage) error {
 	d := &director{Stage: stage, ctx: ctx, holder: stage.Client(1), rival: stage.Client(2), third: stage.Client(3)}
+	if s.unrehearsed {
+		return s.steps(d)
+	}
 	if err := d.rehearse(); err != nil {
 		return fmt.Errorf("with nothing broken: %w", err)
-	}
-	if s.needsKey && len(d.keys) == 0 {
-		return errNoKey
 	}
 	return s.steps(d)
 }

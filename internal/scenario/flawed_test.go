@@ -3,7 +3,6 @@ package scenario_test
 import (
 	"context"
 	"crypto/rand"
-	"errors"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -11,57 +10,47 @@ import (
 	"github.com/lockbench/lockbench/lockimpl"
 )
 
-// flaw is one mistake that a lock can make. The empty flaw is a sound lock.
+// patience is how long a client waits for the lock in the tests of a card.
+const patience = 4 * time.Second
+
+// flaw is one mistake that a lock can make.
 type flaw string
 
 const (
-	checksThenSets     flaw = "checks for the key and then sets it"
-	roundsUp           flaw = "rounds the TTL up to seconds"
-	roundsDown         flaw = "rounds the TTL down to seconds, from one"
-	refusesSubsecond   flaw = "sends EX 0 for under a second"
-	expiresSeparately  flaw = "sets the expiry in a second command"
-	renewsWithoutTTL   flaw = "drops the expiry when it renews"
-	deletesBlindly     flaw = "deletes whoever's key is there"
-	getsThenDeletes    flaw = "compares and deletes in two commands"
-	ignoresLostReply   flaw = "does not clean up after a broken connection"
-	loadsScriptOnce    flaw = "never loads its script again"
-	ignoresCancelled   flaw = "does not clean up after a cancelled caller"
-	releasesWithCaller flaw = "releases under the caller's context"
-	keepsRenewing      flaw = "renews until it finds the key gone"
+	sound          flaw = "has no flaw"
+	checksThenSets flaw = "checks for the key and then sets it"
+	neverFrees     flaw = "releases under the wrong token"
+	sleepsForEver  flaw = "waits for a signal that nobody sends"
+	neverGrants    flaw = "is always busy"
+	hidesItsLoss   flaw = "promises to renew, and neither does nor says so"
+	// This is no flaw, though nine such clients take longer than patience to have a turn each.
+	pollsSlowly flaw = "tries only on the clock's whole seconds"
 )
 
-var (
-	unlock = redis.NewScript(`if redis.call('get',KEYS[1])==ARGV[1] then return redis.call('del',KEYS[1]) end return 0`)
-	extend = redis.NewScript(`if redis.call('get',KEYS[1])==ARGV[1] then return redis.call('pexpire',KEYS[1],ARGV[2]) end return 0`)
-)
+var unlock = redis.NewScript(`if redis.call('get',KEYS[1])==ARGV[1] then return redis.call('del',KEYS[1]) end return 0`)
 
-// flawedLock is a renewing lock on one node, sound but for its flaw.
+// flawedLock is a lock on one node, sound but for its flaw.
 type flawedLock struct {
 	*redis.Client
 	flaw flaw
 }
 
 func (f flaw) open(ctx context.Context, target lockimpl.Target) (lockimpl.Locker, error) {
-	options := target.Options(target.Addrs[0])
-	options.MaxRetries = -1
-	l := flawedLock{redis.NewClient(options), f}
+	l := flawedLock{redis.NewClient(target.Options(target.Addrs[0])), f}
 	return l, unlock.Load(ctx, l).Err()
 }
 
 func (l flawedLock) Acquire(ctx context.Context, key string, ttl time.Duration) (lockimpl.Lease, error) {
-	token := rand.Text()
+	token, until := rand.Text(), time.Now().Add(ttl)
 	taken, err := l.take(ctx, key, token, ttl)
-	cancelled := err == nil && ctx.Err() != nil
-	if err != nil && l.flaw != ignoresLostReply || cancelled && l.flaw != ignoresCancelled {
-		_ = l.give(ctx, key, token)
+	if l.flaw == neverFrees {
+		token = "another"
 	}
-	if err = errors.Join(err, ctx.Err()); err != nil || !taken {
-		return lockimpl.Attempt(taken, err, nil)
+	lease, err := lockimpl.Attempt(taken, err, func(ctx context.Context) error { return unlock.Run(ctx, l, []string{key}, token).Err() })
+	if err == nil && l.flaw == hidesItsLoss {
+		return silentLease{lease, until}, nil
 	}
-	lease := &flawedLease{lock: l, key: key, token: token}
-	lease.renewing, lease.stop = context.WithCancel(context.Background())
-	go lease.renew(ttl)
-	return lease, nil
+	return lease, err
 }
 
 func (l flawedLock) take(ctx context.Context, key, token string, ttl time.Duration) (bool, error) {
@@ -71,68 +60,23 @@ func (l flawedLock) take(ctx context.Context, key, token string, ttl time.Durati
 			return false, err
 		}
 		return true, l.Set(ctx, key, token, ttl).Err()
-	case expiresSeparately:
-		if taken, err := l.SetNX(ctx, key, token, 0).Result(); !taken {
-			return false, err
-		}
-		return true, l.PExpire(ctx, key, ttl).Err()
-	case refusesSubsecond:
-		if ttl < time.Second {
-			return false, l.Do(ctx, "set", key, token, "ex", 0, "nx").Err()
-		}
-	case roundsUp:
-		ttl = (ttl + time.Second - 1).Truncate(time.Second)
-	case roundsDown:
-		if ttl > time.Second {
-			ttl = ttl.Truncate(time.Second)
-		}
+	case neverGrants:
+		return false, nil
+	case pollsSlowly:
+		time.Sleep(time.Until(time.Now().Truncate(time.Second).Add(time.Second)))
 	}
-	return l.SetNX(ctx, key, token, ttl).Result()
+	taken, err := l.SetNX(ctx, key, token, ttl).Result()
+	if err == nil && !taken && l.flaw == sleepsForEver {
+		<-ctx.Done()
+		return false, ctx.Err()
+	}
+	return taken, err
 }
 
-func (l flawedLock) give(ctx context.Context, key, token string) error {
-	if l.flaw != releasesWithCaller {
-		ctx = context.WithoutCancel(ctx)
-	}
-	switch l.flaw {
-	case getsThenDeletes:
-		if owner, err := l.Get(ctx, key).Result(); owner != token {
-			return err
-		}
-		fallthrough
-	case deletesBlindly:
-		return l.Del(ctx, key).Err()
-	case loadsScriptOnce:
-		return unlock.EvalSha(ctx, l, []string{key}, token).Err()
-	}
-	return unlock.Run(ctx, l, []string{key}, token).Err()
+type silentLease struct {
+	lockimpl.Lease
+	until time.Time
 }
 
-type flawedLease struct {
-	lock       flawedLock
-	key, token string
-	renewing   context.Context
-	stop       func()
-}
-
-func (l *flawedLease) renew(ttl time.Duration) {
-	for held := true; held; {
-		select {
-		case <-l.renewing.Done():
-			return
-		case <-time.After(ttl / 3):
-		}
-		if l.lock.flaw == renewsWithoutTTL {
-			held = l.lock.SetXX(l.renewing, l.key, l.token, 0).Val()
-		} else {
-			held, _ = extend.Run(l.renewing, l.lock, []string{l.key}, l.token, ttl.Milliseconds()).Bool()
-		}
-	}
-}
-
-func (l *flawedLease) Release(ctx context.Context) error {
-	if l.lock.flaw != keepsRenewing {
-		l.stop()
-	}
-	return l.lock.give(ctx, l.key, l.token)
-}
+func (l silentLease) Until() time.Time    { return l.until }
+func (silentLease) Lost() <-chan struct{} { return make(chan struct{}) }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/lockbench/lockbench/bench"
 	"github.com/lockbench/lockbench/bench/result"
+	"github.com/lockbench/lockbench/bench/search"
 	"github.com/lockbench/lockbench/containers"
 	"github.com/lockbench/lockbench/lockimpl"
 	"github.com/lockbench/lockbench/workloads"
@@ -46,11 +47,8 @@ type script struct {
 	// extraClients share the instances of the first three.
 	extraClients int
 
-	// needsKey means that the steps judge by the lock's keys, so they are
-	// inconclusive if they find none.
-	needsKey bool
-	// cancels means that the steps cancel a call, which only a Go lock can notice.
-	cancels bool
+	// unrehearsed means that the steps need to know nothing of the lock.
+	unrehearsed bool
 	// mustHold means that any overlap is the lock's fault. The other scripts make
 	// holders overlap on purpose.
 	mustHold bool
@@ -60,13 +58,14 @@ type script struct {
 type Subject struct {
 	// Open opens the lock. If it is nil, the lock is Builtin.
 	Open lockimpl.Opener
-	// Builtin gets its NodeTimeout from the script, if it is RedLock and has none.
+	// Builtin gets its NodeTimeout from the script, if it is RedLock and has none or
+	// DefaultTimeout is set.
 	Builtin lockimpl.Config
+	// DefaultTimeout means that the user has not chosen that timeout.
+	DefaultTimeout bool
 	// AddedDelay is how much longer that timeout must be, for the latency that was
 	// added to Servers.
 	AddedDelay time.Duration
-	// Exec means that the lock is another process, which no context reaches.
-	Exec bool
 
 	Servers containers.Config
 	// Params label the lock and the servers.
@@ -99,13 +98,23 @@ func (s Subject) build(id id) (bench.Trial, error) {
 // Describe returns Params as they are under a script with the usual node timeout.
 func (s Subject) Describe() result.Params { return s.readyFor(script{}).Params }
 
+// Search is the subject as a search takes it. A built-in lock has the node timeout
+// that it has under a load.
+func (s Subject) Search() search.Config {
+	config := search.Config{Open: s.Open, Deploy: script{}.servers(s.Servers).Start, Params: s.Params}
+	if s.Open == nil {
+		config.Open = s.Builtin.Open
+	}
+	return config
+}
+
 // readyFor fills in Open for a built-in lock, with the script's node timeout.
 func (s Subject) readyFor(script script) Subject {
 	if s.Open != nil {
 		return s
 	}
 	lock := s.Builtin
-	if lock.Algorithm == lockimpl.RedLock && lock.NodeTimeout == 0 {
+	if lock.Algorithm == lockimpl.RedLock && (lock.NodeTimeout == 0 || s.DefaultTimeout) {
 		lock.NodeTimeout = script.nodeTimeoutWith(lock.Ack) + s.AddedDelay
 	}
 	s.Open, s.Params.NodeTimeout = lock.Open, bench.LockParams(lock).NodeTimeout
@@ -114,20 +123,11 @@ func (s Subject) readyFor(script script) Subject {
 
 // check says why the script does not apply to a subject.
 func (s script) check(subject Subject) error {
-	if s.cancels && subject.Exec {
-		return notApplicable("the exec protocol has no cancellation")
-	}
 	if s.needsReplica() {
 		return subject.Servers.Check(containers.Fault{Kind: containers.Failover, Node: 1})
 	}
 	return nil
 }
-
-// notApplicable is a lockimpl.ErrUnsupported whose text is only the reason.
-type notApplicable string
-
-func (reason notApplicable) Error() string { return string(reason) }
-func (notApplicable) Unwrap() error        { return lockimpl.ErrUnsupported }
 
 func (s script) needsReplica() bool { return slices.Contains(s.faults, containers.Failover) }
 

@@ -29,6 +29,9 @@ func Hide(text string) string { return Set{}.With(os.Getenv(Variable)).Hide(text
 // Found reports whether text has a password in a URL or a command.
 func Found(text string) bool { return len(locate(text)) > 0 }
 
+// Masked reports whether Hide has taken a password out of text.
+func Masked(text string) bool { return strings.Contains(text, mask) }
+
 // Set is the spellings of some passwords, longest first. It is for text that may
 // repeat one out of its place, as a program's error message can.
 type Set []string

@@ -2,10 +2,14 @@ package suite
 
 import (
 	"slices"
+	"time"
 
 	"github.com/lockbench/lockbench/bench"
 	"github.com/lockbench/lockbench/bench/result"
+	"github.com/lockbench/lockbench/bench/search"
+	"github.com/lockbench/lockbench/internal/cardrow"
 	"github.com/lockbench/lockbench/internal/label"
+	"github.com/lockbench/lockbench/internal/lists"
 	"github.com/lockbench/lockbench/internal/plan"
 	"github.com/lockbench/lockbench/internal/scenario"
 )
@@ -17,6 +21,18 @@ type Job struct {
 	Command string
 	// SeekCapacity makes it a search for the highest rate, of many trials.
 	SeekCapacity bool
+	// Search, if set, takes the place of Trial.
+	Search *Search
+	// Allowed waives a failure of a card's row.
+	Allowed bool
+}
+
+// Describe returns the Params that the job's result will have.
+func (j Job) Describe() result.Params {
+	if j.Search != nil {
+		return j.Search.Params
+	}
+	return j.Trial.Describe()
 }
 
 // JobOf is one repetition of a combination. program is the command's name.
@@ -68,13 +84,52 @@ func ScenarioJobs(scenarios []scenario.Scenario, hosts plan.Matrix, command func
 	return jobs, nil
 }
 
-// CardJobs has the rows of a card for each lock of the matrix, and the reasons why
-// some do not apply. command repeats them all.
-func CardJobs(matrix plan.Matrix, command string) (jobs []Job, skipped []result.Skip) {
-	var subjects []scenario.Subject
+// CardConfig is what the cards of one run share.
+type CardConfig struct {
+	// Command repeats them all.
+	Command string
+	// Budget and Seed are those of each lock's search.
+	Budget time.Duration
+	Seed   int64
+	// Allow has the properties, and the ids of the rows, whose failures are waived.
+	Allow []string
+}
+
+// CardJobs has the search and the rows of a card for each lock of the matrix, and the
+// reasons why some do not apply.
+func CardJobs(matrix plan.Matrix, config CardConfig) (jobs []Job, skipped []result.Skip) {
+	subjects := subjectsOf(matrix)
+	folders := scheduleFolders(lists.Map(subjects, func(s scenario.Subject) string { return s.Params.Name }))
+	for i, subject := range subjects {
+		hunt := &Search{Config: subject.Search(), Folder: folders[i]}
+		hunt.Params.Scenario, hunt.Params.Variant, hunt.Params.Seed = result.ContractScenario, cardrow.Search, config.Seed
+		hunt.Budget, hunt.Seed = config.Budget, config.Seed
+		hunt.Allow = lists.Filter(result.Properties, func(p result.Property) bool { return slices.Contains(config.Allow, string(p)) })
+		jobs = append(jobs, Job{Search: hunt, Command: config.Command})
+
+		trials, rowsSkipped := subject.Card()
+		skipped = append(skipped, rowsSkipped...)
+		for _, trial := range trials {
+			jobs = append(jobs, Job{Trial: trial, Command: config.Command, Allowed: slices.Contains(config.Allow, trial.Params.Variant)})
+		}
+	}
+	return jobs, skipped
+}
+
+// ReplayJobs plays a schedule's file on each lock of the matrix. command repeats them all.
+func ReplayJobs(matrix plan.Matrix, file search.File, command string) []Job {
+	return lists.Map(subjectsOf(matrix), func(subject scenario.Subject) Job {
+		replay := &Search{Config: subject.Search(), Only: &file.Schedule}
+		replay.Params.Scenario, replay.Params.Variant, replay.Params.TTL = result.ReplayScenario, string(file.Breaks), file.Schedule.TTL.String()
+		return Job{Search: replay, Command: command}
+	})
+}
+
+// subjectsOf names the locks of a matrix. Combinations that differ only in their load
+// have the same lock.
+func subjectsOf(matrix plan.Matrix) (subjects []scenario.Subject) {
 	var locks []result.Params
 	for _, c := range matrix {
-		// Combinations that differ only in their load share a card.
 		if subject := c.Subject(); !slices.Contains(locks, subject.Describe()) {
 			subjects = append(subjects, subject)
 			locks = append(locks, subject.Describe())
@@ -82,11 +137,6 @@ func CardJobs(matrix plan.Matrix, command string) (jobs []Job, skipped []result.
 	}
 	for i, name := range label.CardNames(locks) {
 		subjects[i].Params.Name = name
-		trials, rowsSkipped := subjects[i].Card()
-		skipped = append(skipped, rowsSkipped...)
-		for _, trial := range trials {
-			jobs = append(jobs, Job{Trial: trial, Command: command})
-		}
 	}
-	return jobs, skipped
+	return subjects
 }

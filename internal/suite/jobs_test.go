@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -48,17 +49,32 @@ func TestACardAndAProbeGetTheNodeTimeoutOfScripts(t *testing.T) {
 		"lock: redlock\nack: waitaof":                 "4s",
 		"lock: redlock\nack: wait\ntopology: cluster": "600ms",
 	} {
-		jobs, _ := suite.CardJobs(matrixOf(t, settings), "")
-		jobs = append(jobs, suite.JobOf(matrixOf(t, settings+"\nprobe: kill")[0], 1, ""))
+		jobs, _ := suite.CardJobs(matrixOf(t, settings), suite.CardConfig{})
+		jobs = append(jobs[1:], suite.JobOf(matrixOf(t, settings+"\nprobe: kill")[0], 1, ""))
 		for _, job := range jobs {
 			assert.Equal(t, want, job.Trial.Params.NodeTimeout, "%s: %s", settings, job.Trial.Params.Variant)
 		}
 	}
 }
 
+func TestEachCardHasASearchOfTheLockAsUsersGetIt(t *testing.T) {
+	config := suite.CardConfig{Budget: time.Minute, Seed: 7, Allow: []string{"orphan", "overrun"}}
+	jobs, _ := suite.CardJobs(matrixOf(t, "lock: [lua, redlock]"), config)
+	var searches, allowed []string
+	for _, job := range jobs {
+		if s := job.Search; s != nil {
+			searches = append(searches, fmt.Sprint(s.Folder, " ", s.Params.NodeTimeout, " ", s.Budget, s.Seed, s.Allow))
+		} else if job.Allowed {
+			allowed = append(allowed, job.Describe().Variant)
+		}
+	}
+	assert.Equal(t, []string{"schedules/lua  1m0s 7 [orphan]", "schedules/redlock 50ms 1m0s 7 [orphan]"}, searches)
+	assert.Equal(t, []string{"overrun", "overrun"}, allowed)
+}
+
 func TestLocksThatDifferOnlyInTheirLoadShareACard(t *testing.T) {
-	one, _ := suite.CardJobs(matrixOf(t, "lock: lua"), "")
-	two, _ := suite.CardJobs(matrixOf(t, "waiting: [poll, backoff, queue]"), "")
+	one, _ := suite.CardJobs(matrixOf(t, "lock: lua"), suite.CardConfig{})
+	two, _ := suite.CardJobs(matrixOf(t, "waiting: [poll, backoff, queue]"), suite.CardConfig{})
 	assert.Len(t, two, 2*len(one), "a queue is part of the lock")
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/lockbench/lockbench/bench/search"
 	"github.com/lockbench/lockbench/lockimpl"
 )
 
@@ -78,9 +79,15 @@ func Estimate(jobs []Job) (total time.Duration) {
 // estimate is the job's share of the run's time.
 func (j Job) estimate() time.Duration {
 	const scriptTime, searchSteps = 3 * time.Second, 11
-	start := StartTime(j.Trial.Params.Topology)
+	// Beyond its budget, a search learns the lock and proves its last findings.
+	const searchExtra = 8 * time.Second
+	start := StartTime(j.Describe().Topology)
 	load := j.Trial.Load.Warmup + j.Trial.Load.Duration
 	switch {
+	case j.Search != nil && j.Search.Only != nil:
+		return start + searchExtra
+	case j.Search != nil:
+		return start + cmp.Or(j.Search.Budget, search.DefaultBudget) + searchExtra
 	case j.Trial.Script != nil:
 		return (2*start + scriptTime) / scriptsAtOnce
 	case j.SeekCapacity:

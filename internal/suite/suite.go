@@ -82,8 +82,8 @@ func (s *Suite) AbandonIfEmpty() bool {
 	return empty
 }
 
-// Run gives each load the machine to itself, in order, and then runs the scripts
-// side by side. The results are in the order of the jobs.
+// Run gives each load and search the machine to itself, in order, and then runs the
+// scripts side by side. The results are in the order of the jobs.
 //
 // A trial that fails is a result, and the run goes on. If ctx ends, the run stops
 // and the trials in progress are dropped, unless they have seen a violation. Run
@@ -119,12 +119,12 @@ func (s *Suite) RunOne(ctx context.Context, job Job, progress Progress) (result.
 }
 
 func (s *Suite) run(ctx context.Context, e entry, progress Progress) (result.Trial, error) {
-	progress.Begin(e.Trial.Describe())
+	progress.Begin(e.Describe())
 	if live, ok := progress.(LiveProgress); ok {
 		e.Trial.OnProgress = live.Live
 	}
 	trial, err := s.execute(ctx, e, progress)
-	trial.Command = e.Command
+	trial.Command, trial.Allowed = e.Command, e.Allowed
 
 	dropped := err != nil && ctx.Err() != nil && trial.Verdict != result.Violated
 	switch {
@@ -133,7 +133,7 @@ func (s *Suite) run(ctx context.Context, e entry, progress Progress) (result.Tri
 	case dropped:
 		return trial, nil
 	case errors.Is(err, lockimpl.ErrUnsupported) && trial.Exposure.Grants == 0:
-		skip := result.Skip{Params: e.Trial.Describe(), Reason: plan.Reason(err)}
+		skip := result.Skip{Params: e.Describe(), Reason: plan.Reason(err)}
 		progress.Skip(skip)
 		return trial, s.store.skip(e, skip)
 	}
@@ -149,12 +149,15 @@ func (s *Suite) run(ctx context.Context, e entry, progress Progress) (result.Tri
 
 // execute returns the job's last trial. It stores the earlier ones of a search.
 func (s *Suite) execute(ctx context.Context, e entry, progress Progress) (result.Trial, error) {
+	if e.Search != nil {
+		return s.search(ctx, e.Job, progress)
+	}
 	if !e.SeekCapacity {
 		return bench.Run(ctx, e.Trial)
 	}
 	return bench.SeekCapacity(ctx, e.Trial, func(step result.Trial) error {
 		step.Command = e.Command
-		progress.Step(e.Trial.Describe(), &step)
+		progress.Step(e.Describe(), &step)
 		return s.store.add(entry{position: e.position}, step)
 	})
 }

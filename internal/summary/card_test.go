@@ -28,8 +28,8 @@ func TestACardWithNoCheckOfTheContractIsUndecided(t *testing.T) {
 		return result.Params{Name: "mine", Scenario: scenario, Variant: id}
 	}
 	results := &result.Results{Planned: 1, Trials: []result.Trial{{Params: row(result.FaultScenario, cardrow.Failover), Verdict: result.Held}}}
-	for _, check := range cardrow.Contract {
-		results.Skipped = append(results.Skipped, result.Skip{Params: row(result.ContractScenario, check.ID), Reason: "it needs Sentinel"})
+	for _, id := range []string{cardrow.Excludes, cardrow.Search} {
+		results.Skipped = append(results.Skipped, result.Skip{Params: row(result.ContractScenario, id), Reason: "it needs Sentinel"})
 	}
 	_, outcome := Cards(results)[0].Conclusion()
 	assert.Equal(t, result.Undecided, outcome)

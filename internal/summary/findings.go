@@ -105,7 +105,7 @@ func (g *Group) breach() string {
 func (g *Group) surprise() string {
 	worst := lists.Filter(g.Trials, func(t *result.Trial) bool { return t.Outcome() == g.Outcome })
 	return g.Title + wording.When(len(g.Trials) > 1, fmt.Sprintf(", in %d of %d repetitions", len(worst), len(g.Trials))) +
-		": " + worst[0].Surprise() + "." + wording.When(g.Outcome == result.Unexpected, " Seen: "+g.Observed()+".")
+		": " + wording.Printable(worst[0].Surprise()) + "." + wording.When(g.Outcome == result.Unexpected, " Seen: "+g.Observed()+".")
 }
 
 // speedFindings compares what can be compared. Where nothing can, it states
@@ -198,12 +198,15 @@ func exposureFinding(groups []*Group) []Finding {
 	return found
 }
 
-// CardFindings gives the conclusion of each card, and what the cards leave out.
+// CardFindings gives the conclusion of each card or replay, and what they leave out.
 func CardFindings(r *result.Results) []Finding {
 	topics := map[result.Outcome]Topic{result.AsExpected: TopicContract, result.Undecided: TopicUndecided, result.Unexpected: TopicUnexpected}
 	found := lists.Map(Cards(r), func(c Card) Finding {
 		text, outcome := c.Conclusion()
 		return Finding{topics[outcome], text}
 	})
+	for _, replay := range Replays(r) {
+		found = append(found, Finding{topics[replay.Trial.Outcome()], replay.Conclusion})
+	}
 	return append(found, lists.Map(CardCaveats(r), func(text string) Finding { return Finding{TopicUndecided, text} })...)
 }

@@ -1,6 +1,7 @@
 package summary
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -26,6 +27,9 @@ type Safety struct {
 
 	// unproven counts the loads, and the scripts that have no checks or did not meet them all.
 	unproven int
+	// schedules counts those that were played, and broke is the first Broke of the trials.
+	schedules int64
+	broke     string
 }
 
 // SafetyOf adds up trials.
@@ -41,7 +45,10 @@ func SafetyOf(trials ...*result.Trial) Safety {
 		if t.Error != "" {
 			s.Failed++
 		}
-		if !t.Params.Scripted() || len(t.Checks) == 0 || slices.ContainsFunc(t.Checks, func(c result.Check) bool { return !c.Met }) {
+		if t.Schedules != nil {
+			s.schedules += t.Schedules.Played
+			s.broke = cmp.Or(s.broke, Broke(t))
+		} else if !t.Params.Scripted() || len(t.Checks) == 0 || slices.ContainsFunc(t.Checks, func(c result.Check) bool { return !c.Met }) {
 			s.unproven++
 		}
 		s.Outcome = max(s.Outcome, t.Outcome())
@@ -77,6 +84,8 @@ func (s Safety) Observed() string {
 		wording.When(s.FenceRegressions > 0, wording.Count(s.FenceRegressions, "fencing token")+" out of order"))
 	switch {
 	case s.Violations > 0:
+	case s.schedules > 0:
+		return wording.Count(s.schedules, "schedule") + " " + cmp.Or(s.broke, "broke no property")
 	case s.Harmed() || s.Deadlocks > 0:
 		return harm + wording.When(s.causes() != "", " ("+s.causes()+")") + ", with no overlap in " + wording.Count(s.Exposure.Grants, "grant")
 	default:

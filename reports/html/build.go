@@ -29,6 +29,9 @@ func Build(r *result.Results) (*Page, error) {
 	if cards := summary.Cards(r); len(cards) > 0 {
 		p.cards(r, cards)
 		s.Scenarios, s.Notes = nil, nil // the cards say both
+	} else if replays := summary.Replays(r); len(replays) > 0 {
+		p.replays(r, replays)
+		s.Scenarios, s.Notes = nil, nil
 	}
 	for _, t := range tables.TradeOff(s.TradeOff) {
 		p.chapter("The trade-off", block{Tables: []tables.Table{untitled(t)}})
@@ -69,7 +72,7 @@ func (p *Page) cards(r *result.Results, cards []summary.Card) {
 	for _, card := range cards {
 		b := block{Text: card.Setup}
 		for _, line := range slices.Concat(card.Contract, card.Faults) {
-			b.Items = append(b.Items, item{tables.Mark(line), line.Row + ": " + line.Observed})
+			b.Items = append(b.Items, item{tables.Mark(line), line.Name() + ": " + line.Observed})
 		}
 		if len(cards) > 1 {
 			b.Fold = "What was seen of " + card.Title
@@ -80,6 +83,7 @@ func (p *Page) cards(r *result.Results, cards []summary.Card) {
 		blocks = append(blocks, b)
 	}
 	p.chapter("Report card", blocks...)
+	p.searches(cards)
 }
 
 // scenarios sets each scenario's variants beside its violations, and returns

@@ -59,6 +59,9 @@ type block struct {
 	Heading  string
 	Text     string
 	Items    []item
+	Story    []string
+	Terms    []summary.Fact
+	Diagram  *figure
 	Variants []tables.Variant
 	Tables   []tables.Table
 	Figures  []figure

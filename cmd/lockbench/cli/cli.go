@@ -128,7 +128,7 @@ Exit status: 0 all as expected; 1 a violation, regression or missed threshold;
 		SilenceUsage: true, SilenceErrors: true,
 	}
 	root.AddCommand(
-		a.runCommand(), a.scenarioCommand(), a.verifyCommand(), a.adviseCommand(), a.compareCommand(), a.workerCommand(),
+		a.runCommand(), a.scenarioCommand(), a.verifyCommand(), a.replayCommand(), a.adviseCommand(), a.compareCommand(), a.workerCommand(),
 		a.reportCommand(), a.mergeCommand(), a.doctorCommand(), a.cleanCommand(),
 	)
 	return root

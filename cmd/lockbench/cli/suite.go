@@ -28,7 +28,7 @@ func openSuite(p plan.Plan, config suite.Config, files ...string) (*suite.Suite,
 // runSuite runs the jobs, prints the results and saves the HTML report. The error
 // has the exit status that the results call for.
 func (a *app) runSuite(ctx context.Context, p plan.Plan, config suite.Config) error {
-	s, err := openSuite(p, config)
+	s, err := openSuite(p, config, config.Files...)
 	if err != nil {
 		return err
 	}
@@ -62,7 +62,7 @@ type progress struct {
 func (a *app) newProgress(jobs []suite.Job) progress {
 	var planned []result.Params
 	for _, job := range jobs {
-		planned = append(planned, job.Trial.Describe())
+		planned = append(planned, job.Describe())
 	}
 	p := progress{reports.NewProgress(a.stderr, len(jobs), suite.Estimate(jobs)), label.Namer(planned)}
 	p.NameBy(p.name)

@@ -1,31 +1,49 @@
 package cli
 
 import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
 	"github.com/spf13/cobra"
 
+	"github.com/lockbench/lockbench/bench/result"
+	"github.com/lockbench/lockbench/bench/search"
+	"github.com/lockbench/lockbench/internal/cardrow"
+	"github.com/lockbench/lockbench/internal/lists"
 	"github.com/lockbench/lockbench/internal/plan"
 	"github.com/lockbench/lockbench/internal/suite"
+	"github.com/lockbench/lockbench/internal/wording"
+	"github.com/lockbench/lockbench/workloads"
 )
+
+// subjectSettings choose the lock that is verified, and its servers.
+var subjectSettings = []string{"lock", "renew", "fence", "ack", "waiting", "transport", "node-timeout", "topology", "fsync"}
 
 func (a *app) verifyCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "verify [--lock L]",
-		Short: "Hold a lock against the contract and the faults, and print its card",
-		Long: `Check that a lock does what every lock must, and show which faults it survives.
-Several locks or settings give one table.
+		Short: "Search a lock for bugs, strike it with faults, and print its card",
+		Long: `Search a lock for bugs, by playing thousands of schedules of calls and faults, and
+show which faults of the servers it survives. Each bug is saved as a schedule that
+replay plays. Several locks or settings give one table.
 
-It exits 1 if a check of the contract fails, and 3 if one could not be carried
-out. What the faults do to the lock never changes the exit status.`,
+It exits 1 if a row has FAIL, and 3 if a check could not be carried out. A fault
+fails a lock only if the lock itself is to blame for a violation.`,
 		Example: `  lockbench verify --lock redsync
-  lockbench verify --lock lua --renew --fence
+  lockbench verify --lock lua --renew --fence --budget 10m
   lockbench verify --lock lua,redlock,redislock --fsync always
-  lockbench verify --lock "exec:python3 adapter.py"`,
+  lockbench verify --lock "exec:python3 adapter.py" --allow orphan`,
 		Args: cobra.NoArgs,
 	}
-	settings := a.bindSettings(command, append([]string{
-		"lock", "renew", "fence", "ack", "waiting", "transport", "node-timeout", "topology", "fsync", "out",
-	}, hostSettings...)...)
+	settings := a.bindSettings(command, slices.Concat(subjectSettings, []string{"out"}, hostSettings)...)
+	flags := bindVerifyFlags(command)
 	command.RunE = func(command *cobra.Command, _ []string) error {
+		config, words, err := flags.read()
+		if err != nil {
+			return badInput(err)
+		}
 		p, err := settings.apply(plan.Plan{})
 		if err != nil {
 			return badInput(err)
@@ -34,9 +52,66 @@ out. What the faults do to the lock never changes the exit status.`,
 		if err != nil {
 			return err
 		}
-		line := commandLine(p, "verify")
-		jobs, rowsSkipped := suite.CardJobs(matrix, line)
-		return a.runSuite(command.Context(), p, suite.Config{Command: line, Jobs: jobs, Skipped: append(skipped, rowsSkipped...)})
+		config.Command = commandLine(p, words...)
+		jobs, rowsSkipped := suite.CardJobs(matrix, config)
+		return a.runSuite(command.Context(), p, suite.Config{
+			Command: config.Command, Jobs: jobs, Skipped: append(skipped, rowsSkipped...), Files: []string{suite.SchedulesName},
+		})
 	}
 	return command
+}
+
+// verifyFlags are those of verify that are no setting of a plan.
+type verifyFlags struct {
+	budget, seed string
+	allow        []string
+}
+
+func bindVerifyFlags(command *cobra.Command) *verifyFlags {
+	f := &verifyFlags{}
+	command.Flags().StringVar(&f.budget, "budget", "", fmt.Sprintf("how long to search each lock (default %v)", search.DefaultBudget))
+	command.Flags().StringSliceVar(&f.allow, "allow", nil, "waive a known failure: a property such as orphan, or a row such as excludes")
+	command.Flags().StringVar(&f.seed, "seed", "", "chooses the schedules (default: new ones each time)")
+	_ = command.RegisterFlagCompletionFunc("allow", cobra.FixedCompletions(waivable(), cobra.ShellCompDirectiveNoFileComp))
+	return f
+}
+
+// waivable are the names that --allow takes.
+func waivable() []string {
+	rows := lists.Map(slices.Concat(cardrow.Contract, cardrow.Faults), func(row cardrow.Row) string { return row.ID })
+	return append(lists.Map(result.Properties, func(p result.Property) string { return string(p) }), rows...)
+}
+
+// read also returns the words that repeat the command with these flags.
+func (f *verifyFlags) read() (config suite.CardConfig, words []string, err error) {
+	words = []string{"verify"}
+	if f.budget != "" {
+		if config.Budget, err = workloads.ParseDuration(f.budget); err != nil {
+			return config, nil, fmt.Errorf("--budget: %w", err)
+		}
+		if config.Budget == 0 {
+			return config, nil, fmt.Errorf("--budget must be above 0, as in %v", search.DefaultBudget)
+		}
+		words = append(words, "--budget", config.Budget.String())
+	}
+	for _, text := range f.allow {
+		name, err := plan.Choose("check", text, waivable())
+		if err != nil {
+			return config, nil, fmt.Errorf("--allow: %w It takes %s", err, strings.Join(waivable(), ", "))
+		}
+		config.Allow, words = append(config.Allow, name), append(words, "--allow", name)
+	}
+	if f.seed != "" {
+		if config.Seed, err = strconv.ParseInt(f.seed, 10, 64); err != nil || config.Seed < 1 {
+			return config, nil, fmt.Errorf("--seed: %.60q is not a whole number above 0", f.seed)
+		}
+		words = append(words, "--seed", f.seed)
+	}
+	return config, words, nil
+}
+
+func (p progress) Searching(so search.Progress) {
+	found := lists.Map(so.Found, func(property result.Property) string { return string(property) })
+	p.Show(wording.Join(", ", wording.Count(so.Played, "schedule")+" in "+wording.Span(result.MS(so.Elapsed)),
+		wording.When(len(found) == 0, "nothing found"), wording.When(len(found) > 0, "found "+wording.List(found, len(found)))))
 }

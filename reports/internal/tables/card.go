@@ -5,17 +5,16 @@ import (
 	"strings"
 
 	"github.com/lockbench/lockbench/bench/result"
-	"github.com/lockbench/lockbench/internal/cardrow"
 	"github.com/lockbench/lockbench/internal/summary"
 )
 
 // FaultsInform says how to read the second part of a card.
-const FaultsInform = "Faults inform, and fail no lock. Held means that a second client was refused at every timing that was played."
+const FaultsInform = "A fault fails a lock only if the lock itself is to blame for a violation. Held means that a second client was refused at every timing that was played."
 
-// markTones leaves out MarkViolated, since a fault's row fails no lock.
+// markTones leaves out MarkViolated, since that fails no lock.
 var markTones = map[result.Mark]Tone{
 	result.MarkPass: Good, result.MarkHeld: Good, result.MarkFenced: Good, result.MarkFail: Bad,
-	result.MarkUnchecked: Doubtful, result.MarkUnknown: Doubtful, result.MarkNotApplicable: Quiet,
+	result.MarkAllowed: Doubtful, result.MarkUnchecked: Doubtful, result.MarkUnknown: Doubtful, result.MarkNotApplicable: Quiet,
 }
 
 // Mark is the cell for a line of a card.
@@ -29,11 +28,11 @@ func Cards(cards []summary.Card) []Table {
 		return nil
 	}
 	t := Table{Title: "report card", Columns: []Column{{Name: "check"}}}
-	for _, row := range cardrow.Contract {
-		t.Rows = append(t.Rows, []Cell{{Text: row.Title}})
+	for _, line := range cards[0].Contract {
+		t.Rows = append(t.Rows, []Cell{{Text: line.Row, Hint: string(line.Property)}})
 	}
-	for _, row := range cardrow.Faults {
-		t.Rows = append(t.Rows, []Cell{{Text: "fault: " + row.Title}})
+	for _, line := range cards[0].Faults {
+		t.Rows = append(t.Rows, []Cell{{Text: "fault: " + line.Row}})
 	}
 	var places []string
 	locksOn := map[string][]string{}
@@ -77,13 +76,14 @@ type Remark struct {
 
 // Remarks explains the table of Cards.
 func Remarks(cards []summary.Card) (remarks []Remark) {
-	explained := []result.Mark{result.MarkFail, result.MarkUnchecked, result.MarkUnknown, result.MarkNotApplicable}
+	explained := []result.Mark{result.MarkFail, result.MarkAllowed, result.MarkUnchecked, result.MarkUnknown, result.MarkNotApplicable}
 	for _, card := range cards {
 		first := len(remarks)
 		for _, line := range slices.Concat(card.Contract, card.Faults) {
 			if !slices.Contains(explained, line.Mark) {
 				continue
 			}
+			line.Row, line.Property = line.Name(), ""
 			same := slices.IndexFunc(remarks[first:], func(r Remark) bool { return r.Mark == line.Mark && r.Observed == line.Observed })
 			if same >= 0 {
 				remarks[first+same].Row += ", " + line.Row

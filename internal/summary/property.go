@@ -1,0 +1,40 @@
+package summary
+
+import "github.com/lockbench/lockbench/bench/result"
+
+// properties has each property's title on a card, and what it asks of a lock.
+var properties = map[result.Property]struct{ title, rule string }{
+	result.PropertyOverlap: {"one holder at a time",
+		"Two clients must never hold the lock at once while both have reason to trust their leases."},
+	result.PropertyNotTold: {"tells a holder of its loss",
+		"A lock that renews its leases must tell the holder soon after the lease has ended or passed to another client."},
+	result.PropertyFence: {"fencing tokens rise",
+		"A fencing token is a number that rises with each grant, so that a store can refuse an earlier holder's write. The holder with the good lease must have the highest."},
+	result.PropertyExpiredGrant: {"grants no expired lease",
+		"A lock must not grant a lease that has already ended."},
+	result.PropertyInterference: {"leaves another's key alone",
+		"A client must not change or remove the key of another holder, nor its expiry."},
+	result.PropertyStuck: {"comes free in the end",
+		"Once every holder has released or crashed, a client that keeps trying must get the lock soon after the TTL."},
+	result.PropertyOrphan: {"survives a lost reply",
+		"When one reply to an acquire is lost or refused, the lock must not leave a key with no holder, which blocks the others until it expires."},
+	result.PropertyMissedWakeup: {"wakes its waiters",
+		"A client that waits for the lock must not sleep on far longer than usual once the lock is free."},
+	result.PropertyMinority: {"survives a lost minority",
+		"A lock that spans nodes must go on granting while a majority of them is up."},
+}
+
+// Terms define the words of a finding, for a reader who does not know lockbench.
+var Terms = []Fact{
+	{"lockbench", "A tool that tests Redis locks. It ran the real lock against real servers, through a proxy that can delay or drop single commands and replies."},
+	{"schedule", "A short list of calls and faults. lockbench tries thousands, and shortens one that breaks a rule until no step can go."},
+	{"client", "A caller of the lock: A, B, C or A2. They all want the same key. Z comes when the steps are over, to see whether the lock still works."},
+	{"instance", "One copy of the lock's library with its own connections, as in one process of a service. A2 shares that of A, and Z that of C."},
+	{"node", "One Redis server."},
+	{"lease, TTL", "A lease is the time for which a holder may trust the lock. The TTL is the length that was asked for, and the unit of a schedule's waits."},
+	{"hold-request, hold-reply", "The network delays a command or a reply, until the step heal."},
+	{"drop-request, drop-reply", "The network loses a command, or the reply to a command that the node has run."},
+	{"refuse", "The command is answered with an error, and does not run."},
+	{"breaks exclusion", "Two clients can work on the guarded thing at once."},
+	{"costs time", "Clients wait for a lock that they should have."},
+}
