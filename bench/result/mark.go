@@ -105,21 +105,3 @@ func (t *Trial) MarkOf(p Property) Mark {
 	}
 	return MarkPass
 }
-
-// FindingOf returns the finding that breaks a property, if there is one.
-func (s *Schedules) FindingOf(p Property) (Finding, bool) {
-	i := slices.IndexFunc(s.Findings, func(f Finding) bool { return f.Property == p })
-	if i < 0 {
-		return Finding{}, false
-	}
-	return s.Findings[i], true
-}
-
-// TestsOf says how often a property was put to the test.
-func (s *Schedules) TestsOf(p Property) Tested {
-	i := slices.IndexFunc(s.Properties, func(t Tested) bool { return t.Property == p })
-	if i < 0 {
-		return Tested{Property: p}
-	}
-	return s.Properties[i]
-}

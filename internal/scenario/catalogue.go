@@ -1,6 +1,8 @@
 package scenario
 
 import (
+	"time"
+
 	"github.com/lockbench/lockbench/containers"
 	"github.com/lockbench/lockbench/internal/cardrow"
 )
@@ -17,8 +19,8 @@ var catalogue = map[id]script{
 	// Leases that run out.
 	cardrow.Overrun:      overrun(),
 	cardrow.PausedHolder: pausedHolder(),
-	"foreign-release":    foreignRelease(),
-	"check-then-delete":  checkThenDelete(),
+	"foreign-release":    fromFile("foreign-release", 0),
+	"check-then-delete":  fromFile("check-then-delete", 0),
 
 	// A lock that does its job, and does not cover the commit.
 	"next-buyer": nextBuyer(),
@@ -35,11 +37,8 @@ var catalogue = map[id]script{
 	cardrow.Eviction:       eviction("volatile-ttl"),
 	"no-eviction":          eviction("noeviction"),
 
-	// What each of RedLock's steps is for: the outcome without it, and with it.
-	"lost-votes-block":     lostVotes(withoutStep),
-	"lost-votes-freed":     lostVotes(withStep),
-	"slow-acquire-granted": slowAcquire(withoutStep),
-	"slow-acquire-refused": slowAcquire(withStep),
-	"dead-node-stalls":     deadNode(withoutStep),
-	"dead-node-skipped":    deadNode(withStep),
+	// What each of RedLock's steps is for. In slow-acquire, no node's timeout comes first.
+	"lost-votes":   fromFile("lost-reply", 0),
+	"slow-acquire": fromFile("slow-acquire", 30*time.Second),
+	"dead-node":    fromFile("dead-node", 0),
 }

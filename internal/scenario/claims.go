@@ -1,11 +1,16 @@
 package scenario
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/lockbench/lockbench/bench/result"
+	"github.com/lockbench/lockbench/internal/wording"
+	"github.com/lockbench/lockbench/lockimpl"
 )
 
 // claim is something that a variant must show besides its verdict.
@@ -53,5 +58,60 @@ func unavailableFor(d time.Duration) claim {
 			Met:      t.UnavailableMS > 0.8*result.MS(d),
 			Observed: fmt.Sprintf("unavailable for %.0f ms", t.UnavailableMS),
 		}
+	}
+}
+
+// leavesOrphan claims whether a schedule left a key with no holder.
+func leavesOrphan(want bool) claim {
+	return func(t *result.Trial) result.Check {
+		finding, found := t.Schedules.FindingOf(result.PropertyOrphan)
+		tests := t.Schedules.TestsOf(result.PropertyOrphan).Schedules
+		check := result.Check{
+			Claim: "the key is freed before its TTL", Met: found == want && tests > 0,
+			Observed: cmp.Or(finding.Summary, "the next client got the lock in "+wording.Count(tests, "play")),
+		}
+		if want {
+			check.Claim = "a key with no holder blocks the others"
+		}
+		return check
+	}
+}
+
+// firstAnswer is how the first acquire of a schedule ended, and how long it took.
+func firstAnswer(t *result.Trial) (answer result.Event, took time.Duration) {
+	events := t.Schedules.LongestRecord()
+	asked := slices.IndexFunc(events, func(e result.Event) bool { return e.Kind == result.EventAcquire })
+	ended := slices.IndexFunc(events, func(e result.Event) bool {
+		return (e.Kind == result.EventGranted || e.Kind == result.EventRefused) && e.Client == events[asked].Client
+	})
+	if ended < 0 {
+		return result.Event{Text: "no answer"}, 0
+	}
+	return events[ended], fromMS(events[ended].AtMS - events[asked].AtMS).Round(time.Millisecond)
+}
+
+func refusesExpiredLease(t *result.Trial) result.Check {
+	answer, took := firstAnswer(t)
+	return result.Check{
+		Claim: "the expired lease is refused", Met: answer.Kind == result.EventRefused && strings.Contains(answer.Text, lockimpl.ErrNoQuorum.Error()),
+		Observed: fmt.Sprintf("%s, after %v", answer.Text, took),
+	}
+}
+
+// deadNodeDeadline is that of the acquire in dead-node.yaml.
+const deadNodeDeadline = 1500 * time.Millisecond
+
+// stalls claims whether an acquire waited for a dead node until its deadline.
+func stalls(want bool) claim {
+	return func(t *result.Trial) result.Check {
+		answer, took := firstAnswer(t)
+		check := result.Check{
+			Claim: "the acquire does not wait for the frozen node", Met: answer.Kind == result.EventGranted && took < deadNodeDeadline,
+			Observed: fmt.Sprintf("it took %v, with a deadline of %v", took, deadNodeDeadline),
+		}
+		if want {
+			check.Claim, check.Met = "the acquire stalls until its deadline", took >= deadNodeDeadline
+		}
+		return check
 	}
 }

@@ -32,9 +32,16 @@ type variant struct {
 	timesOutage bool
 }
 
+// Trial is a variant that is ready to run.
+type Trial struct {
+	bench.Trial
+	// Run runs it. For a schedule, bench.Run cannot.
+	Run Runner
+}
+
 // Trials makes each variant ready to run.
-func (s Scenario) Trials(runtime containers.Runtime) ([]bench.Trial, error) {
-	var trials []bench.Trial
+func (s Scenario) Trials(runtime containers.Runtime) ([]Trial, error) {
+	var trials []Trial
 	for _, v := range s.variants {
 		trial, err := v.subject(runtime).build(v.script)
 		if err != nil {
@@ -43,7 +50,7 @@ func (s Scenario) Trials(runtime containers.Runtime) ([]bench.Trial, error) {
 		trial.Params.Scenario, trial.Params.Variant = s.Name, v.name
 		trial.Load.Commit = v.commit
 		trial.Expect, trial.Assess, trial.MeasureAvailability = v.expect, v.assess, v.timesOutage
-		trials = append(trials, trial)
+		trials = append(trials, Trial{trial, catalogue[v.script].runner()})
 	}
 	return trials, nil
 }

@@ -3,7 +3,6 @@ package scenario_test
 import (
 	"testing"
 
-	"github.com/lockbench/lockbench/bench"
 	"github.com/lockbench/lockbench/bench/result"
 	"github.com/lockbench/lockbench/containers/containerstest"
 	"github.com/lockbench/lockbench/internal/scenario"
@@ -19,7 +18,7 @@ func TestEveryFailureAndCureComesOutAsExpected(t *testing.T) {
 		for _, trial := range trials {
 			t.Run(s.Name+"/"+trial.Params.Variant, func(t *testing.T) {
 				t.Parallel()
-				got, err := bench.Run(t.Context(), trial)
+				got, err := trial.Run(t.Context(), trial.Trial)
 				if err != nil || got.Outcome() != result.AsExpected {
 					t.Errorf("%s, want %s\nerror: %v\ndoubts: %v\nchecks: %+v\nfaults: %+v", got.Verdict, got.Expected, err, got.Doubts, got.Checks, got.Faults)
 				}

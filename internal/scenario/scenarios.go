@@ -76,16 +76,16 @@ func All() []Scenario {
 			holds("all votes", redlock, "clock-jump-all-votes"),
 		}},
 		{"lost-reply", "The nodes take the key, and their replies are lost", []variant{
-			holds("no release everywhere", flawed(redlock, lockimpl.NoCleanup), "lost-votes-block"),
-			holds("redlock", redlock, "lost-votes-freed"),
+			holds("no release everywhere", flawed(redlock, lockimpl.NoCleanup), "lost-votes", leavesOrphan(true)),
+			holds("redlock", redlock, "lost-votes", leavesOrphan(false)),
 		}},
 		{"slow-acquire", "Acquiring takes longer than the TTL", []variant{
-			fails("no validity check", flawed(redlock, lockimpl.NoValidityCheck), "slow-acquire-granted", onlyCausedBy(result.ExpiredGrant)),
-			holds("redlock", redlock, "slow-acquire-refused"),
+			fails("no validity check", flawed(redlock, lockimpl.NoValidityCheck), "slow-acquire", onlyCausedBy(result.ExpiredGrant)),
+			holds("redlock", redlock, "slow-acquire", refusesExpiredLease),
 		}},
 		{"dead-node", "One RedLock node is frozen", []variant{
-			holds("no node timeout", flawed(redlock, lockimpl.NoNodeTimeout), "dead-node-stalls"),
-			holds("redlock", redlock, "dead-node-skipped"),
+			holds("no node timeout", flawed(redlock, lockimpl.NoNodeTimeout), "dead-node", stalls(true)),
+			holds("redlock", redlock, "dead-node", stalls(false)),
 		}},
 		{"paused-holder", "A holder and its renewer freeze past the lease", []variant{
 			fails("renew", luaRenew, "paused-holder", overran, oversells),

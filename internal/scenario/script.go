@@ -36,8 +36,10 @@ const (
 
 // script is an entry of the catalogue: its steps, and all that they need.
 type script struct {
-	steps func(*director) error
-	ttl   time.Duration
+	// A script has either steps or a schedule.
+	steps    func(*director) error
+	schedule *search.Schedule
+	ttl      time.Duration
 	// faults are the kinds that the steps strike in the servers.
 	faults []containers.FaultKind
 	// configure, if set, adds what the steps need on some deployments only.

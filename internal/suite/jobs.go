@@ -21,6 +21,8 @@ type Job struct {
 	Command string
 	// SeekCapacity makes it a search for the highest rate, of many trials.
 	SeekCapacity bool
+	// Run, if set, runs Trial in place of bench.Run.
+	Run scenario.Runner
 	// Search, if set, takes the place of Trial.
 	Search *Search
 	// Allowed waives a failure of a card's row.
@@ -76,7 +78,7 @@ func ScenarioJobs(scenarios []scenario.Scenario, hosts plan.Matrix, command func
 				for _, trial := range trials {
 					trial.Repetition = repetition
 					trial.Params.Runtime, trial.Params.Image, trial.Params.Server = c.Host.Runtime, c.Host.Image, c.Host.Server
-					jobs = append(jobs, Job{Trial: trial, Command: command(s.Name)})
+					jobs = append(jobs, Job{Trial: trial.Trial, Run: trial.Run, Command: command(s.Name)})
 				}
 			}
 		}

@@ -149,10 +149,12 @@ func (s *Suite) run(ctx context.Context, e entry, progress Progress) (result.Tri
 
 // execute returns the job's last trial. It stores the earlier ones of a search.
 func (s *Suite) execute(ctx context.Context, e entry, progress Progress) (result.Trial, error) {
-	if e.Search != nil {
+	switch {
+	case e.Search != nil:
 		return s.search(ctx, e.Job, progress)
-	}
-	if !e.SeekCapacity {
+	case e.Run != nil:
+		return e.Run(ctx, e.Trial)
+	case !e.SeekCapacity:
 		return bench.Run(ctx, e.Trial)
 	}
 	return bench.SeekCapacity(ctx, e.Trial, func(step result.Trial) error {

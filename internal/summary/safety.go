@@ -77,7 +77,7 @@ func (s Safety) Word() string { return wording.Join(", ", string(s.Verdict), s.Q
 func (s Safety) Observed() string {
 	harm := wording.Join("; ",
 		wording.When(s.Oversold > 0, wording.Count(s.Oversold, "unit")+" oversold"),
-		wording.When(s.Oversold == 0 && s.Violations > 0, "nothing oversold"),
+		wording.When(s.Oversold == 0 && s.Violations > 0 && s.schedules == 0, "nothing oversold"),
 		wording.When(s.Broken != "", "the invariant was broken: "+wording.Printable(s.Broken)),
 		wording.When(s.Deadlocks > 0, wording.Count(s.Deadlocks, "deadlock")),
 		wording.When(s.FencedOff > 0, wording.Count(s.FencedOff, "stale sale")+" fenced off"),
@@ -92,7 +92,7 @@ func (s Safety) Observed() string {
 		return wording.Join("; ", "no violation in "+describeExposure(s.Exposure), harm)
 	}
 	tried := wording.Count(s.Exposure.Grants, "grant") + andChallenges(s.Exposure)
-	return fmt.Sprintf("%s in %s (%s); %s", wording.Count(s.Violations, "violation"), tried, s.causes(), harm)
+	return wording.Join("; ", fmt.Sprintf("%s in %s (%s)", wording.Count(s.Violations, "violation"), tried, s.causes()), harm)
 }
 
 // causes gives a lone cause by name, and several with their counts.

@@ -91,6 +91,19 @@ func (p *Page) replays(r *result.Results, replays []summary.Replay) {
 	p.chapter("What happened", played...)
 }
 
+// foldedSequences draws each variant of a scenario that is a schedule.
+func (p *Page) foldedSequences(s summary.Scenario) (blocks []block) {
+	for _, variant := range s.Variants {
+		if played := variant.Trials[0].Schedules; played != nil {
+			name := s.Name + ", " + wording.Printable(variant.Params.Variant)
+			b := p.diagram("Sequence of "+name, played.LongestRecord())
+			b.Fold = "The commands of " + name
+			blocks = append(blocks, b)
+		}
+	}
+	return blocks
+}
+
 func noteList(notes []string) block {
 	return block{Items: lists.Map(notes, func(note string) item { return item{tables.Cell{Text: "note"}, note} })}
 }

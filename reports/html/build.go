@@ -107,6 +107,7 @@ func (p *Page) scenarios(scenarios []summary.Scenario, examples []summary.Exampl
 			own = slices.Delete(own, first, first+1)
 		}
 		blocks = append(append(blocks, b), p.folded(own)...)
+		blocks = append(blocks, p.foldedSequences(s)...)
 	}
 	return blocks, examples
 }

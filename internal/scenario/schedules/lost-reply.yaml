@@ -1,0 +1,9 @@
+# Every node takes A's key, and every reply is lost. A lock must then release on all nodes.
+schedule: 1
+breaks: orphan
+lock: redlock flaw=no-release-after-failure
+node-timeout: 150ms
+ttl: 3s
+steps:
+  - drop-reply A
+  - acquire A
