@@ -13,9 +13,6 @@ import (
 	"github.com/lockbench/lockbench/reports/internal/tables"
 )
 
-// inResultsFolder introduces the command that plays a finding's file.
-const inResultsFolder = "To play it, in the folder of the results:"
-
 // textSearch writes what a card's search found, and how far it went. lock is the
 // start of each heading.
 func textSearch(t *result.Trial, lock string) (text string) {
@@ -23,7 +20,7 @@ func textSearch(t *result.Trial, lock string) (text string) {
 		return ""
 	}
 	for _, bug := range summary.Bugs(t) {
-		text += textBug(bug, lock) + "\n"
+		text += textBug(bug, lock) + textSchedule(bug) + "\n"
 	}
 	text += hanging("", lock+"extent", bold) + hanging("", summary.Extent(t), lipgloss.Style{})
 	for _, table := range tables.Coverage(t.Schedules) {
@@ -37,14 +34,15 @@ func textBug(bug summary.Bug, lock string) string {
 	for i, sentence := range bug.Story {
 		text += hanging(fmt.Sprintf("%4d. ", i+1), sentence, lipgloss.Style{})
 	}
-	text += hanging("  ", bug.Proof()+" Its steps, at a TTL of "+bug.TTL+":", lipgloss.Style{})
+	return text + hanging("  ", bug.Proof(), lipgloss.Style{})
+}
+
+func textSchedule(bug summary.Bug) string {
+	text := hanging("  ", "Its steps, at a TTL of "+bug.TTL+":", lipgloss.Style{})
 	for _, step := range bug.Steps {
 		text += hanging("    - ", step, lipgloss.Style{})
 	}
-	if command := bug.Command(); command != "" {
-		text += "  " + inResultsFolder + "\n    " + command + "\n"
-	}
-	return text
+	return text + wording.When(bug.Command != "", "  To play it:\n    "+bug.Command+"\n")
 }
 
 func textNotes(notes []string) (text string) {
@@ -105,14 +103,16 @@ func markdownSearch(b *strings.Builder, t *result.Trial, lock string) {
 
 func markdownBugs(b *strings.Builder, t *result.Trial, lock string) {
 	for _, bug := range summary.Bugs(t) {
-		fmt.Fprintf(b, "\n## %s\n\n%s\n\n", escape(lock+bug.Heading()), escape(bug.Summary))
+		fmt.Fprintf(b, "\n## %s\n\n%s\n\n", escape(lock+bug.Heading()), escape(wording.Join(" ", bug.Summary, bug.Rule)))
 		for i, sentence := range bug.Story {
 			fmt.Fprintf(b, "%d. %s\n", i+1, escape(sentence))
 		}
-		fmt.Fprintf(b, "\n%s\n\n    %s\n", bug.Proof(), strings.ReplaceAll(bug.Schedule(), "\n", "\n    "))
-		if command := bug.Command(); command != "" {
-			fmt.Fprintf(b, "\n%s\n\n    %s\n", inResultsFolder, command)
+		b.WriteString(wording.When(len(bug.Events) > 0, "\nThe calls and commands, with KEY for the lock's name:\n\n"))
+		for _, entry := range summary.Sequence(bug.Events) {
+			fmt.Fprintf(b, "    %12s  %s\n", entry.Time(), entry)
 		}
+		fmt.Fprintf(b, "\n%s\n\n    %s\n", bug.Proof(), strings.ReplaceAll(bug.Schedule(), "\n", "\n    "))
+		b.WriteString(wording.When(bug.Command != "", "\nTo play it:\n\n    "+bug.Command+"\n"))
 	}
 }
 
@@ -146,7 +146,8 @@ func junitProperties(t *result.Trial, whole junitCase) (cases []junitCase) {
 		if finding, found := t.Schedules.FindingOf(line.Property); found {
 			output = append(output, finding.String())
 		}
-		c.Output = wording.Join("\n", append(output, junitExtent(t), wording.Printable(t.Command))...)
+		extent := wording.When(line.Mark != result.MarkNotApplicable, junitExtent(t))
+		c.Output = wording.Join("\n", append(output, extent, wording.Printable(t.Command))...)
 		switch line.Mark {
 		case result.MarkFail:
 			c.Failure = &junitMessage{line.Observed}

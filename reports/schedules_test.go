@@ -35,6 +35,7 @@ func TestEveryFormatOfACardTellsTheFindingsAndTheExtent(t *testing.T) {
 	assert.Contains(t, text, "(stuck): tested by 1,000 schedules")
 	assert.Contains(t, text, "mine: 1 failed, 1 allowed, 7 passed, 1 n/a.")
 	assert.Contains(t, markdown, "| survives a lost reply | **allowed** |")
+	assert.Contains(t, markdown, "102.0 ms B <- node 1 [lost]: (nil)")
 	assert.Contains(t, junit, `tests="10" failures="1" errors="0" skipped="1"`)
 }
 

@@ -92,8 +92,10 @@ type Finding struct {
 	// TTL and Steps are the schedule, as its file has them.
 	TTL   string   `json:"ttl"`
 	Steps []string `json:"steps"`
-	// File is where the schedule was saved, from the folder of the results.
-	File string `json:"file,omitempty"`
+	// File is where the schedule was saved, from the folder of the results. Command
+	// plays it, from the folder in which the search ran.
+	File    string `json:"file,omitempty"`
+	Command string `json:"command,omitempty"`
 	// It broke the property in Broke of Replays plays on new instances.
 	Broke   int `json:"broke"`
 	Replays int `json:"replays"`

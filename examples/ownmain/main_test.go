@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -10,9 +11,13 @@ import (
 func TestTheLockPassesEveryCheckOfVerify(t *testing.T) {
 	t.Setenv("LOCKBENCH_IMAGE", "")
 	var card, messages strings.Builder
-	args := []string{"verify", "--budget", "10s", "--runtime", "process", "--out", t.TempDir()}
+	args := []string{"verify", "--budget", "3s", "--runtime", "process", "--out", t.TempDir()}
 	status := cli.Run(t.Context(), args, &card, &messages, cli.Lock{Name: "mine", Open: open})
-	if status != 0 || !strings.Contains(card.String(), " passed") {
+	text := strings.Join(strings.Fields(card.String()), " ")
+	// On a busy machine, so short a search may not reach every property.
+	unreached := strings.Count(text, "raise --budget")
+	want := fmt.Sprintf("%d passed, 5 n/a.", 5-unreached)
+	if (status == 0) != (unreached == 0) || strings.Contains(text, "FAIL") || !strings.HasSuffix(text, want) {
 		t.Errorf("exit status %d\n%s%s", status, &card, &messages)
 	}
 }

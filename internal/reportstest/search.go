@@ -32,7 +32,7 @@ func schedules(text, scenario, variant string) result.Trial {
 		Findings: []result.Finding{{
 			Property: result.PropertyOverlap, Harm: result.BreaksExclusion, Summary: "A and B both hold the lock." + text,
 			Story: []string{"A gets the lock.", "So does B." + text}, TTL: "400ms", Steps: []string{"drop-reply B", "acquire A", "acquire B"},
-			File: "schedules/overlap.yaml", Broke: 5, Replays: 6,
+			File: "schedules/overlap.yaml", Command: "lockbench replay out/schedules/overlap.yaml", Broke: 5, Replays: 6,
 			Events: []result.Event{
 				{AtMS: 0, Kind: result.EventAcquire, Client: "A"},
 				{AtMS: 1, Kind: result.EventCommand, Client: "A", Node: 1, Text: "SET KEY a NX" + text, Fault: "hold-request"},

@@ -98,6 +98,16 @@ func refusesExpiredLease(t *result.Trial) result.Check {
 	}
 }
 
+// refusesThird makes sure that the lock had passed on to B, and that C then tried for it.
+func refusesThird(t *result.Trial) result.Check {
+	events := t.Schedules.LongestRecord()
+	first := func(client string, kind result.EventKind) int {
+		return slices.IndexFunc(events, func(e result.Event) bool { return e.Client == client && e.Kind == kind })
+	}
+	passedOn, refused := first("B", result.EventGranted), first("C", result.EventRefused)
+	return result.Check{Claim: "the next holder keeps the lock, and a third client is refused", Met: 0 <= passedOn && passedOn < refused}
+}
+
 // deadNodeDeadline is that of the acquire in dead-node.yaml.
 const deadNodeDeadline = 1500 * time.Millisecond
 

@@ -51,7 +51,7 @@ func All() []Scenario {
 		}},
 		{"check-then-delete", "The key expires between GET and DEL", []variant{
 			fails("getdel", getdel, "check-then-delete", onlyCausedBy(result.ForeignRelease)),
-			holds("lua", lua, "check-then-delete"),
+			holds("lua", lua, "check-then-delete", refusesThird),
 		}},
 		{"failover", "A replica that never got the key is promoted", []variant{
 			replicated(lockimpl.Sentinel, fails("lua on sentinel", lua, "failover-all-votes", failedOver)),

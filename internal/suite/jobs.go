@@ -106,7 +106,7 @@ func CardJobs(matrix plan.Matrix, config CardConfig) (jobs []Job, skipped []resu
 		hunt := &Search{Config: subject.Search(), Folder: folders[i]}
 		hunt.Params.Scenario, hunt.Params.Variant, hunt.Params.Seed = result.ContractScenario, cardrow.Search, config.Seed
 		hunt.Budget, hunt.Seed = config.Budget, config.Seed
-		hunt.Allow = lists.Filter(result.Properties, func(p result.Property) bool { return slices.Contains(config.Allow, string(p)) })
+		hunt.Allow = propertiesAmong(config.Allow)
 		jobs = append(jobs, Job{Search: hunt, Command: config.Command})
 
 		trials, rowsSkipped := subject.Card()
@@ -118,13 +118,19 @@ func CardJobs(matrix plan.Matrix, config CardConfig) (jobs []Job, skipped []resu
 	return jobs, skipped
 }
 
-// ReplayJobs plays a schedule's file on each lock of the matrix. command repeats them all.
-func ReplayJobs(matrix plan.Matrix, file search.File, command string) []Job {
+// ReplayJobs plays a schedule's file on each lock of the matrix. allow has the properties
+// that are waived, and command repeats them all.
+func ReplayJobs(matrix plan.Matrix, file search.File, allow []string, command string) []Job {
 	return lists.Map(subjectsOf(matrix), func(subject scenario.Subject) Job {
 		replay := &Search{Config: subject.Search(), Only: &file.Schedule}
 		replay.Params.Scenario, replay.Params.Variant, replay.Params.TTL = result.ReplayScenario, string(file.Breaks), file.Schedule.TTL.String()
+		replay.Allow = propertiesAmong(allow)
 		return Job{Search: replay, Command: command}
 	})
+}
+
+func propertiesAmong(names []string) []result.Property {
+	return lists.Filter(result.Properties, func(p result.Property) bool { return slices.Contains(names, string(p)) })
 }
 
 // subjectsOf names the locks of a matrix. Combinations that differ only in their load

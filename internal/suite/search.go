@@ -54,7 +54,7 @@ func (s *Suite) search(ctx context.Context, job Job, progress Progress) (result.
 			trial.Warnings = append(trial.Warnings, fmt.Sprintf("The schedule for %s was not saved: %v", finding.Property, err))
 			continue
 		}
-		finding.File = name
+		finding.File, finding.Command = name, replay
 	}
 	return trial, err
 }

@@ -111,7 +111,7 @@ func propertyEvidence(t *result.Trial, p result.Property) string {
 	case result.MarkPass:
 		return "tested by " + wording.Count(t.Schedules.TestsOf(p).Schedules, "schedule")
 	}
-	return cmp.Or(t.Error, wording.Join("; ", t.Doubts...), "no schedule put it to the test")
+	return cmp.Or(t.Error, wording.Join("; ", t.Doubts...), "no schedule put it to the test; raise --budget")
 }
 
 // shortName calls a command by the library that it says it runs.
@@ -186,6 +186,12 @@ func (c Card) Conclusion() (string, result.Outcome) {
 			part(result.MarkFail, "failed"), part(result.MarkUnchecked, "could not be checked"), part(result.MarkAllowed, "allowed"),
 			part(result.MarkPass, "passed"), part(result.MarkNotApplicable, "n/a")) + ".",
 		slices.Max(lists.Map(lines, func(l Line) result.Outcome { return l.Mark.Outcome() }))
+}
+
+// Failures says what was seen in each row that failed.
+func (c Card) Failures() []Finding {
+	failed := lists.Filter(slices.Concat(c.Contract, c.Faults), func(l Line) bool { return l.Mark == result.MarkFail })
+	return lists.Map(failed, func(l Line) Finding { return Finding{TopicUnexpected, l.Name() + ": " + l.Observed} })
 }
 
 // CardCaveats says what a run's cards leave out: the locks that never ran, and

@@ -24,17 +24,21 @@ var properties = map[result.Property]struct{ title, rule string }{
 		"A lock that spans nodes must go on granting while a majority of them is up."},
 }
 
-// Terms define the words of a finding, for a reader who does not know lockbench.
+// Preface and Terms are for a reader of a finding who does not know lockbench.
+const Preface = "lockbench ran the real lock against real Redis servers, through a proxy that can delay or drop single commands and replies. " +
+	"A, B, C, A2 and Z are clients that want the same key. A lease is the time for which a holder may trust the lock."
+
+// Terms define the words of a finding.
 var Terms = []Fact{
-	{"lockbench", "A tool that tests Redis locks. It ran the real lock against real servers, through a proxy that can delay or drop single commands and replies."},
 	{"schedule", "A short list of calls and faults. lockbench tries thousands, and shortens one that breaks a rule until no step can go."},
-	{"client", "A caller of the lock: A, B, C or A2. They all want the same key. Z comes when the steps are over, to see whether the lock still works."},
+	{"Z", "A client that is in no step. When the steps are over, the faults end, and Z sees whether the lock still works."},
 	{"instance", "One copy of the lock's library with its own connections, as in one process of a service. A2 shares that of A, and Z that of C."},
 	{"node", "One Redis server."},
-	{"lease, TTL", "A lease is the time for which a holder may trust the lock. The TTL is the length that was asked for, and the unit of a schedule's waits."},
+	{"TTL", "The length of lease that the clients ask for, and the unit of a schedule's waits."},
 	{"hold-request, hold-reply", "The network delays a command or a reply, until the step heal."},
-	{"drop-request, drop-reply", "The network loses a command, or the reply to a command that the node has run."},
+	{"drop-request, drop-reply", "The connection breaks before a command reaches the node, or after the node has run it."},
 	{"refuse", "The command is answered with an error, and does not run."},
-	{"breaks exclusion", "Two clients can work on the guarded thing at once."},
-	{"costs time", "Clients wait for a lock that they should have."},
+	{"after, times, always", "How many of the instance's commands pass before such a fault strikes, and how many it strikes."},
+	{"freeze, crash", "The instance stands still until the step heal, or for good."},
+	{"lose-key", "The node forgets the key, as after a restart or an eviction."},
 }

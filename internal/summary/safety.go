@@ -27,9 +27,9 @@ type Safety struct {
 
 	// unproven counts the loads, and the scripts that have no checks or did not meet them all.
 	unproven int
-	// schedules counts those that were played, and broke is the first Broke of the trials.
-	schedules int64
-	broke     string
+	// plays counts those of schedules, and broke is the first Broke of the trials.
+	plays int64
+	broke string
 }
 
 // SafetyOf adds up trials.
@@ -46,7 +46,7 @@ func SafetyOf(trials ...*result.Trial) Safety {
 			s.Failed++
 		}
 		if t.Schedules != nil {
-			s.schedules += t.Schedules.Played
+			s.plays += t.Schedules.Played
 			s.broke = cmp.Or(s.broke, Broke(t))
 		} else if !t.Params.Scripted() || len(t.Checks) == 0 || slices.ContainsFunc(t.Checks, func(c result.Check) bool { return !c.Met }) {
 			s.unproven++
@@ -77,15 +77,15 @@ func (s Safety) Word() string { return wording.Join(", ", string(s.Verdict), s.Q
 func (s Safety) Observed() string {
 	harm := wording.Join("; ",
 		wording.When(s.Oversold > 0, wording.Count(s.Oversold, "unit")+" oversold"),
-		wording.When(s.Oversold == 0 && s.Violations > 0 && s.schedules == 0, "nothing oversold"),
+		wording.When(s.Oversold == 0 && s.Violations > 0 && s.plays == 0, "nothing oversold"),
 		wording.When(s.Broken != "", "the invariant was broken: "+wording.Printable(s.Broken)),
 		wording.When(s.Deadlocks > 0, wording.Count(s.Deadlocks, "deadlock")),
 		wording.When(s.FencedOff > 0, wording.Count(s.FencedOff, "stale sale")+" fenced off"),
 		wording.When(s.FenceRegressions > 0, wording.Count(s.FenceRegressions, "fencing token")+" out of order"))
 	switch {
 	case s.Violations > 0:
-	case s.schedules > 0:
-		return wording.Count(s.schedules, "schedule") + " " + cmp.Or(s.broke, "broke no property")
+	case s.plays > 0 && s.Exposure.Grants == 0:
+		return cmp.Or(s.broke, "broke no property") + ", in " + wording.Count(s.plays, "play")
 	case s.Harmed() || s.Deadlocks > 0:
 		return harm + wording.When(s.causes() != "", " ("+s.causes()+")") + ", with no overlap in " + wording.Count(s.Exposure.Grants, "grant")
 	default:

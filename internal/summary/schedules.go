@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"al.essio.dev/pkg/shellescape"
 	"github.com/dustin/go-humanize"
 
 	"github.com/lockbench/lockbench/bench/result"
@@ -16,7 +15,7 @@ import (
 )
 
 // Bug is a finding of a search or a replay, as reports tell it. The strings that it
-// adds to the finding's own are Printable, and so are Summary, Story and Steps.
+// adds to the finding's own are Printable, and so are Summary, Story, Steps and Command.
 type Bug struct {
 	result.Finding
 	// Rule is what the property asks of a lock.
@@ -33,6 +32,7 @@ func Bugs(t *result.Trial) (bugs []Bug) {
 		if f, found := t.Schedules.FindingOf(p); found {
 			f.Summary, f.TTL, f.Harm = wording.Printable(f.Summary), wording.Printable(f.TTL), result.Harm(wording.Printable(string(f.Harm)))
 			f.Story, f.Steps = lists.Map(f.Story, wording.Printable), lists.Map(f.Steps, wording.Printable)
+			f.Command = wording.Printable(f.Command)
 			bugs = append(bugs, Bug{f, properties[p].rule, t})
 		}
 	}
@@ -42,32 +42,28 @@ func Bugs(t *result.Trial) (bugs []Bug) {
 // Broke names the properties that a trial's schedules broke: "broke orphan". It is
 // empty if none did.
 func Broke(t *result.Trial) string {
-	names := brokenProperties(t)
+	names := lists.Map(Bugs(t), Bug.name)
 	return wording.When(len(names) > 0, "broke "+wording.List(names, len(names)))
 }
 
-func brokenProperties(t *result.Trial) []string {
-	return lists.Map(Bugs(t), func(b Bug) string { return string(b.Property) })
-}
+func (b Bug) name() string { return string(b.Property) }
 
 // Heading names the property and the harm: "orphan: costs time".
 func (b Bug) Heading() string {
-	return string(b.Property) + ": " + string(b.Harm) + wording.When(b.Allowed && b.trial.Params.OnCard(), ", allowed")
+	return b.name() + ": " + string(b.Harm) + wording.When(b.Allowed, ", allowed")
+}
+
+// Consequence says what the finding means for the lock's users.
+func (b Bug) Consequence() string {
+	if b.Harm == result.CostsTime {
+		return "This only costs time: clients wait for a lock that they should have."
+	}
+	return "This breaks exclusion: two clients can work on the guarded thing at once."
 }
 
 // Proof says how surely the schedule breaks the property.
 func (b Bug) Proof() string {
 	return fmt.Sprintf("The schedule broke the property in %d of %s.", b.Broke, wording.Count(b.Replays, "replay"))
-}
-
-// Command plays the schedule's file from the folder of the results. It is empty if
-// no file was saved.
-func (b Bug) Command() string {
-	if b.File == "" {
-		return ""
-	}
-	program, _, _ := strings.Cut(b.trial.Command, " ")
-	return wording.Printable(wording.Join(" ", program, "replay", shellescape.Quote(b.File)))
 }
 
 // Schedule is the text of the schedule's file, without its comments.
@@ -97,7 +93,9 @@ func ScheduleNotes(t *result.Trial) []string {
 }
 
 // Setup names a trial's lock, its version, the servers and their topology.
-func Setup(t *result.Trial) string { return setup(t) + wording.Printable(", on "+t.Params.Topology) }
+func Setup(t *result.Trial) string {
+	return setup(t) + wording.Printable(", topology "+t.Params.Topology)
+}
 
 // Replay is what playing a schedule's file on one lock showed. Its strings are Printable.
 type Replay struct {
@@ -122,14 +120,16 @@ func Replays(r *result.Results) []Replay {
 
 func replayConclusion(t *result.Trial) string {
 	named := t.Params.Variant
-	broke := brokenProperties(t)
+	broke := lists.Map(lists.Filter(Bugs(t), func(b Bug) bool { return !b.Allowed }), Bug.name)
 	others := lists.Filter(broke, func(p string) bool { return p != named })
 	switch {
 	case len(broke) == 0 && t.Outcome() != result.AsExpected:
 		return t.Surprise() + "."
+	case len(broke) == 0 && Broke(t) != "":
+		return "the schedule " + Broke(t) + ", which is allowed."
 	case len(broke) == 0:
 		return "no property broke."
-	case named == "" || len(others) == 0:
+	case named == "" || len(others) == 0 || t.MarkOf(result.Property(named)) == result.MarkAllowed:
 		return "the schedule breaks " + wording.List(broke, len(broke)) + "."
 	case len(others) < len(broke):
 		return fmt.Sprintf("the schedule breaks %s, and also %s.", named, wording.List(others, len(others)))

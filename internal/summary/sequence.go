@@ -22,6 +22,8 @@ type Entry struct {
 	// Nodes has the event's node, or several that got the same command or gave the
 	// same reply at about the same time.
 	Nodes []int
+	// Callers are the clients of the event's instance that take part in the schedule.
+	Callers []string
 }
 
 // The kinds of entry that are no event.
@@ -51,7 +53,7 @@ const (
 // Sequence makes a schedule's events short enough to read, and adds the ends of leases.
 func Sequence(events []result.Event) (entries []Entry) {
 	events = withLeaseEnds(events)
-	repeats := findRepeats(events)
+	repeats, callers := findRepeats(events), callersOf(events)
 	var folded []result.Event
 	for i, e := range events {
 		if repeats[i] {
@@ -64,12 +66,13 @@ func Sequence(events []result.Event) (entries []Entry) {
 			entries = append(entries, Entry{Event: result.Event{Kind: EntryWait, Text: wording.Span(e.AtMS-events[i-1].AtMS) + " later"}})
 		}
 		e.Client, e.Text, e.Fault = wording.Printable(e.Client), wording.Printable(e.Text), wording.Printable(e.Fault)
-		if last := len(entries) - 1; last >= 0 && entries[last].takes(e) {
-			entries[last].Nodes = append(entries[last].Nodes, e.Node)
-			slices.Sort(entries[last].Nodes)
+		if twin := twinOf(e, entries); twin != nil {
+			twin.Nodes = append(twin.Nodes, e.Node)
+			slices.Sort(twin.Nodes)
 			continue
 		}
-		entries = append(entries, Entry{Event: e, Nodes: lists.Filter([]int{e.Node}, func(node int) bool { return node > 0 })})
+		nodes := lists.Filter([]int{e.Node}, func(node int) bool { return node > 0 })
+		entries = append(entries, Entry{Event: e, Nodes: nodes, Callers: callers[InstanceOf(e.Client)]})
 	}
 	if len(folded) > 0 {
 		entries = append(entries, fold(folded))
@@ -77,16 +80,39 @@ func Sequence(events []result.Event) (entries []Entry) {
 	return entries
 }
 
-// takes reports whether next is the entry's event over again, on another node.
-func (e Entry) takes(next result.Event) bool {
-	same := next
-	same.AtMS, same.Node = e.AtMS, e.Node
-	return e.OnWire() && same == e.Event && next.AtMS-e.AtMS < togetherMS && !slices.Contains(e.Nodes, next.Node)
+// callersOf has the clients that ask for the lock, by their instance.
+func callersOf(events []result.Event) map[string][]string {
+	callers := map[string][]string{}
+	for _, e := range events {
+		if own, client := InstanceOf(e.Client), wording.Printable(e.Client); e.Kind == result.EventAcquire && !slices.Contains(callers[own], client) {
+			callers[own] = append(callers[own], client)
+			slices.Sort(callers[own])
+		}
+	}
+	return callers
 }
 
-// withLeaseEnds adds the end of each lease that ran out before its release. Only a
-// release says where renewals had moved the end, so a hold that has none gets its end
-// only if its instance sent nothing meanwhile.
+// Sender names the clients that may be behind a command or a reply.
+func (e Entry) Sender() string { return cmp.Or(strings.Join(e.Callers, "/"), InstanceOf(e.Client)) }
+
+// twinOf returns the entry that is the same message on other nodes, or nil. It looks back
+// only over the instance's own messages to other nodes, so each node's stay in order.
+func twinOf(next result.Event, entries []Entry) *Entry {
+	for i, e := range slices.Backward(entries) {
+		if !e.OnWire() || e.Client != next.Client || next.AtMS-e.AtMS >= togetherMS || slices.Contains(e.Nodes, next.Node) {
+			break
+		}
+		same := next
+		if same.AtMS, same.Node = e.AtMS, e.Node; same == e.Event {
+			return &entries[i]
+		}
+	}
+	return nil
+}
+
+// withLeaseEnds adds the end of each lease that ran out before its release returned.
+// Only a release says where renewals had moved the end, so a hold that has none gets its
+// end only if its instance sent nothing meanwhile.
 func withLeaseEnds(events []result.Event) []result.Event {
 	all := slices.Clone(events)
 	for i, grant := range events {
@@ -95,14 +121,19 @@ func withLeaseEnds(events []result.Event) []result.Event {
 		}
 		later := events[i:]
 		end, over := grant.LeaseEndMS, events[len(events)-1].AtMS
-		release := slices.IndexFunc(later, func(e result.Event) bool { return e.Kind == result.EventRelease && e.Client == grant.Client })
+		next := func(kind result.EventKind) int {
+			return slices.IndexFunc(later, func(e result.Event) bool { return e.Kind == kind && e.Client == grant.Client })
+		}
 		mayRenew := func(e result.Event) bool {
 			return e.Kind == result.EventCommand && e.Client == InstanceOf(grant.Client) && e.AtMS < end
 		}
-		if release >= 0 {
-			end, over = later[release].LeaseEndMS, later[release].AtMS
+		if release := next(result.EventRelease); release >= 0 {
+			end = later[release].LeaseEndMS
 		} else if slices.ContainsFunc(later, mayRenew) {
 			continue
+		}
+		if released := next(result.EventReleased); released >= 0 {
+			over = later[released].AtMS
 		}
 		if grant.AtMS < end && end < over {
 			at := slices.IndexFunc(all, func(e result.Event) bool { return e.AtMS > end })
@@ -188,9 +219,9 @@ func (e Entry) String() string {
 	fate := wording.When(e.Fate() != "", " ["+e.Fate()+"]")
 	switch e.Kind {
 	case result.EventCommand:
-		return fmt.Sprintf("  %s -> %s%s: %s", e.Client, nodes, fate, e.Text)
+		return fmt.Sprintf("  %s -> %s%s: %s", e.Sender(), nodes, fate, e.Text)
 	case result.EventReply:
-		return fmt.Sprintf("  %s <- %s%s: %s", e.Client, nodes, fate, e.Text)
+		return fmt.Sprintf("  %s <- %s%s: %s", e.Sender(), nodes, fate, e.Text)
 	case result.EventFault:
 		return "fault: " + e.Text
 	case result.EventBroke:

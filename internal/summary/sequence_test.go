@@ -41,14 +41,14 @@ func TestASequenceFoldsPollsAndWaitsAndKeepsTheTryThatWon(t *testing.T) {
 A gets the lock, with a lease until 400.0 ms
 ... 100 ms later
 Z asks for the lock
-  C -> node 1,2: SET
-  C <- node 1,2: (nil)
+  Z -> node 1,2: SET
+  Z <- node 1,2: (nil)
 Z does not get the lock: busy
 ... more of the same from Z, until 390.0 ms
 A's lease ends
 Z asks for the lock
-  C -> node 1,2: SET
-  C <- node 1,2: OK
+  Z -> node 1,2: SET
+  Z <- node 1,2: OK
 Z gets the lock, with a lease until 810.0 ms`, told(attempt(0, "A", "OK", 1, 2), polls, attempt(410, "Z", "OK", 1, 2)))
 }
 
@@ -70,4 +70,25 @@ func TestASequenceEndsNoLeaseThatMayHaveBeenRenewed(t *testing.T) {
 	assert.NotContains(t, told(grant, renewal, rival), ends)
 	assert.NotContains(t, told(grant, renewal, rival, release(600)), ends)
 	assert.Contains(t, told(grant, renewal, rival, release(400)), ends)
+}
+
+func TestASequenceEndsALeaseDuringASlowReleaseButNotAfterAQuickOne(t *testing.T) {
+	grant, rival := attempt(0, "A", "OK", 1), attempt(500, "B", "OK", 1)
+	release := []result.Event{{AtMS: 10, Kind: result.EventRelease, Client: "A", LeaseEndMS: 400}}
+	released := func(atMS float64) []result.Event {
+		return []result.Event{{AtMS: atMS, Kind: result.EventReleased, Client: "A"}}
+	}
+	assert.Contains(t, told(grant, release, rival, released(600)), "A's lease ends")
+	assert.NotContains(t, told(grant, release, released(11), rival), "A's lease ends")
+}
+
+func TestASequenceJoinsAMessageToManyNodesAndKeepsTheOrderOfEach(t *testing.T) {
+	exchange := func(node int, command, reply string) []result.Event {
+		return []result.Event{
+			{Kind: result.EventCommand, Client: "A", Node: node, Text: command}, {Kind: result.EventReply, Client: "A", Node: node, Text: reply},
+		}
+	}
+	assert.Equal(t, "  A -> node 1,2,3: SET\n  A <- node 1,3: OK\n  A <- node 2: nil",
+		told(exchange(3, "SET", "OK"), exchange(2, "SET", "nil"), exchange(1, "SET", "OK")))
+	assert.Contains(t, told(exchange(1, "SET", "OK"), exchange(2, "DEL", "0"), exchange(2, "SET", "OK")), "node 2: 0\n  A -> node 2: SET")
 }

@@ -75,8 +75,8 @@ func (e Example) Timeline() Timeline {
 	}
 	t.Clients = len(t.Lanes)
 	masters, faults := e.Trial.Deployment.Masters, e.faultsSince(startMS)
-	if len(faults) == mostLaneFaults {
-		masters = 0 // some may be left out, so an empty lane could mislead
+	if len(faults) == mostLaneFaults || e.Trial.Schedules != nil {
+		masters = 0 // some are left out, or struck single commands, so an empty lane could mislead
 	}
 	if e.Cause == result.ReleaseBeforeCommit {
 		masters, faults = 0, nil // the servers had no part in it

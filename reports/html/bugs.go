@@ -14,7 +14,7 @@ import (
 
 const howToRead = "Time runs down, and not to scale. A white bar is a call to the lock, a blue bar a hold, and a grey bar a hold whose lease is over. " +
 	"A solid arrow is a command, and a dashed one its reply; KEY stands for the lock's name. " +
-	"The network holds a message up at ‖ and loses it at ✕."
+	"The same message to or from several nodes shares a row, with a mark at each. A message is held up at ‖, and lost or refused at ✕."
 
 // diagram draws a schedule's events, and adds the drawing to the page's Plots.
 func (p *Page) diagram(title string, events []result.Event) block {
@@ -28,15 +28,16 @@ func (p *Page) diagram(title string, events []result.Event) block {
 // start of each heading, and setup names the lock and the servers.
 func (p *Page) bugs(t *result.Trial, lock, setup string) (blocks []block) {
 	for _, bug := range summary.Bugs(t) {
-		harm := tables.Cell{Text: "what broke", Tone: tables.Bad}
+		broke := tables.Cell{Text: "what broke", Tone: tables.Bad}
 		blocks = append(blocks,
 			block{Heading: lock + bug.Heading(), Story: bug.Story, Items: []item{
-				{harm, bug.Summary}, {tables.Cell{Text: "the rule"}, bug.Rule}, {tables.Cell{Text: "the lock"}, setup},
+				{broke, bug.Summary}, {tables.Cell{Text: "the rule"}, bug.Rule},
+				{tables.Cell{Text: "the harm"}, bug.Consequence()}, {tables.Cell{Text: "the lock"}, setup},
 			}},
 			p.diagram("Sequence of "+lock+string(bug.Property), bug.Events),
 			block{Text: bug.Proof() + " This is its file:", Code: bug.Schedule()})
-		if command := bug.Command(); command != "" {
-			blocks = append(blocks, block{Text: "To play it, in the folder of the results:", Code: command})
+		if bug.Command != "" {
+			blocks = append(blocks, block{Text: "To play it:", Code: bug.Command})
 		}
 	}
 	return blocks
@@ -45,7 +46,7 @@ func (p *Page) bugs(t *result.Trial, lock, setup string) (blocks []block) {
 // findings adds the chapter of the bugs, if there are any, with the words that they use.
 func (p *Page) findings(bugs []block) {
 	if len(bugs) > 0 {
-		p.chapter("Findings", append(bugs, block{Heading: "Terms", Terms: summary.Terms})...)
+		p.chapter("Findings", slices.Concat([]block{{Text: summary.Preface}}, bugs, []block{{Heading: "Terms", Terms: summary.Terms}})...)
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/lockbench/lockbench/bench/result"
+	"github.com/lockbench/lockbench/internal/lists"
 	"github.com/lockbench/lockbench/internal/stats"
 	"github.com/lockbench/lockbench/internal/summary"
 	"github.com/lockbench/lockbench/internal/wording"
@@ -79,6 +80,7 @@ func (p *Page) cards(r *result.Results, cards []summary.Card) {
 		} else {
 			b.Heading = "What was seen"
 			p.Headline, _ = card.Conclusion()
+			p.Findings = append(card.Failures(), lists.Filter(p.Findings, func(f summary.Finding) bool { return f.Text != p.Headline })...)
 		}
 		blocks = append(blocks, b)
 	}

@@ -1,9 +1,9 @@
 package html
 
 import (
-	"cmp"
 	"fmt"
 	"html/template"
+	"maps"
 	"slices"
 	"strings"
 
@@ -63,19 +63,16 @@ func rowY(row int) float64 { return float64(headHeight + rowHeight*(row+1)) }
 
 // lifelines places and draws those that take part: the instances, and then the nodes.
 func (d *diagram) lifelines(height float64) {
-	clientsOf := map[string][]string{}
-	var instances []string
+	sample := map[string]summary.Entry{} // of each instance
 	var nodes []int
 	for _, e := range d.entries {
 		nodes = append(nodes, e.Nodes...)
 		if instance := summary.InstanceOf(e.Client); instance != "" {
-			instances = append(instances, instance)
-			if !e.OnWire() && !slices.Contains(clientsOf[instance], e.Client) {
-				clientsOf[instance] = append(clientsOf[instance], e.Client)
-			}
+			sample[instance] = e
 		}
 	}
-	instances, nodes = slices.Compact(slices.Sorted(slices.Values(instances))), slices.Compact(slices.Sorted(slices.Values(nodes)))
+	instances := slices.Sorted(maps.Keys(sample))
+	nodes = slices.Compact(slices.Sorted(slices.Values(nodes)))
 	draw := func(x, width float64, name, kind string) {
 		line(&d.behind, x, headHeight-8, x, height, hex(soft), `stroke-opacity=".35"`)
 		rectangle(&d.behind, x-width/2, 4, width, headHeight-12, hex(rule), "none")
@@ -85,8 +82,8 @@ func (d *diagram) lifelines(height float64) {
 	}
 	for i, instance := range instances {
 		d.instances[instance] = timesWidth + 64 + float64(i)*min(150, 300/float64(max(1, len(instances)-1)))
-		names := strings.Join(slices.Sorted(slices.Values(clientsOf[instance])), ", ")
-		draw(d.instances[instance], 120, "client"+wording.When(len(clientsOf[instance]) > 1, "s")+" "+cmp.Or(names, instance), "one instance")
+		several := len(sample[instance].Callers) > 1
+		draw(d.instances[instance], 120, "client"+wording.When(several, "s")+" "+sample[instance].Sender(), wording.When(several, "on one instance"))
 	}
 	apart := min(110, 330/float64(max(1, len(nodes)-1)))
 	for i, node := range nodes {
@@ -115,6 +112,9 @@ func (d *diagram) bars() {
 		fill, begins := fills[e.Kind]
 		if !begins {
 			continue
+		}
+		if e.Kind == result.EventGranted && e.LeaseEndMS != 0 && e.LeaseEndMS < e.AtMS {
+			fill = fills[summary.EntryLeaseEnd]
 		}
 		length := 1 + slices.IndexFunc(d.entries[i+1:], func(next summary.Entry) bool {
 			own := next.Client == e.Client && !next.OnWire() && next.Kind != result.EventFault
@@ -197,13 +197,13 @@ func (d *diagram) arrows(e summary.Entry, y float64) {
 		x := d.nodes[node]
 		switch {
 		case e.Lost():
-			path(&d.front, x-network, y, "e-5 -5l10 10m0 -10l-10 10", colour)
+			path(&d.front, x-network, y, "m-5 -5l10 10m0 -10l-10 10", colour)
 		case e.Held() || e.Late:
-			path(&d.front, x-network, y, "e-2 -6v12m4 0v-12", colour)
+			path(&d.front, x-network, y, "m-2 -6v12m4 0v-12", colour)
 		}
 		switch {
 		case e.Kind == result.EventReply && !e.Late:
-			path(&d.front, x, y, "e-2 -2h4v4h-4z", colour)
+			path(&d.front, x, y, "m-2 -2h4v4h-4z", colour)
 		case e.Kind == result.EventCommand && (e.Late || e.Fault == ""):
 			path(&d.front, x, y, "l-8 -4v8z", colour)
 		}
@@ -220,7 +220,8 @@ func (d *diagram) arrows(e summary.Entry, y float64) {
 func (d *diagram) caption(x, y float64, text, colour, style string) {
 	shown := clip(text, int((diagramWidth-4-max(x, timesWidth))/letterWidth))
 	fmt.Fprintf(&d.front, "<g><title>%s</title>", template.HTMLEscapeString(text))
-	label(&d.front, max(x, timesWidth), y, shown, colour, `stroke="#fff" stroke-width="4" stroke-linejoin="round" paint-order="stroke" `+style)
+	rectangle(&d.front, max(x, timesWidth)-2, y-11, letterWidth*float64(ansi.StringWidth(shown))+4, 14, "#fff", "none")
+	label(&d.front, max(x, timesWidth), y, shown, colour, style)
 	d.front.WriteString("</g>")
 }
 

@@ -18,7 +18,8 @@ func (a *app) replayCommand() *cobra.Command {
 		Short: "Play a schedule that verify saved, or one of your own",
 		Long: `Play one schedule a few times, and show what happened. The file names the lock
 and its servers, and flags override it. --lock also drops the file's other
-settings of the lock, and keeps those of the servers.
+settings of the lock, and keeps those of the servers. A file whose lock is exec:
+runs that command, so read a file from a stranger first.
 
 It exits 1 if a property breaks, 0 if none does, and 3 if the schedule could not
 be played.`,
@@ -27,7 +28,12 @@ be played.`,
 		Args: cobra.ExactArgs(1),
 	}
 	settings := a.bindSettings(command, slices.Concat(subjectSettings, []string{"replicas", "out"}, hostSettings)...)
+	allow := bindAllow(command, "a property such as orphan")
 	command.RunE = func(command *cobra.Command, args []string) error {
+		allowed, words, err := allow.read([]string{"replay", args[0]})
+		if err != nil {
+			return badInput(err)
+		}
 		file, err := search.Load(args[0])
 		if err != nil {
 			return badInput(err)
@@ -43,8 +49,8 @@ be played.`,
 		if err != nil {
 			return err
 		}
-		line := commandLine(p, "replay", args[0])
-		return a.runSuite(command.Context(), p, suite.Config{Command: line, Jobs: suite.ReplayJobs(matrix, file, line), Skipped: skipped})
+		line := commandLine(p, words...)
+		return a.runSuite(command.Context(), p, suite.Config{Command: line, Jobs: suite.ReplayJobs(matrix, file, allowed, line), Skipped: skipped})
 	}
 	return command
 }

@@ -2,9 +2,9 @@ package cli
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -64,22 +64,15 @@ fails a lock only if the lock itself is to blame for a violation.`,
 // verifyFlags are those of verify that are no setting of a plan.
 type verifyFlags struct {
 	budget, seed string
-	allow        []string
+	allow        *allowFlag
 }
 
 func bindVerifyFlags(command *cobra.Command) *verifyFlags {
-	f := &verifyFlags{}
-	command.Flags().StringVar(&f.budget, "budget", "", fmt.Sprintf("how long to search each lock (default %v)", search.DefaultBudget))
-	command.Flags().StringSliceVar(&f.allow, "allow", nil, "waive a known failure: a property such as orphan, or a row such as excludes")
-	command.Flags().StringVar(&f.seed, "seed", "", "chooses the schedules (default: new ones each time)")
-	_ = command.RegisterFlagCompletionFunc("allow", cobra.FixedCompletions(waivable(), cobra.ShellCompDirectiveNoFileComp))
-	return f
-}
-
-// waivable are the names that --allow takes.
-func waivable() []string {
 	rows := lists.Map(slices.Concat(cardrow.Contract, cardrow.Faults), func(row cardrow.Row) string { return row.ID })
-	return append(lists.Map(result.Properties, func(p result.Property) string { return string(p) }), rows...)
+	f := &verifyFlags{allow: bindAllow(command, "a property such as orphan, or a row such as excludes", rows...)}
+	command.Flags().StringVar(&f.budget, "budget", "", fmt.Sprintf("how long to search each lock (default %v)", search.DefaultBudget))
+	command.Flags().StringVar(&f.seed, "seed", "", "chooses the schedules (default: new ones each time)")
+	return f
 }
 
 // read also returns the words that repeat the command with these flags.
@@ -94,13 +87,11 @@ func (f *verifyFlags) read() (config suite.CardConfig, words []string, err error
 		}
 		words = append(words, "--budget", config.Budget.String())
 	}
-	for _, text := range f.allow {
-		name, err := plan.Choose("check", text, waivable())
-		if err != nil {
-			return config, nil, fmt.Errorf("--allow: %w It takes %s", err, strings.Join(waivable(), ", "))
-		}
-		config.Allow, words = append(config.Allow, name), append(words, "--allow", name)
+	if config.Allow, words, err = f.allow.read(words); err != nil {
+		return config, nil, err
 	}
+	// The card states the seed, so that a search can be begun again.
+	config.Seed = 1 + rand.Int64N(1<<31)
 	if f.seed != "" {
 		if config.Seed, err = strconv.ParseInt(f.seed, 10, 64); err != nil || config.Seed < 1 {
 			return config, nil, fmt.Errorf("--seed: %.60q is not a whole number above 0", f.seed)

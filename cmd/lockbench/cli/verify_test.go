@@ -49,36 +49,41 @@ func onProcesses(t *testing.T, args ...string) []string {
 	return append(args, "--runtime", "process", "--image", "host", "--out", t.TempDir())
 }
 
-func TestVerifySavesAFindingThatReplayPlaysAndAFixPasses(t *testing.T) {
+// What a short search finds is luck, so only the row that needs none is judged.
+func TestVerifyFailsARowUnlessItIsAllowedAndReportPrintsTheCardAgain(t *testing.T) {
 	t.Parallel()
-	args := onProcesses(t, "verify", "--budget", "5s", "--fsync", "off", "--allow", "orphan,INTERFERENCE")
+	args := onProcesses(t, "verify", "--lock", "none", "--budget", "1s", "--seed", "7", "--fsync", "off", "--allow", "overrun,OVERLAP")
 	out := args[len(args)-1]
 	card := runHopeful(t, 1, args...)
-	assert.Contains(t, card, "FAIL one holder at a time (overlap)")
+	for _, want := range []string{"FAIL excludes under contention", "allowed overrun: the lock itself is to blame", "one holder at a time (overlap)", "from seed 7"} {
+		assert.Contains(t, card, want)
+	}
+	assert.NotContains(t, card, "FAIL one holder at a time")
 	assert.Contains(t, card, runHopeful(t, 0, "report", out))
 	results, err := result.Load(out)
 	require.NoError(t, err)
-	assert.Contains(t, results.Command, "verify --budget 5s --allow orphan --allow interference")
-
-	file := filepath.Join(out, "schedules", "overlap.yaml")
-	assert.Contains(t, runHopeful(t, 1, onProcesses(t, "replay", file)...), "hopeful: the schedule breaks overlap")
-	assert.Contains(t, runHopeful(t, 0, onProcesses(t, "replay", file, "--lock", "lua")...), "lua: no property broke.")
+	assert.Contains(t, results.Command, "verify --budget 1s --allow overrun --allow overlap --seed 7")
 }
 
 func TestReplayTellsItsOutcomeByItsStatus(t *testing.T) {
 	t.Parallel()
-	const race = "ttl: 500ms\nsteps: [acquire A, hold-request A after 1, release A, wait 1.5 ttl, acquire B, heal A]"
+	// Its long leases hold on any machine.
+	const refusal = "ttl: 1m\nsteps: [acquire A, refuse B, acquire B]"
 	for _, c := range []struct {
 		text, flags, want string
 		status            int
 	}{
-		{"lock: getdel\nbreaks: orphan\n" + race, "", "orphan, which the file names, did not break, but ", 1},
-		{"lock: getdel\nrenew: on\n" + race, "--lock redislock", "caught no command", 0},
-		{"lock: redlock\ntopology: independent\n" + race, "--lock hopeful", "not supported", 2},
+		{"lock: hopeful\nbreaks: overlap\n" + refusal, "", "hopeful: the schedule breaks overlap", 1},
+		{"lock: hopeful\nbreaks: overlap\n" + refusal, "--lock lua", "lua: no property broke.", 0},
+		{"breaks: orphan\n" + refusal, "", "orphan, which the file names, did not break, but overlap did", 1},
+		{refusal, "--allow overlap", "broke overlap, which is allowed", 0},
+		{refusal, "--allow excludes", "--allow: unknown check", 2},
+		{"lock: lua\nrenew: on\nttl: 1m\nsteps: [refuse B, acquire A]", "--lock redislock", "caught no command", 0},
+		{"lock: redlock\ntopology: independent\n" + refusal, "--lock hopeful", "not supported", 2},
 		{"ttl: 1s\nsteps: [lose-key node 2]", "", "names a node", 2},
-		{"lock: lau\n" + race, "", `a.yaml:2: lock: unknown lock "lau"`, 2},
-		{"lock: exec:./lock redis://:***@db\n" + race, "", "a.yaml:2: the password was left out", 2},
-		{"lock: exec:false\n" + race, "", "failed", 3},
+		{"lock: lau\n" + refusal, "", `a.yaml:2: lock: unknown lock "lau"`, 2},
+		{"lock: exec:./lock redis://:***@db\n" + refusal, "", "a.yaml:2: the password was left out", 2},
+		{"lock: exec:false\n" + refusal, "", "failed", 3},
 	} {
 		path := filepath.Join(t.TempDir(), "a.yaml")
 		require.NoError(t, os.WriteFile(path, []byte("schedule: 1\n"+c.text), 0o600))

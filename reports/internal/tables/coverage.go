@@ -17,7 +17,7 @@ func Coverage(s *result.Schedules) []Table {
 	slices.Sort(faults)
 	columns := []column[result.Coverage]{
 		words("command", func(c result.Coverage) Cell { return Cell{Text: wording.Printable(c.During + ": " + c.Command)} }),
-		count("sent", func(c result.Coverage) int64 { return c.Sent }),
+		count("sent", func(c result.Coverage) int64 { return c.Sent }).detail(),
 	}
 	for _, fault := range slices.Compact(faults) {
 		columns = append(columns, count(wording.Printable(fault), func(c result.Coverage) int64 { return c.Met[fault] }))
