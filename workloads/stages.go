@@ -25,8 +25,8 @@ type Stage struct {
 type Stages []Stage
 
 var (
-	betweenStages = regexp.MustCompile(`(?i)\s+then\s+`)
-	stageSyntax   = regexp.MustCompile(`(?i)^([\d._]+)(?:/s)?(?:\s+to\s+([\d._]+)(?:/s)?)?\s+for\s+(\S.*)$`)
+	betweenStages = regexp.MustCompile(`(?i)[\s,]+(?:and\s+)?then\s+`)
+	stageSyntax   = regexp.MustCompile(`(?i)^([\d._]+)(?:/s)?(?:\s+to\s+([\d._]+)(?:/s)?)?\s+for\s+([^\s,;]+(?: +\pL+)?)$`)
 )
 
 // ParseStages reads the likes of "100 for 2s then 3000 for 1s then 100 to 500 for 4s".
@@ -42,7 +42,7 @@ func ParseStages(text string) (stages Stages, err error) {
 }
 
 func parseStage(text string) (stage Stage, err error) {
-	malformed := fmt.Errorf(`%.60q is not like "3000 for 1s" or "100 to 500 for 4s"; join stages with "then", and write numbers with no comma`, text)
+	malformed := fmt.Errorf(`%.60q is not like "3000 for 1s" or "100 to 500 for 4s"; join stages with "then", and use no comma`, text)
 	parts := stageSyntax.FindStringSubmatch(text)
 	if parts == nil {
 		return stage, malformed

@@ -96,6 +96,22 @@ func TestADeadlockFailsTheRunAndIsDrawn(t *testing.T) {
 	assert.Len(t, drawings, 1)
 }
 
+func TestCommandsThatCannotRunASaleSaySo(t *testing.T) {
+	t.Parallel()
+	s := newShell(t)
+	for command, why := range map[string]string{
+		"run --store postgres":                               "postgres://HOST:PORT/DATABASE?user=USER",
+		"verify --lock atomic":                               "atomic takes no lock",
+		"compare --paired lua del --store memory,redis":      "a store other than memory needs a whole trial",
+		"compare --paired lua del --stock unlimited,5":       "a finite stock needs a whole trial",
+		"compare --paired lua del --rate '1 to 100 for 10s'": "a rate with stages needs a whole trial",
+	} {
+		said := s.run(2, "lockbench "+command).said()
+		assert.Contains(t, said, why)
+		assert.NotContains(t, said, "skipped")
+	}
+}
+
 func TestOnlyATerminalShowsHowALoadIsGoing(t *testing.T) {
 	t.Parallel()
 	redistest.Need(t, "script, of util-linux", exec.CommandContext(t.Context(), "script", "--version").Run())

@@ -137,6 +137,16 @@ func (m Matrix) Complete() (combinations Matrix, skipped []result.Skip, err erro
 	return m.keep((*Combination).complete)
 }
 
+// Locking drops the combinations that take no lock, for a command that tests one.
+func (m Matrix) Locking() (combinations Matrix, skipped []result.Skip, err error) {
+	return m.keep(func(c *Combination) error {
+		if c.isAtomic() {
+			return lockimpl.ErrLockless
+		}
+		return nil
+	})
+}
+
 // Place gives each combination whose servers lockbench starts its runtime, and its Host
 // as it turned out. Like Complete, it drops the combinations that cannot exist there.
 func (m Matrix) Place(runtime func(Host) (containers.Runtime, Host, error)) (combinations Matrix, skipped []result.Skip, err error) {

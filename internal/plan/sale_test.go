@@ -35,18 +35,20 @@ func TestABadStoreIsRefusedWithoutItsPassword(t *testing.T) {
 		"postgres:/me:x,hunter2,y@db", "mysql://me:hunter2@db", "host=db password=hunter2", "me:hunter2@db", "postgres://me:x/hunter2@db",
 	} {
 		_, _, err := read(fmt.Sprintf("store: %q", text))
-		require.ErrorContains(t, err, "postgres://USER:PASSWORD@HOST", text)
+		require.ErrorContains(t, err, "postgres://HOST:PORT", text)
 		assert.NotContains(t, err.Error(), "hunter2")
 	}
 }
 
 func TestWhatASaleCannotBeIsRefused(t *testing.T) {
 	for text, reason := range map[string]string{
-		"store: postgres":                      "give a postgres:// URL",
-		"stock: 0":                             "nor unlimited",
+		"store: postgres":                      "it takes memory, redis, or a URL",
+		"stock: 0":                             "write unlimited",
 		"{keys: 2, keys-per-request: 3}":       "needs at least as many keys",
 		"{keys: own, keys-per-request: 2}":     "needs at least as many keys",
 		`rate: "100 for 1s then 5,000 for 1s"`: "no comma",
+		`rate: "100 for 2s, 3000 for 1s"`:      `join stages with "then"`,
+		"rate: 100 for 2s 3000 for 1s":         `join stages with "then"`,
 		"rate: 100 to 500":                     `is not like "3000 for 1s"`,
 		"{hold: 1ms, hold-file: x}":            "drop one",
 		"hold-unit: ms":                        "add hold-file",
@@ -59,7 +61,7 @@ func TestWhatASaleCannotBeIsRefused(t *testing.T) {
 }
 
 func TestStagesSetTheDuration(t *testing.T) {
-	both := params(t, `{rate: "100 for 1s then 1 to 5 for 2s, 7", duration: 9s}`)
+	both := params(t, `{rate: ["100 for 1 s, then 1 to 5 for 2s", 7], duration: 9s}`)
 	assert.Equal(t, []string{"100 for 1s then 1 to 5 for 2s", "3s", "", "9s"}, []string{both[0].Stages, both[0].Duration, both[1].Stages, both[1].Duration})
 }
 

@@ -125,14 +125,12 @@ func splitHolds(text string) []string {
 	return strings.Split(text, ",")
 }
 
-var (
-	stageWord      = regexp.MustCompile(`(?i)\b(for|to|then)\b`)
-	thousandsComma = regexp.MustCompile(`\d,\d{3}\b`)
-)
+var stageWord = regexp.MustCompile(`(?i)\b(for|to|then)\b`)
 
-// splitRates leaves stages with the likes of "5,000" whole, to be refused.
+// splitRates leaves stages whole. A comma in them may be meant for "then", or for
+// thousands, so it must not make two trials of one spike.
 func splitRates(text string) []string {
-	if stageWord.MatchString(text) && thousandsComma.MatchString(text) {
+	if stageWord.MatchString(text) {
 		return []string{text}
 	}
 	return strings.Split(text, ",")

@@ -27,9 +27,8 @@ type Store struct {
 }
 
 var (
-	storeName = regexp.MustCompile(`^[\w -]*$`)
 	// storeList matches the names before any URL, the URLs, and the built-in names after them.
-	storeList    = regexp.MustCompile(`(?s)^((?:[\w -]*,)*)(.*?)((?:,\s*(?:memory|redis)\s*)*)$`)
+	storeList    = regexp.MustCompile(`(?is)^((?:[\w -]*,)*)(.*?)((?:,\s*(?:memory|redis)\s*)*)$`)
 	nextDatabase = regexp.MustCompile(`,\s*(postgres(?:ql)?://)`)
 )
 
@@ -50,13 +49,10 @@ func setStore(c *Combination, text string) error {
 		return err
 	}
 	names := lists.Map(c.stores, func(s Store) string { return s.Name })
-	if !storeName.MatchString(text) && !slices.Contains(names, text) {
-		// It is not quoted, since it may have a password anywhere.
-		return fmt.Errorf("it takes %s, or a URL such as postgres://USER:PASSWORD@HOST:PORT/DATABASE", strings.Join(names, ", "))
-	}
 	name, err := Choose("store", text, names)
 	if err != nil {
-		return fmt.Errorf("%w; for PostgreSQL, give a postgres:// URL", err)
+		// It is not quoted, since it may have a password anywhere.
+		return fmt.Errorf("it takes %s, or a URL such as %s", strings.Join(names, ", "), postgres.ExampleURL)
 	}
 	c.store = c.stores[slices.Index(names, name)]
 	return nil
@@ -87,7 +83,7 @@ func setStock(c *Combination, text string) error {
 	}
 	units, err := parseInt(text, 1, workloads.MaxStock)
 	if err != nil {
-		return fmt.Errorf("%w, nor unlimited", err)
+		return fmt.Errorf("%w; for no limit, write unlimited", err)
 	}
 	c.Load.Stock = int64(units)
 	return nil

@@ -55,6 +55,9 @@ func (p *Planner) Contests(ctx context.Context, pairing *Pairing) ([]compare.Con
 	}
 	var contests []compare.Contest
 	for _, c := range matrix {
+		if setting := saleSetting(c.Trial(1).Describe()); setting != "" {
+			return nil, nil, inputError(fmt.Errorf("%s needs a whole trial, and a paired comparison has only short turns; drop it, or run each side and compare the stored results", setting))
+		}
 		if why := whyUnpaired(c); why != "" {
 			skipped = append(skipped, result.Skip{Params: c.Trial(1).Describe(), Reason: why})
 			continue
@@ -71,6 +74,20 @@ func (p *Planner) Contests(ctx context.Context, pairing *Pairing) ([]compare.Con
 	return contests, skipped, nil
 }
 
+// saleSetting names the setting of a sale that cannot be run in slices, or is empty.
+// To skip such a combination would pass a build that oversells.
+func saleSetting(p result.Params) string {
+	switch {
+	case p.Store != "":
+		return "a store other than memory"
+	case p.Stock > 0:
+		return "a finite stock"
+	case p.Stages != "":
+		return "a rate with stages"
+	}
+	return ""
+}
+
 // whyUnpaired says why a combination cannot be run in slices, or is empty.
 func whyUnpaired(c *plan.Combination) string {
 	switch trial := c.Trial(1); {
@@ -80,8 +97,6 @@ func whyUnpaired(c *plan.Combination) string {
 		return "a search for capacity is not one load; give a rate, or compare stored results"
 	case trial.Expect != "" && trial.Expect != result.Held:
 		return "any violation fails a paired comparison, so it cannot expect one; compare stored results"
-	case trial.Store != nil || trial.Load.Stock > 0 || len(trial.Load.Stages) > 0:
-		return "a store, a finite stock or a rate with stages needs a whole trial, not turns; compare stored results"
 	case trial.Shard.Count > 0:
 		return "a shard is part of a run on several machines; compare the merged results"
 	}

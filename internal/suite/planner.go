@@ -73,6 +73,16 @@ func (p *Planner) Prepare(ctx context.Context, settings plan.Plan) (plan.Matrix,
 	return matrix, append(skipped, unplaced...), err
 }
 
+// PrepareLocks is Prepare for a command that tests the lock itself, under no load.
+func (p *Planner) PrepareLocks(ctx context.Context, settings plan.Plan) (plan.Matrix, []result.Skip, error) {
+	matrix, skipped, err := p.Prepare(ctx, settings)
+	if err != nil {
+		return nil, nil, err
+	}
+	matrix, lockless, err := matrix.Locking()
+	return matrix, append(skipped, lockless...), inputError(err)
+}
+
 // PlaceOne finds the runtime for one combination. If that runtime cannot do what the
 // combination asks, it is left to the trial to say so.
 func (p *Planner) PlaceOne(ctx context.Context, c *plan.Combination) error {

@@ -11,7 +11,10 @@ import (
 	"github.com/lockbench/lockbench/internal/secret"
 )
 
-const urlAdvice = "write postgres://USER:PASSWORD@HOST:PORT/DATABASE, and percent-encode the punctuation in the password, or put it in PGPASSWORD"
+// ExampleURL is for messages. The command would hide anything before an @.
+const ExampleURL = "postgres://HOST:PORT/DATABASE?user=USER"
+
+const urlAdvice = "write " + ExampleURL + ", and percent-encode the punctuation in a password, or put the password in PGPASSWORD"
 
 // Database is a PostgreSQL database, as a URL names it.
 type Database struct {

@@ -26,6 +26,7 @@ func (a *app) readPairing(s settings, args []string) (*suite.Pairing, error) {
 	if err != nil {
 		return nil, err
 	}
+	p.Stores = a.stores
 	pairing := &suite.Pairing{Plan: p}
 	for i, place := range []string{"BASE", "NEW"} {
 		pairing.Sides[i], err = a.readSide(args[i], place)

@@ -45,7 +45,7 @@ be played.`,
 		if err != nil {
 			return badInput(err)
 		}
-		matrix, skipped, err := a.planner.Prepare(command.Context(), p)
+		matrix, skipped, err := a.planner.PrepareLocks(command.Context(), p)
 		if err != nil {
 			return err
 		}

@@ -48,7 +48,7 @@ fails a lock only if the lock itself is to blame for a violation.`,
 		if err != nil {
 			return badInput(err)
 		}
-		matrix, skipped, err := a.planner.Prepare(command.Context(), p)
+		matrix, skipped, err := a.planner.PrepareLocks(command.Context(), p)
 		if err != nil {
 			return err
 		}
