@@ -53,7 +53,12 @@ func (s *searcher) draw(r *rand.Rand, ttl time.Duration) Schedule {
 	} else if s.lock.fences && r.IntN(40) == 0 {
 		d.ttlsLeft = float64(3*time.Second) / float64(ttl)
 	}
-	for length := 2 + r.IntN(9); len(d.Steps) < length || len(d.asked) == 0 && !d.has(acquire); {
+	length := 2 + r.IntN(9)
+	if d.faultsLeft > 0 && r.IntN(2) == 0 {
+		d.episode()
+		length = len(d.Steps) + pick(r, 0, 0, 1, 2, 4)
+	}
+	for len(d.Steps) < length || !d.has(acquire) {
 		d.move()
 	}
 	return d.Schedule
@@ -78,12 +83,9 @@ func (d *drawer) move() {
 	case n < 66:
 		d.release(d.caller())
 	case n < 76:
-		d.wait(pick(d.Rand, 0.2, 0.4, 0.6, 0.85, 1.2, 1.7))
+		d.pause()
 	case n < 88:
-		// The lease may pass on.
-		if d.wait(1.2) {
-			d.acquire(d.newcomer())
-		}
+		d.outlast()
 	case n < 97:
 		d.heal()
 	default:
@@ -134,6 +136,18 @@ func (d *drawer) wait(ttls float64) bool {
 	return fits
 }
 
+// pastLease is a wait, in TTLs, after which a lease that is not renewed has ended.
+const pastLease = 1.2
+
+func (d *drawer) pause() { d.wait(pick(d.Rand, 0.2, 0.4, 0.6, 0.85, pastLease, 1.7)) }
+
+// outlast lets the lease pass on, if it can.
+func (d *drawer) outlast() {
+	if d.wait(pastLease) {
+		d.acquire(d.newcomer())
+	}
+}
+
 func (d *drawer) heal() {
 	if d.lagging {
 		d.add(pick(d.Rand, catchUp, failOver, failOver, failOver))
@@ -145,21 +159,35 @@ func (d *drawer) heal() {
 	}
 }
 
+// fault strikes someone whom it can touch. Most often a trap is then walked into.
 func (d *drawer) fault() {
 	kind := pick(d.Rand, d.kinds...)
-	victim := d.newcomer()
+	c := d.newcomer()
 	if len(d.asked) > 0 && (!kind.isTrap() || d.IntN(5) < 3) {
-		victim = d.caller()
+		c = d.caller()
 	}
-	instance := client(victim.instance())
 	idle := len(d.asked) == 0 && kind != flushScripts && kind != lagReplicas && !kind.isTrap()
-	if d.faultsLeft == 0 || idle || instance == clientC && kind.takesClient() {
+	if d.faultsLeft <= 0 || idle || c == clientC && kind.takesClient() {
 		return
 	}
+	d.strike(kind, c)
+	if kind.isTrap() && d.IntN(5) > 0 {
+		d.walkIn(c)
+	}
+}
+
+// strike adds one step, which is a fault of a client's instance or of some nodes.
+func (d *drawer) strike(kind verb, c client) {
 	d.faultsLeft--
+	instance := client(c.instance())
 	switch {
 	case kind.isTrap():
-		d.trap(kind, victim)
+		step := d.add(kind, instance)
+		step.nodes, step.times = d.someNodes(), pick(d.Rand, 1, 1, 1, 1, 2, always, always)
+		if d.IntN(5) < 2 {
+			reach := min(d.lock.commands, 6) + 1
+			step.after = 1 + min(d.IntN(reach), d.IntN(reach)) // Later commands may never come.
+		}
 	case kind.takesClient():
 		d.add(kind, instance)
 	default:
@@ -171,21 +199,17 @@ func (d *drawer) fault() {
 	}
 }
 
-// trap sets a trap, and most often has its victim walk into it.
-func (d *drawer) trap(kind verb, victim client) {
-	step := d.add(kind, client(victim.instance()))
-	step.nodes, step.times = d.someNodes(), pick(d.Rand, 1, 1, 1, 1, 2, always, always)
-	if d.IntN(5) < 2 {
-		step.after = 1 + d.IntN(min(d.lock.commands, 6)+1)
-	}
-	switch n := d.IntN(10); {
-	case n < 2:
-	case !slices.Contains(d.asked, victim):
-		d.acquire(victim)
-	case d.lock.renews && n < 7:
-		d.wait(pick(d.Rand, 0.4, 0.6, 0.85))
+// walkIn has a client send something: an acquire, a renewal or a release. A waiter is
+// given the lock.
+func (d *drawer) walkIn(c client) {
+	switch {
+	case !slices.Contains(d.asked, c):
+		d.acquire(c)
+	case d.lock.renews && d.IntN(3) > 0 && d.wait(pick(d.Rand, 0.4, 0.6, 0.85)):
+	case d.lock.waits:
+		d.release(d.asked[0])
 	default:
-		d.release(victim)
+		d.release(c)
 	}
 }
 

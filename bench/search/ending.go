@@ -23,6 +23,7 @@ func (p *play) end() {
 	}
 	p.healAll()
 	p.observe()
+	p.awaitEarlyExpiry()
 	p.challenge()
 	p.awaitDueTelling()
 	broken := false
@@ -77,6 +78,25 @@ func (p *play) healAll() {
 			p.strikeInstance(heal, instance)
 		}
 	}
+}
+
+// awaitEarlyExpiry waits for names that the servers will drop while their holder still
+// counts on them. It only chooses when Z tries: whether Z gets the lock is what is judged.
+func (p *play) awaitEarlyExpiry() {
+	const pastExpiry = 2 * time.Millisecond
+	var last time.Time
+	p.locked(func() {
+		h := p.sighting.holder
+		if h == nil || h.lost != nil {
+			return
+		}
+		for _, value := range p.sighting.found {
+			if gone := value.expires.Add(pastExpiry); h.goodAt(p.soon(gone)) {
+				last = latest(last, gone)
+			}
+		}
+	})
+	sleep(p.ctx, time.Until(last))
 }
 
 // challenge has Z try for the lock, if a holder counts on it.
@@ -188,13 +208,34 @@ func (p *play) testProgress(c client) bool {
 		case blocked > limit:
 			p.blocked(result.PropertyStuck, "Everyone had released or crashed, and %s could not get the lock in %s, with a TTL of %s.", c, free)
 			return false
-		case judgesOrphan && blocked > p.ttls(0.7) && attempt.began.Sub(free) > p.ttls(0.45):
+		case judgesOrphan && p.pastCleaningUp(attempt, free):
 			p.blocked(result.PropertyOrphan, "Nobody held the lock, and yet %s could not get it in %s, with a TTL of %s.", c, free)
 			judgesOrphan = false // It may be stuck too.
 		}
 		sleep(p.ctx, time.Until(attempt.began.Add(min(p.TTL/4, tryTime))))
 	}
 	return false
+}
+
+// pastCleaningUp reports whether an attempt was refused so long after the last call had
+// ended that nothing but an expiry would have freed the lock. That is most of a TTL, or
+// less if a key that was written when the call began is about to expire.
+func (p *play) pastCleaningUp(attempt *call, free time.Time) (past bool) {
+	const leastBlocked = 400 * time.Millisecond
+	tried := attempt.began.Sub(free) - p.slack()
+	if tried > p.ttls(0.45) && time.Since(free)-p.slack() > p.ttls(0.7) {
+		return true
+	}
+	p.locked(func() {
+		asked := p.start
+		for _, c := range p.calls {
+			if c.verb == acquire && c.client != clientZ {
+				asked = c.began
+			}
+		}
+		past = tried > leastBlocked && attempt.began.Sub(asked) > p.ttls(0.8)
+	})
+	return past
 }
 
 // blocked records that a client has been kept from a free lock, and what stands in its way.

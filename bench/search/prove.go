@@ -86,11 +86,26 @@ func (s *searcher) report(q *inquiry, finding result.Finding) {
 	}
 }
 
+// prove turns a suspicion into a finding, if it can. A busy machine can use up a short
+// lease between two steps, so a schedule that is not steady is tried with a longer one.
 func (s *searcher) prove(ctx context.Context, property result.Property, schedule Schedule) (result.Finding, bool) {
-	if !s.comesAgain(ctx, property, schedule) {
-		return result.Finding{}, false
+	ttls := []time.Duration{schedule.TTL}
+	if next := slices.Index(s.lock.ttls, schedule.TTL) + 1; next < len(s.lock.ttls) && schedule.TTL < wholeSecond {
+		ttls = append(ttls, s.lock.ttls[next])
 	}
-	schedule = s.shrink(ctx, property, schedule)
+	for _, schedule.TTL = range ttls {
+		if !s.comesAgain(ctx, property, schedule) {
+			continue
+		}
+		schedule = s.shrink(ctx, property, schedule).renamed()
+		if finding, steady := s.confirm(ctx, property, schedule); steady {
+			return finding, true
+		}
+	}
+	return result.Finding{}, false
+}
+
+func (s *searcher) confirm(ctx context.Context, property result.Property, schedule Schedule) (result.Finding, bool) {
 	var broken []*play
 	for range proofRounds {
 		plays := s.round(ctx, schedule, restsOnTime(property)).breaking(property)
@@ -173,16 +188,22 @@ func (s *searcher) replayOn(ctx context.Context, c *crew, schedule Schedule) *pl
 	return p
 }
 
-// comesAgain reports whether a schedule breaks a property twice in two plays. It spares
-// processes where it can.
+// comesAgain reports whether a schedule breaks a property in two plays of two, or else in
+// three of four.
 func (s *searcher) comesAgain(ctx context.Context, property result.Property, schedule Schedule) bool {
+	broke := s.playTwice(ctx, property, schedule)
+	return broke == 2 || broke == 1 && s.playTwice(ctx, property, schedule) == 2
+}
+
+// playTwice returns how many of the plays broke a property. It spares processes where it can.
+func (s *searcher) playTwice(ctx context.Context, property result.Property, schedule Schedule) int {
 	broke := sideBySide([]Schedule{schedule, schedule}, func(schedule Schedule) bool {
 		if s.canShare(schedule) {
 			return s.replayOn(ctx, s.shared, schedule).broke(property)
 		}
 		return s.playAnew(ctx, schedule).broke(property)
 	})
-	return !slices.Contains(broke, false)
+	return len(lists.Filter(broke, func(broke bool) bool { return broke }))
 }
 
 func sideBySide[T any](schedules []Schedule, play func(Schedule) T) []T {

@@ -89,3 +89,39 @@ func (s Step) plainer() (steps []Step) {
 	without(len(s.nodes) > 0, func(s *Step) { s.nodes = nil })
 	return steps
 }
+
+// renamed is the same schedule, with its first callers named A and B where the names make
+// no difference.
+func (s Schedule) renamed() Schedule {
+	callers := s.callers()
+	if slices.Contains(callers, clientA2) && !slices.Contains(callers, clientA) {
+		return s.withClients(map[client]client{clientA2: clientA}).renamed()
+	}
+	if len(callers) > 0 && callers[0] == clientB && !slices.Contains(callers, clientA2) {
+		return s.withClients(map[client]client{clientA: clientB, clientB: clientA})
+	}
+	return s
+}
+
+// callers are the clients that the calls name, in order.
+func (s Schedule) callers() (callers []client) {
+	for _, step := range s.Steps {
+		if !step.verb.isFault() {
+			callers = append(callers, step.clients...)
+		}
+	}
+	return callers
+}
+
+func (s Schedule) withClients(names map[client]client) Schedule {
+	s.Steps = lists.Map(s.Steps, func(step Step) Step {
+		step.clients = lists.Map(step.clients, func(c client) client {
+			if name, changes := names[c]; changes {
+				return name
+			}
+			return c
+		})
+		return step
+	})
+	return s
+}

@@ -85,14 +85,18 @@ func trimmed(events []result.Event) (kept []result.Event) {
 // story tells the calls and the faults in sentences. It says each thing once: a client
 // that is refused again, or a trap that strikes again, adds no sentence.
 func story(events []result.Event, nodes int) (sentences []string) {
-	told := map[string]bool{}
+	told, lastMoment := map[string]bool{}, ""
 	for i, e := range events {
 		what := sentence(events[i:], nodes)
 		if what == "" || told[what] && e.Kind != result.EventGranted && e.Kind != result.EventRelease {
 			continue
 		}
 		told[what] = true
-		sentences = append(sentences, fmt.Sprintf("At %s, %s.", moment(e.AtMS), what))
+		when := "Then"
+		if now := moment(e.AtMS); now != lastMoment {
+			when, lastMoment = "At "+now+",", now
+		}
+		sentences = append(sentences, when+" "+what+".")
 	}
 	return sentences
 }
