@@ -4,13 +4,10 @@ import (
 	"context"
 	"math/rand/v2"
 	"runtime/metrics"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"syscall"
 	"time"
-
-	"github.com/lockbench/lockbench/bench/result"
 )
 
 // A schedule mostly sleeps, so many are played side by side, each in a lane. There are as
@@ -30,8 +27,6 @@ const (
 	// memoryLimit is what the search may add to the process, in bytes.
 	memoryLimit = 330 << 20
 
-	// crewLife is about how many schedules a crew plays. Some bugs need new instances.
-	crewLife = 60
 	// leastPlayTime lets a search with a short budget see a stuck lock.
 	leastPlayTime = 6 * time.Second
 )
@@ -47,10 +42,10 @@ func (s *searcher) explore(ctx context.Context) {
 	defer lanes.Wait()
 	var running atomic.Int64
 	var wanted atomic.Int64
-	opened := uint64(0)
+	opened, sweep := uint64(0), s.newSweep(rand.New(rand.NewPCG(uint64(s.Seed), 0)))
 	open := func(shares bool, goOn func() bool) {
 		opened++
-		l := lane{s, rand.New(rand.NewPCG(uint64(s.Seed), opened)), shares, func() bool { return time.Now().Before(end) && goOn() }}
+		l := lane{s, sweep, rand.New(rand.NewPCG(uint64(s.Seed), opened)), shares, func() bool { return time.Now().Before(end) && goOn() }}
 		lanes.Go(func() { l.run(ctx) })
 	}
 	for i := 0; i < processLanes && s.lock.subprocess; i++ {
@@ -98,66 +93,4 @@ func memoryInUse() int64 {
 	samples := []metrics.Sample{{Name: "/gc/heap/goal:bytes"}, {Name: "/memory/classes/heap/stacks:bytes"}}
 	metrics.Read(samples)
 	return int64(samples[0].Value.Uint64() + samples[1].Value.Uint64()/2)
-}
-
-// lane plays one schedule after another.
-type lane struct {
-	*searcher
-	random *rand.Rand
-	// shares means that it plays on the shared crew.
-	shares bool
-	goOn   func() bool
-}
-
-func (l lane) run(ctx context.Context) {
-	for more := true; more && ctx.Err() == nil; {
-		var err error
-		if more, err = l.playSome(ctx, l.drawTTL()); err != nil && ctx.Err() == nil {
-			l.stop(err)
-		}
-	}
-}
-
-// drawTTL gives half the time to the shortest of the usual TTLs.
-func (l lane) drawTTL() time.Duration {
-	if i := slices.IndexFunc(l.lock.ttls, func(ttl time.Duration) bool { return ttl > belowNodeTimeouts }); i >= 0 && l.random.IntN(5) < 2 {
-		return l.lock.ttls[i]
-	}
-	return pick(l.random, l.lock.ttls...)
-}
-
-// playSome plays schedules on one crew, with one TTL, since some locks connect anew for
-// each. It reports whether the lane is to go on.
-func (l lane) playSome(ctx context.Context, ttl time.Duration) (more bool, err error) {
-	c, life := l.shared, 1
-	if !l.shares {
-		var dismiss func()
-		if c, dismiss, err = l.hire(ctx, ttl); err != nil {
-			return false, err
-		}
-		defer dismiss()
-		life = 1 + l.random.IntN(2*crewLife)
-	}
-	// The time is what is shared out among the TTLs, so a long one must not keep the crew.
-	for retire := time.Now().Add(10 * time.Second); life > 0 && time.Now().Before(retire); life-- {
-		if !l.goOn() {
-			return false, nil
-		}
-		schedule := l.draw(l.random, ttl)
-		for l.lock.subprocess && l.canShare(schedule) != l.shares {
-			schedule = l.draw(l.random, ttl)
-		}
-		p, err := l.play(ctx, c, schedule, l.random.IntN(3) == 0)
-		if err != nil {
-			return false, err
-		}
-		l.extent.add(p)
-		for _, b := range p.breaches {
-			l.suspect(b, schedule)
-			if b.property == result.PropertyStuck {
-				return true, nil // The instances may be stuck for every key.
-			}
-		}
-	}
-	return true, nil
 }

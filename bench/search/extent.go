@@ -16,11 +16,11 @@ import (
 
 // extent adds up what the schedules have tried, which is what a pass is worth.
 type extent struct {
-	mu                           sync.Mutex
-	played, unsteady, lateGrants int64
-	tested                       map[result.Property]int64
-	steps                        map[string]int64
-	commands                     map[[2]string]*result.Coverage
+	mu                 sync.Mutex
+	played, lateGrants int64
+	tested             map[result.Property]int64
+	steps              map[string]int64
+	commands           map[[2]string]*result.Coverage
 }
 
 // maxCommands bounds the table, since a lock may write a new script for every call.
@@ -95,12 +95,6 @@ func commandName(frame gate.Frame) string {
 	return name
 }
 
-func (e *extent) addUnsteady() {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	e.unsteady++
-}
-
 func (e *extent) count() int64 {
 	e.mu.Lock()
 	defer e.mu.Unlock()
@@ -110,7 +104,7 @@ func (e *extent) count() int64 {
 // summary is for when no schedule is being played.
 func (e *extent) summary(lock *profile, ttls []time.Duration, took time.Duration) *result.Schedules {
 	s := &result.Schedules{
-		Played: e.played, Seconds: took.Seconds(), Unsteady: e.unsteady, TTLs: lists.Map(ttls, time.Duration.String), Steps: e.steps,
+		Played: e.played, Seconds: took.Seconds(), TTLs: lists.Map(ttls, time.Duration.String), Steps: e.steps,
 	}
 	for _, property := range result.Properties {
 		s.Properties = append(s.Properties, result.Tested{Property: property, Schedules: e.tested[property]})

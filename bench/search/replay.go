@@ -40,13 +40,19 @@ func (s *searcher) replay(schedule Schedule, out *result.Trial) {
 		r := s.round(s.ctx, schedule, true)
 		rounds, plays = append(rounds, r), append(plays, r.plays...)
 	}
+	// A race that no step can force needs more plays, which a quick schedule has time for.
+	const raceTime = 2 * time.Second
+	for len(plays) < racePlays && time.Since(began) < raceTime && s.ctx.Err() == nil && !slices.ContainsFunc(plays, func(p *play) bool { return len(p.breaches) > 0 }) {
+		r := s.round(s.ctx, schedule, true)
+		rounds, plays = append(rounds, r), append(plays, r.plays...)
+	}
 	for _, p := range plays {
 		s.extent.add(p)
 	}
 	out.Schedules = s.extent.summary(&s.lock, []time.Duration{schedule.TTL}, time.Since(began))
 	for _, property := range result.Properties {
 		broken := lists.Map(rounds, func(r round) []*play { return r.breaking(property) })
-		steady := len(rounds) == proofRounds && !slices.ContainsFunc(broken, func(plays []*play) bool { return 2*len(plays) < playsPerRound })
+		steady := len(rounds) >= proofRounds && !slices.ContainsFunc(broken, func(plays []*play) bool { return 2*len(plays) < playsPerRound })
 		if all := slices.Concat(broken...); len(all) > 0 && (steady || !restsOnTime(property)) {
 			out.Schedules.Findings = append(out.Schedules.Findings, s.findingOf(property, all, len(plays)))
 		} else if n := len(lists.Filter(plays, func(p *play) bool { return p.broke(property) })); n > 0 {

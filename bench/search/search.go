@@ -71,6 +71,7 @@ type searcher struct {
 	// shared is the crew on which the lock was surveyed, and crews bounds the others.
 	shared *crew
 	crews  *semaphore.Weighted
+	hiring sync.Mutex
 
 	proofs    sync.WaitGroup
 	mu        sync.Mutex
@@ -92,6 +93,7 @@ func Run(ctx context.Context, config Config) (result.Trial, error) {
 		s.proofs.Wait()
 		out.Schedules = s.extent.summary(&s.lock, s.lock.ttls, took)
 		out.Schedules.Findings = s.findings()
+		s.addUnproven(out.Schedules)
 		if s.lock.commands == 0 {
 			out.Untested = append(out.Untested, unseenCommands)
 		}
@@ -185,6 +187,22 @@ func (s *searcher) findings() (findings []result.Finding) {
 		}
 	}
 	return findings
+}
+
+// addUnproven counts the suspicions that did not come again, and names those that a slow
+// machine does not explain. It is for when no proof is running.
+func (s *searcher) addUnproven(out *result.Schedules) {
+	for _, property := range result.Properties {
+		q := s.inquiries[property]
+		if q.finding != nil {
+			continue
+		}
+		out.Unsteady += int64(q.unsteady)
+		if q.unsteady > 0 && !restsOnTime(property) {
+			out.Notes = append(out.Notes, fmt.Sprintf("The property %s seemed to break in %d of the schedules, and did not on replay. "+
+				"That may be a rare race: search for longer.", property, q.unsteady))
+		}
+	}
 }
 
 // showProgress calls OnProgress until stop is called.

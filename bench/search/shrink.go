@@ -10,10 +10,10 @@ import (
 
 // shrink returns a schedule that still breaks the property, from which no step can go
 // and in which no step can be plainer.
-func (s *searcher) shrink(ctx context.Context, property result.Property, schedule Schedule) Schedule {
+func (s *searcher) shrink(ctx context.Context, property result.Property, schedule Schedule, bar standard) Schedule {
 	return shrink(schedule, func(candidates []Schedule) []bool {
-		return sideBySide(candidates, func(c Schedule) bool { return s.comesAgain(ctx, property, c) })
-	})
+		return sideBySide(candidates, func(c Schedule) bool { return s.comesAgain(ctx, property, c, bar) })
+	}).renamed()
 }
 
 // edit puts a plainer step, or none, in the place of one.
