@@ -28,6 +28,12 @@ func TestTheGoTestExampleIsTheSameEverywhere(t *testing.T) {
 	}
 }
 
+func TestTheDocsShowTheScheduleAsItIs(t *testing.T) {
+	if !strings.Contains(read(t, "../docs/schedules.md"), read(t, "schedules/late-release.yaml")) {
+		t.Error("docs/schedules.md has another")
+	}
+}
+
 func TestTheGoTestExampleLinksNoDockerClientGonumOrYAML(t *testing.T) {
 	packages, err := exec.CommandContext(t.Context(), "go", "list", "-deps", "-test", "./gotest").CombinedOutput()
 	if err != nil || !strings.Contains(string(packages), "lockbench/bench\n") {

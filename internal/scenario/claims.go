@@ -116,7 +116,7 @@ func stalls(want bool) claim {
 	return func(t *result.Trial) result.Check {
 		answer, took := firstAnswer(t)
 		check := result.Check{
-			Claim: "the acquire does not wait for the frozen node", Met: answer.Kind == result.EventGranted && took < deadNodeDeadline,
+			Claim: "the acquire does not wait for the dead node", Met: answer.Kind == result.EventGranted && took < deadNodeDeadline,
 			Observed: fmt.Sprintf("it took %v, with a deadline of %v", took, deadNodeDeadline),
 		}
 		if want {

@@ -83,7 +83,7 @@ func All() []Scenario {
 			fails("no validity check", flawed(redlock, lockimpl.NoValidityCheck), "slow-acquire", onlyCausedBy(result.ExpiredGrant)),
 			holds("redlock", redlock, "slow-acquire", refusesExpiredLease),
 		}},
-		{"dead-node", "One RedLock node is frozen", []variant{
+		{"dead-node", "One RedLock node never answers", []variant{
 			holds("no node timeout", flawed(redlock, lockimpl.NoNodeTimeout), "dead-node", stalls(true)),
 			holds("redlock", redlock, "dead-node", stalls(false)),
 		}},

@@ -3,7 +3,8 @@
 // scenario command, the probe setting and the verify command each select.
 //
 // A script moves on when it has seen a condition, never after a guessed time, and
-// its verdict comes from the checker, as under any load.
+// its verdict comes from the checker, as under any load. Those that strike single
+// commands are schedules, which the search's player plays.
 package scenario
 
 import (
