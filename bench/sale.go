@@ -55,22 +55,26 @@ func (c *client) begin() {
 			c.late[i] = c.lateCommits.Begin(&holder.checked)
 		}
 	}
+	if !c.saleIsOpen(c.sample.at) {
+		c.sale = nothingToCommit{} // work that needs no commit could not be rolled back
+		return
+	}
 	sale, err := c.store.Begin(c.storeContext(), &c.order)
 	switch {
 	case err != nil:
 		c.countDeclined(err)
 	case sale == nil:
-		c.sale = alreadyMade{}
+		c.sale = nothingToCommit{}
 	default:
 		c.sale = sale
 	}
 }
 
-// alreadyMade is the sale of work that needs no commit.
-type alreadyMade struct{}
+// nothingToCommit lets a holder work although it has no transaction.
+type nothingToCommit struct{}
 
-func (alreadyMade) Commit(context.Context) error   { return nil }
-func (alreadyMade) Rollback(context.Context) error { return nil }
+func (nothingToCommit) Commit(context.Context) error   { return nil }
+func (nothingToCommit) Rollback(context.Context) error { return nil }
 
 func (c *client) countDeclined(err error) {
 	switch {
@@ -131,51 +135,4 @@ func (c *client) commitLate(released time.Duration) time.Duration {
 		c.journal.lastSale = now
 	}
 	return now
-}
-
-// cycleLockless is cycle for a client that takes no lock. The store's answer stands
-// for the grant, so any wait for a row is in the latency. The work comes after it.
-func (c *client) cycleLockless(arrived, now, lag time.Duration) time.Duration {
-	r := c.run
-	c.pickKeys()
-	work := r.Load.Hold.Sample(c.work)
-	for i, holder := range c.holders {
-		holder.key, c.order.Items[i].Key = c.keys[i], c.keys[i]
-		if contended := r.checker.Want(&holder.checked, c.keys[i]); contended {
-			c.journal.contended++
-		}
-	}
-	sold := c.decrement(now)
-	c.sample = sample{arrived: arrived, started: now, at: r.now(), lag: lag, release: -1, granted: true}
-	for _, holder := range c.holders {
-		r.checker.GiveUp(&holder.checked)
-		holder.opened.Add(1)
-		holder.closed.Add(1)
-	}
-	now = c.sample.at
-	if sold {
-		c.journal.lastSale = now
-	}
-	if sold && work > 0 {
-		c.sleepUntil(min(now+work, r.Load.Duration+r.Load.Timeout), nil)
-		now = r.now()
-	}
-	c.sample.hold = now - c.sample.at
-	if r.ctx.Err() == nil {
-		c.journal.add(&c.sample)
-	}
-	return now
-}
-
-// decrement reports whether it sold. Until the sale is open it only reads.
-func (c *client) decrement(now time.Duration) bool {
-	if !c.saleIsOpen(now) {
-		c.begin()
-		return c.settle(false)
-	}
-	err := c.run.shop.decrementer.Decrement(c.storeContext(), &c.order)
-	if err != nil {
-		c.countDeclined(err)
-	}
-	return err == nil
 }

@@ -98,7 +98,11 @@ func TestAFiniteStockIsSoldAfterTheWarmupAndOnlyNoLockOversellsIt(t *testing.T) 
 		assert.Positive(t, got.SoldOutMS)
 		assert.Positive(t, got.TurnedAway)
 	}
-	got := run(t, bench.Trial{On: servers, Open: none.Open, Load: load})
+	got := run(t, bench.Trial{On: servers, Open: lua.Open, Load: load, Store: (&ownStore{autocommits: true}).Open})
+	assert.Equal(t, result.Held, got.Verdict, "work that cannot be rolled back: %v", got.Doubts)
+	assert.Positive(t, got.SoldOutMS)
+
+	got = run(t, bench.Trial{On: servers, Open: none.Open, Load: load})
 	assert.Positive(t, got.Oversold)
 	assert.Equal(t, got.Sold+got.Unsold-3, got.Oversold, "the witnesses' sales are no part of it")
 }
@@ -196,7 +200,7 @@ func TestOrdersDeadlockOnlyInRandomOrderAndUnderALock(t *testing.T) {
 	load := workloads.Load{Clients: 8, Keys: workloads.Keys{Count: 3}, KeysPerRequest: 2, Hold: work, Timeout: brief, Duration: 2 * brief}
 	got := run(t, bench.Trial{On: servers, Open: queue.Open, Load: load})
 	assert.Equal(t, result.Held, got.Verdict, got.Doubts)
-	assert.GreaterOrEqual(t, got.Sold, 2*got.Grants)
+	assert.Equal(t, 2*(got.Acquire.Count-got.Attempts.GaveUp), got.Sold)
 
 	load.KeyOrder = workloads.Random
 	got = run(t, bench.Trial{On: servers, Open: queue.Open, Load: load})
@@ -262,6 +266,10 @@ func TestASpikeShowsInItsOwnStageAndInTheBacklog(t *testing.T) {
 	assert.InDelta(t, 95, got.Backlog.Peak, 7)
 	assert.GreaterOrEqual(t, got.Backlog.PeakMS+got.Backlog.DrainMS, 790.0)
 	assert.EqualValues(t, 100, got.Intervals[2].Arrivals)
+	assert.True(t, got.Backlog.Shed)
+
+	load.Timeout = time.Minute
+	assert.False(t, run(t, bench.Trial{Open: lua.Open, Load: load}).Backlog.Shed)
 }
 
 func TestATestOfOnesOwnLockLinksNoDatabaseDriver(t *testing.T) {

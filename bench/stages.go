@@ -61,7 +61,7 @@ func (l *stageLog) record(s *sample) {
 	}
 }
 
-// report needs out to have its intervals, each of a given width.
+// report needs out to have its attempts, and its intervals, each of a given width.
 func (l *stageLog) report(out *result.Trial, width time.Duration, summarise func(*result.Histogram) result.Latency) {
 	for _, s := range l.stages {
 		out.Stages = append(out.Stages, result.Stage{
@@ -83,4 +83,5 @@ func (l *stageLog) report(out *result.Trial, width time.Duration, summarise func
 			b.DrainMS, b.Undrained, draining = result.MS(at)-b.PeakMS, at > l.window, false
 		}
 	}
+	b.Shed = out.Attempts.GaveUp+out.Attempts.NeverStarted > b.Peak/drained
 }

@@ -15,7 +15,8 @@ import (
 type Store interface {
 	// Begin is called while the order's locks are held. It does the holder's work,
 	// all but the commit. It returns ErrSoldOut if there is nothing to sell, and
-	// may return a nil Transaction if the work needs no commit.
+	// may return a nil Transaction if the work needs no commit. It is not called
+	// in the warm-up of a finite stock.
 	Begin(ctx context.Context, order *Order) (Transaction, error)
 	// Audit checks the store's own records, once the clients have stopped.
 	Audit(ctx context.Context) (Audit, error)
@@ -68,8 +69,7 @@ type Item struct {
 type Transaction interface {
 	// Commit makes the sale. It returns ErrStale if the store refuses it.
 	Commit(ctx context.Context) error
-	// Rollback is for a holder that crashed or lost its lease, and for the warm-up
-	// of a sale with a finite stock.
+	// Rollback is for a holder that crashed or lost its lease.
 	Rollback(ctx context.Context) error
 }
 

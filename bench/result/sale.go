@@ -26,27 +26,9 @@ type Backlog struct {
 	DrainMS float64 `json:"drain_ms"`
 	// Undrained means that this took until after the arrivals had stopped.
 	Undrained bool `json:"undrained,omitempty"`
-}
-
-// Deadlock is a cycle of requests: each waited for a key that the next one held,
-// and the last for one of the first.
-type Deadlock struct {
-	// AtMS is when the cycle closed, and BrokenMS when it was broken.
-	AtMS     float64 `json:"at_ms"`
-	BrokenMS float64 `json:"broken_ms"`
-	// Expired means that one of the leases ran out. Otherwise a request gave up.
-	Expired bool   `json:"expired,omitempty"`
-	Waits   []Wait `json:"waits"`
-}
-
-// LastedMS is how long none of its requests could go on.
-func (d *Deadlock) LastedMS() float64 { return d.BrokenMS - d.AtMS }
-
-// Wait is one request of a deadlock.
-type Wait struct {
-	Client int    `json:"client"` // from 1
-	Holds  string `json:"holds"`
-	Wants  string `json:"wants"`
+	// Shed means that more than a hundredth of the peak gave up or never started. A
+	// longer timeout could then raise both the peak and the time to drain.
+	Shed bool `json:"shed,omitempty"`
 }
 
 // SumStages adds up the stages of trials that had the same ones. It leaves out any
@@ -76,7 +58,8 @@ func (t *Trial) addSale(shards []*Trial) (err error) {
 		}
 		b, more := &t.Backlog, shard.Backlog
 		b.Peak += more.Peak
-		b.PeakMS, b.DrainMS, b.Undrained = max(b.PeakMS, more.PeakMS), max(b.DrainMS, more.DrainMS), b.Undrained || more.Undrained
+		b.PeakMS, b.DrainMS = max(b.PeakMS, more.PeakMS), max(b.DrainMS, more.DrainMS)
+		b.Undrained, b.Shed = b.Undrained || more.Undrained, b.Shed || more.Shed
 	}
 	t.Stages, err = SumStages(shards...)
 	// Each shard has named its own share of the rates.

@@ -10,8 +10,8 @@ import (
 
 // Sum adds up what trials counted, whether they ran side by side or one after
 // another. It sets every count, Causes, Untested and Unrecovered, and takes the first
-// Broken and Deadlock. The other fields are left to the caller, since times and rates
-// depend on how the trials ran.
+// Broken and the longest Deadlock. The other fields are left to the caller, since times
+// and rates depend on how the trials ran.
 func Sum(trials ...*Trial) Trial {
 	sum := Trial{Causes: map[Cause]int64{}}
 	for _, t := range trials {
@@ -27,7 +27,7 @@ func Sum(trials ...*Trial) Trial {
 			}
 		}
 		sum.Unrecovered = sum.Unrecovered || t.Unrecovered
-		sum.Broken, sum.Deadlock = cmp.Or(sum.Broken, t.Broken), cmp.Or(sum.Deadlock, t.Deadlock)
+		sum.Broken, sum.Deadlock = cmp.Or(sum.Broken, t.Broken), Longer(sum.Deadlock, t.Deadlock)
 	}
 	return sum
 }

@@ -56,3 +56,8 @@ func TestMergeKeepsEveryCount(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, withCounts(t, whole.Trials[0], 3), whole.Trials[0])
 }
+
+func TestSumKeepsTheLongestDeadlock(t *testing.T) {
+	short, long := &Deadlock{AtMS: 5, BrokenMS: 6}, &Deadlock{AtMS: 1, BrokenMS: 4}
+	assert.Same(t, long, Sum(&Trial{Deadlock: short}, &Trial{Deadlock: long}, &Trial{}, &Trial{Deadlock: short}).Deadlock)
+}

@@ -112,6 +112,14 @@ func TestCommandsThatCannotRunASaleSaySo(t *testing.T) {
 	}
 }
 
+func TestGivingUpMeetsNoThresholdOnTheBacklog(t *testing.T) {
+	t.Parallel()
+	s := newShell(t)
+	const spike = "lockbench run --keys 1 --hold 10ms --clients 1 --warmup 0 --rate '500 for 100ms then 0 for 1s' --require 'backlog<1000' --out "
+	s.run(0, spike+"patient --timeout 1m")
+	assert.Contains(t, s.run(1, spike+"hasty --timeout 100ms").said(), "never got the lock")
+}
+
 func TestOnlyATerminalShowsHowALoadIsGoing(t *testing.T) {
 	t.Parallel()
 	redistest.Need(t, "script, of util-linux", exec.CommandContext(t.Context(), "script", "--version").Run())

@@ -54,6 +54,8 @@ func limit(t *result.Trial, cores int) string {
 		hottest = 0 // its work is under no lock
 	}
 	a := t.Attempts
+	// A client in a lock's queue is never told that the key is busy.
+	queuedForKeys := p.Waiting == "queue" && float64(t.Exposure.Contended) > saturated*float64(t.Exposure.Grants)
 	switch {
 	case hottest*holdSeconds > saturated:
 		return fmt.Sprintf("%sthe keys were the limit: the busiest was wanted %s times a second, for %s each time; use more keys, less skew or a shorter hold",
@@ -65,7 +67,7 @@ func limit(t *result.Trial, cores int) string {
 		return symptom + "an outage was the limit: the lock was unavailable for " + wording.Span(t.UnavailableMS)
 	case 10*(a.ReleaseFailed+a.ServerError+a.Unknown) > t.Grants:
 		return symptom + "failures were the limit: clients spent their time on calls that failed or got no answer"
-	case a.Busy > t.Grants || hottest*(holdSeconds+t.Release.P50/1000) > saturated:
+	case a.Busy > t.Grants || queuedForKeys || hottest*(holdSeconds+t.Release.P50/1000) > saturated:
 		return symptom + "the keys were the limit: clients spent their time waiting for keys that others held; use more keys, less skew or a shorter hold"
 	case outOfCPU:
 		return fmt.Sprintf("the generator, not Redis, was the limit: it used %.1f of %d cores, and Redis %.1f", cost.ClientCPU, cores, cost.ServerCPU)

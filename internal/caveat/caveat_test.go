@@ -18,6 +18,7 @@ func TestCaveatsNameTheRealLimit(t *testing.T) {
 		"the busiest was wanted 1,000 times":    func(t *result.Trial) { t.Params.Keys, t.Hold.Mean = "1", 20 },
 		"the busiest was wanted 608 times":      func(t *result.Trial) { t.Params.Skew, t.Hold.Mean = 2, 20 },
 		"waiting for keys":                      func(t *result.Trial) { t.Attempts.Busy = 5000 },
+		"keys that others held":                 func(t *result.Trial) { t.Params.Waiting, t.Exposure.Contended = "queue", t.Exposure.Grants },
 		"keep 20 clients busy; " + raiseClients: func(t *result.Trial) { t.Hold.Mean = 20 },
 		"an outage was the limit":               func(t *result.Trial) { t.UnavailableMS = 1500 },
 		"failures were the limit":               func(t *result.Trial) { t.Attempts.ReleaseFailed = 60 },

@@ -10,8 +10,8 @@ import (
 
 // Deadlocks finds the cycles among requests that hold some keys while they wait for
 // another. A cycle counts only once it has stopped its requests for good: one of
-// them gave up, or one of their leases ran out. So a lock that lets everyone
-// in has none. It is safe for concurrent use.
+// them gave up, or one of their leases ran out during it. So a lock that lets
+// everyone in has none. It is safe for concurrent use.
 type Deadlocks struct {
 	config Config
 
@@ -39,6 +39,7 @@ type holding struct {
 
 type cycle struct {
 	members []*Waiter
+	closed  time.Duration
 	record  result.Deadlock
 }
 
@@ -58,7 +59,7 @@ func (d *Deadlocks) Wait(w *Waiter, key int) {
 			return
 		}
 	}
-	c := &cycle{record: result.Deadlock{AtMS: result.MS(d.config.Now())}}
+	c := &cycle{closed: d.config.Now()}
 	for member := w; member.cycle == nil; member = d.holders[member.wants].by {
 		member.cycle = c
 		c.members = append(c.members, member)
@@ -76,7 +77,8 @@ func (d *Deadlocks) Granted(w *Waiter, leaseEnd time.Duration) {
 	// Whoever gets a key of a cycle breaks it, be that one of its members or not.
 	if before := d.holders[w.wants]; before.by != nil && before.by.cycle != nil {
 		if c := before.by.cycle; slices.ContainsFunc(c.members, func(member *Waiter) bool { return member.wants == w.wants }) {
-			c.record.Expired = d.config.Now() >= before.leaseEnd
+			// A lease that had ended before the cycle closed stopped nobody.
+			c.record.Expired = c.closed < before.leaseEnd && before.leaseEnd <= d.config.Now()
 			d.dissolve(c, c.record.Expired)
 		}
 	}
@@ -107,10 +109,8 @@ func (d *Deadlocks) dissolve(c *cycle, counts bool) {
 		return
 	}
 	d.count++
-	c.record.BrokenMS = result.MS(d.config.Now())
-	if d.longest == nil || c.record.LastedMS() > d.longest.LastedMS() {
-		d.longest = &c.record
-	}
+	c.record.AtMS, c.record.BrokenMS = result.MS(c.closed), result.MS(d.config.Now())
+	d.longest = result.Longer(d.longest, &c.record)
 }
 
 // Report returns how many there were, and the one that lasted longest, or nil.

@@ -55,8 +55,9 @@ func TestACycleCountsOnceHoweverManyGiveUp(t *testing.T) {
 	}}, deadlock)
 }
 
-func TestAGrantEndsACycleWhichCountsOnlyIfALeaseRanOut(t *testing.T) {
-	for leaseEnd, want := range map[time.Duration]int64{time.Hour: 0, time.Millisecond: 1} {
+// The cycle closes at 1 ms, and the grant is at 2 ms.
+func TestAGrantEndsACycleWhichCountsOnlyIfALeaseRanOutDuringIt(t *testing.T) {
+	for leaseEnd, want := range map[time.Duration]int64{time.Hour: 0, 2 * time.Millisecond: 1, time.Microsecond: 0} {
 		d, waiters := ring(2, leaseEnd)
 		d.Granted(&waiters[0], time.Hour)
 		d.Leave(&waiters[0])

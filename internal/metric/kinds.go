@@ -115,8 +115,13 @@ func neverSoldOut(t *trial) string {
 
 func noStages(t *trial) string { return wording.When(len(t.Stages) == 0, "the rate has no stages") }
 
+// shed keeps a backlog that timeouts cut down from passing for a short one.
+func shed(t *trial) string {
+	return wording.When(t.Backlog.Shed, wording.Count(unserved(t), "request")+" never got the lock")
+}
+
 func undrained(t *trial) string {
-	return wording.When(t.Backlog.Undrained, "the backlog had not drained when the arrivals stopped")
+	return cmp.Or(shed(t), wording.When(t.Backlog.Undrained, "the backlog had not drained when the arrivals stopped"))
 }
 
 // salesUncounted is so of earlier releases' results, and of a store that could not be read.

@@ -66,7 +66,7 @@ var All = append([]Metric{
 	count(Metric{Name: "unsold"}, func(t *trial) int64 { return t.Unsold }),
 	count(Metric{Name: "turned-away", Heading: "turned away"}, func(t *trial) int64 { return t.TurnedAway }),
 	{Name: "sold-out-ms", Unit: Millis, unmeasured: neverSoldOut, Read: func(t *trial) float64 { return t.SoldOutMS }},
-	{Name: "peak-backlog", Threshold: "backlog", Unit: Number, unmeasured: noStages, Read: func(t *trial) float64 { return float64(t.Backlog.Peak) }},
+	{Name: "peak-backlog", Threshold: "backlog", Unit: Number, unmeasured: noStages, understated: shed, Read: func(t *trial) float64 { return float64(t.Backlog.Peak) }},
 	{Name: "drain-ms", Threshold: "drain", Unit: Millis, unmeasured: noStages, understated: undrained, Read: func(t *trial) float64 { return t.Backlog.DrainMS }},
 	safetyCount(Metric{Name: "deadlocks", Threshold: "deadlocks", Heading: "deadlocks", Table: ExclusionTable}, func(t *trial) int64 { return t.Deadlocks }),
 	safetyCount(Metric{Name: "lock-faults", Threshold: "lock-faults"}, func(t *trial) int64 { return t.LockFaults() }),

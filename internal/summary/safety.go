@@ -77,7 +77,7 @@ func (s Safety) Word() string { return wording.Join(", ", string(s.Verdict), s.Q
 func (s Safety) Observed() string {
 	harm := wording.Join("; ",
 		wording.When(s.Oversold > 0, wording.Count(s.Oversold, "unit")+" oversold"),
-		wording.When(s.Oversold == 0 && s.Violations > 0 && s.plays == 0, "nothing oversold"),
+		wording.When(s.Oversold == 0 && s.Violations > 0 && s.plays == 0 && s.Failed == 0, "nothing oversold"),
 		wording.When(s.Broken != "", "the invariant was broken: "+wording.Printable(s.Broken)),
 		wording.When(s.Deadlocks > 0, wording.Count(s.Deadlocks, "deadlock")),
 		wording.When(s.FencedOff > 0, wording.Count(s.FencedOff, "stale sale")+" fenced off"),

@@ -30,3 +30,11 @@ func TestNothingWasOversoldIsSaidOnlyIfEveryTrialShowsIt(t *testing.T) {
 		assert.NotContains(t, summaryOf(t, sound, []result.Trial{other}).Headline, "Nothing was oversold")
 	}
 }
+
+func TestAStoreThatFailedIsNotSaidToHaveOversoldNothing(t *testing.T) {
+	overlapped := resulttest.CalmTrial()
+	overlapped.Violations = 1
+	assert.Contains(t, SafetyOf(&overlapped).Observed(), "nothing oversold")
+	overlapped.Error = "the store failed its audit"
+	assert.NotContains(t, SafetyOf(&overlapped).Observed(), "nothing oversold")
+}

@@ -78,6 +78,8 @@ type store struct {
 	inventory workloads.Inventory
 	pool      *pgxpool.Pool
 	schema    string
+	// mayExist means that the commit of the schema was sent.
+	mayExist bool
 	// acknowledged is the units whose commits have returned. The orders must have them all.
 	acknowledged atomic.Int64
 
@@ -142,6 +144,7 @@ func (s *store) create(ctx context.Context) error {
 		_ = tx.Rollback(ending) // a connection that is closed rolls back too
 		return err
 	}
+	s.mayExist = true
 	return tx.Commit(ending)
 }
 
@@ -231,6 +234,9 @@ func (s *store) Audit(ctx context.Context) (audit workloads.Audit, err error) {
 // Close drops the schema on a new connection, since those of the pool may be broken.
 func (s *store) Close() error {
 	s.pool.Close()
+	if !s.mayExist {
+		return nil
+	}
 	ctx, cancel := context.WithTimeout(context.Background(), dropTimeout)
 	defer cancel()
 	conn, err := pgx.ConnectConfig(ctx, s.database.config.ConnConfig)

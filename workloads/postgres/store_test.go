@@ -90,6 +90,12 @@ func TestItSparesAViewOnItsTablesAndSaysWhatIsLeft(t *testing.T) {
 	exec(t, database, "SELECT * FROM mine")
 }
 
+func TestItAsksNobodyToDropASchemaThatWasNeverMade(t *testing.T) {
+	_, err := open(t, pgtest.New(t).URL+"?default_transaction_read_only=on")
+	require.ErrorContains(t, err, "read-only")
+	assert.NotContains(t, err.Error(), "DROP")
+}
+
 func TestAnAuditFailsIfAnAcknowledgedOrderIsGone(t *testing.T) {
 	database := pgtest.New(t)
 	store, err := open(t, database.URL)

@@ -79,6 +79,7 @@ func On(runtime containers.Runtime) workloads.StoreOpener {
 		options.MaxRetries = -1
 		options.ContextTimeoutEnabled, options.ReadTimeout = true, -1
 		options.PoolSize = min(max(1, inventory.Clients), maxConnections)
+		options.MinIdleConns = options.PoolSize // so that no buyer waits for one to be made
 		return &store{inventory: inventory, node: node, client: redis.NewClient(options)}, nil
 	}
 }
