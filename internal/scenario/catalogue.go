@@ -1,8 +1,6 @@
 package scenario
 
 import (
-	"time"
-
 	"github.com/lockbench/lockbench/containers"
 	"github.com/lockbench/lockbench/internal/cardrow"
 )
@@ -19,8 +17,8 @@ var catalogue = map[id]script{
 	// Leases that run out.
 	cardrow.Overrun:      overrun(),
 	cardrow.PausedHolder: pausedHolder(),
-	"foreign-release":    fromFile("foreign-release", 0),
-	"check-then-delete":  fromFile("check-then-delete", 0),
+	"foreign-release":    fromFile("foreign-release"),
+	"check-then-delete":  fromFile("check-then-delete"),
 
 	// A lock that does its job, and does not cover the commit.
 	"next-buyer": nextBuyer(),
@@ -37,8 +35,8 @@ var catalogue = map[id]script{
 	cardrow.Eviction:       eviction("volatile-ttl"),
 	"no-eviction":          eviction("noeviction"),
 
-	// What each of RedLock's steps is for. In slow-acquire, no node's timeout comes first.
-	"lost-votes":   fromFile("lost-reply", 0),
-	"slow-acquire": fromFile("slow-acquire", 30*time.Second),
-	"dead-node":    fromFile("dead-node", 0),
+	// What each of RedLock's steps is for.
+	"lost-votes":   fromFile("lost-reply"),
+	"slow-acquire": fromFile("slow-acquire"),
+	"dead-node":    fromFile("dead-node"),
 }

@@ -68,7 +68,7 @@ func leavesOrphan(want bool) claim {
 		tests := t.Schedules.TestsOf(result.PropertyOrphan).Schedules
 		check := result.Check{
 			Claim: "the key is freed before its TTL", Met: found == want && tests > 0,
-			Observed: cmp.Or(finding.Summary, "the next client got the lock in "+wording.Count(tests, "play")),
+			Observed: cmp.Or(finding.Summary, wording.Join("; ", t.Untested...), "the next client got the lock in "+wording.Count(tests, "play")),
 		}
 		if want {
 			check.Claim = "a key with no holder blocks the others"

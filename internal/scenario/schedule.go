@@ -16,15 +16,22 @@ import (
 //go:embed schedules
 var scheduleFiles embed.FS
 
-// fromFile is the script that plays a file of the folder schedules.
-func fromFile(name string, nodeTimeout time.Duration) script {
+// fromFile is the script that plays a file of the folder schedules. Of its settings, it
+// takes only the node timeout, since the variants differ in the rest.
+func fromFile(name string) script {
 	name = "schedules/" + name + ".yaml"
 	text, readErr := scheduleFiles.ReadFile(name)
 	file, err := search.Parse(name, text)
+	s := script{schedule: &file.Schedule, ttl: file.Schedule.TTL}
+	for _, setting := range file.Settings {
+		if setting.Name == "node-timeout" {
+			s.nodeTimeout, err = time.ParseDuration(setting.Value)
+		}
+	}
 	if err := errors.Join(readErr, err); err != nil {
 		panic(err) // The file is part of the program.
 	}
-	return script{schedule: &file.Schedule, ttl: file.Schedule.TTL, nodeTimeout: nodeTimeout}
+	return s
 }
 
 // Runner runs a trial, as bench.Run does.

@@ -2,7 +2,7 @@
 schedule: 1
 breaks: orphan
 lock: redlock flaw=no-release-after-failure
-node-timeout: 150ms
+node-timeout: 1s
 ttl: 3s
 steps:
   - drop-reply A
