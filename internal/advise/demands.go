@@ -90,7 +90,7 @@ func New(d Demands) (*Adviser, error) {
 func (d Demands) check() error {
 	for _, name := range slices.Sorted(maps.Keys(d.Settings)) {
 		if values := d.Settings[name]; len(values) > 1 && name != "slo" && name != "topology" {
-			return fmt.Errorf("%s: the adviser takes one %s, and a comma separates values; write numbers without one", values[1].Place, name)
+			return fmt.Errorf("%s: the adviser takes one %s, and a comma separates values", values[1].Place, name)
 		}
 	}
 	switch {

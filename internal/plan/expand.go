@@ -88,10 +88,7 @@ func (c *Combination) set(setting Setting, value Value) error {
 	if err == nil {
 		return nil
 	}
-	if value.Place == "--"+setting.Name {
-		return fmt.Errorf("%s: %w", value.Place, err)
-	}
-	return fmt.Errorf("%s: %s: %w", value.Place, setting.Name, err)
+	return setting.errorAt(value.Place, err)
 }
 
 func (c *Combination) apply(values Values) error {

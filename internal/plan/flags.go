@@ -43,7 +43,7 @@ func (v Values) Flags() string {
 		default:
 			texts = lists.Map(texts, secret.Hide)
 		}
-		if joined := strings.Join(texts, ","); len(texts) > 1 && slices.Equal(setting.split(joined), texts) {
+		if joined := strings.Join(texts, ","); len(texts) > 1 && slices.Equal(setting.split(joined), texts) && setting.checkClear(joined) == nil {
 			texts = []string{joined}
 		}
 		for _, text := range texts {

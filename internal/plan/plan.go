@@ -24,8 +24,17 @@ func (v Values) Add(name, text, place string) error {
 	if text, err = setting.screen(text); err != nil {
 		return fmt.Errorf("%s: %w", place, err)
 	}
+	if err := setting.checkClear(text); err != nil {
+		return setting.errorAt(place, err)
+	}
 	for _, part := range setting.split(text) {
-		v[setting.Name] = append(v[setting.Name], Value{strings.TrimSpace(part), place})
+		part = strings.TrimSpace(part)
+		if setting.isPath {
+			if part, err = ExpandHome(part); err != nil {
+				return setting.errorAt(place, err)
+			}
+		}
+		v[setting.Name] = append(v[setting.Name], Value{part, place})
 	}
 	return nil
 }

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -23,6 +24,12 @@ type Setting struct {
 	// separate splits a text into values. nil splits at commas.
 	separate func(text string) []string
 	set      func(c *Combination, text string) error
+	// verbatim means that its text is a name, a command or an address, whatever digits it has.
+	verbatim bool
+	// fractional means that its bare numbers are seldom whole, and never reach a thousand.
+	fractional bool
+	// isPath means that it names a file or a folder.
+	isPath bool
 	// store records it in a trial's Params. It is nil for a setting that is not
 	// stored, or that the runner stores because the Go API has it too.
 	store func(c *Combination, p *result.Params)
@@ -39,6 +46,14 @@ func (s Setting) split(text string) []string {
 		return strings.Split(text, ",")
 	}
 	return s.separate(text)
+}
+
+// errorAt names the place, and the setting unless the place is its flag.
+func (s Setting) errorAt(place string, err error) error {
+	if place == "--"+s.Name {
+		return fmt.Errorf("%s: %w", place, err)
+	}
+	return fmt.Errorf("%s: %s: %w", place, s.Name, err)
 }
 
 func settingNames() []string {
@@ -67,7 +82,13 @@ func parsed[T any](name, help string, field func(*Combination) *T, parse func(st
 }
 
 func text(name, help string, field func(*Combination) *string) Setting {
-	return parsed(name, help, field, func(text string) (string, error) { return text, nil })
+	return parsed(name, help, field, func(text string) (string, error) { return text, nil }).asVerbatim()
+}
+
+func path(name, help string, field func(*Combination) *string) Setting {
+	s := text(name, help, field)
+	s.isPath = true
+	return s
 }
 
 func count(name, help string, field func(*Combination) *int, most int) Setting {
@@ -90,6 +111,16 @@ func choice[T ~string](name, help string, field func(*Combination) *T, choices .
 
 func (s Setting) keepsDefaultPlan() Setting {
 	s.KeepsDefaultPlan = true
+	return s
+}
+
+func (s Setting) asVerbatim() Setting {
+	s.verbatim = true
+	return s
+}
+
+func (s Setting) asFractional() Setting {
+	s.fractional = true
 	return s
 }
 

@@ -23,7 +23,7 @@ var Settings = []Setting{
 	text("name", "a label for the trials", func(c *Combination) *string { return &c.name }).whole().
 		stored(func(c *Combination, p *result.Params) { p.Name = c.name }),
 	custom("lock", "the lock, with any options after it, or exec:COMMAND (default lua)",
-		setLock).splitBy(splitLocks).
+		setLock).splitBy(splitLocks).asVerbatim().
 		stored(func(c *Combination, p *result.Params) { p.Lock, p.Options = c.lock.Name, c.options }),
 	custom("topology", lockimpl.TopologiesThat(lockimpl.Topology.Known)+"; independent:N has N nodes (default: single, or independent for redlock)",
 		setTopology, topologyNames()...).forOwnServers().stored(storeTopology),
@@ -47,10 +47,10 @@ var Settings = []Setting{
 	custom("keys", "how many keys, or own for one a client (default 1000)",
 		setKeys).forLoad(),
 	parsed("skew", "Zipf exponent of the keys' popularity (default 0, uniform)", func(c *Combination) *float64 { return &c.Load.Keys.Skew },
-		func(text string) (float64, error) { return parseFloat(text, 0, workloads.MaxSkew) }).forLoad(),
+		func(text string) (float64, error) { return parseFloat(text, 0, workloads.MaxSkew) }).asFractional().forLoad(),
 	parsed("hold", `0 (default), a duration, or a distribution such as "p50=2ms p99=40ms"`,
 		func(c *Combination) *workloads.HoldTime { return &c.Load.Hold }, workloads.ParseHold).splitBy(splitHolds).forLoad(),
-	text("hold-file", fmt.Sprintf("samples of the work's time, as a list or CSV, in place of hold (at most %d MB)", holdfile.MaxSize>>20),
+	path("hold-file", fmt.Sprintf("samples of the work's time, as a list or CSV, in place of hold (at most %d MB)", holdfile.MaxSize>>20),
 		func(c *Combination) *string { return &c.holdFile.path }).whole().forLoad(),
 	text("hold-column", "that file's column, by name or by number from 1", func(c *Combination) *string { return &c.holdFile.Column }).whole(),
 	text("hold-unit", "the unit of its bare numbers: ns, us, ms, s or min", func(c *Combination) *string { return &c.holdFile.Unit }).whole(),
@@ -60,7 +60,7 @@ var Settings = []Setting{
 	choice("arrivals", "constant (default) or poisson", func(c *Combination) *workloads.Arrivals { return &c.Load.Arrivals }, workloads.AllArrivals...),
 
 	custom("store", "what the holders sell from: memory (default), redis (a node of its own) or a postgres:// URL",
-		setStore, memoryStore, redisStore).splitBy(splitStores).forLoad(),
+		setStore, memoryStore, redisStore).splitBy(splitStores).asVerbatim().forLoad(),
 	custom("stock", "units of each key (default unlimited)", setStock).forLoad(),
 	choice("commit", "when a holder commits its sale: before-release (default) or after-release",
 		func(c *Combination) *workloads.Commit { return &c.Load.Commit }, workloads.AllCommits...).forLoad(),
@@ -96,21 +96,21 @@ var Settings = []Setting{
 		stored(func(c *Combination, p *result.Params) { p.Runtime = c.ifOwnServers(c.Host.Runtime) }),
 	text("image", "the Docker image, or host to build one from the local server", func(c *Combination) *string { return &c.Host.Image }).keepsDefaultPlan().
 		stored(func(c *Combination, p *result.Params) { p.Image = c.ifOwnServers(c.Host.Image) }),
-	text("server", "the local server's binary (default redis-server)", func(c *Combination) *string { return &c.Host.Server }).keepsDefaultPlan().
+	path("server", "the local server's binary (default redis-server)", func(c *Combination) *string { return &c.Host.Server }).keepsDefaultPlan().
 		stored(func(c *Combination, p *result.Params) { p.Server = c.ifOwnServers(c.Host.Server) }),
 
 	custom("redis", "URL of an existing deployment, in place of topology; several for independent nodes",
-		addURL).asList().splitBy(splitURLs).stored(storeURLs),
-	text("tls-ca", "file with the CA for rediss://", func(c *Combination) *string { return &c.Existing.CAFile }).whole(),
-	text("tls-cert", "file with the client certificate for rediss://", func(c *Combination) *string { return &c.Existing.CertFile }).whole(),
-	text("tls-key", "file with that certificate's key", func(c *Combination) *string { return &c.Existing.KeyFile }).whole(),
+		addURL).asList().splitBy(splitURLs).asVerbatim().stored(storeURLs),
+	path("tls-ca", "file with the CA for rediss://", func(c *Combination) *string { return &c.Existing.CAFile }).whole(),
+	path("tls-cert", "file with the client certificate for rediss://", func(c *Combination) *string { return &c.Existing.CertFile }).whole(),
+	path("tls-key", "file with that certificate's key", func(c *Combination) *string { return &c.Existing.KeyFile }).whole(),
 
 	custom("shard", "this generator's share of the load on redis, such as 2/3; merge joins the results",
 		setShard).asList(),
 	custom("start", "when every shard begins: a time with its zone (RFC 3339), or Unix seconds",
 		setStart).asList(),
 
-	text("out", "the folder for results.json and report.html (default: a new one under results/)", func(*Combination) *string { return new(string) }).whole().keepsDefaultPlan(),
+	path("out", "the folder for results.json and report.html (default: a new one under results/)", func(*Combination) *string { return new(string) }).whole().keepsDefaultPlan(),
 }
 
 func splitAt(separator string) func(string) []string {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -17,6 +18,7 @@ const (
 	// maxValues bounds what aliases can blow a plan up to.
 	maxValues = 100_000
 	groupsKey = "trials"
+	nullTag   = "!!null"
 )
 
 // ReadFile reads a YAML plan.
@@ -36,25 +38,34 @@ func Parse(name string, data []byte) (Plan, error) {
 		return Plan{}, fmt.Errorf("%s starts with a Markdown fence; remove the ``` lines", name)
 	}
 	data = bytes.ReplaceAll(data, []byte("\u00a0"), []byte(" "))
-	decoder := yaml.NewDecoder(bytes.NewReader(data))
-	var document, second yaml.Node
-	err := decoder.Decode(&document)
-	if errors.Is(err, io.EOF) {
-		return Plan{}, fmt.Errorf("%s is empty; the least it needs is a line such as \"lock: lua\"", name)
-	}
+	document, err := soleDocument(name, data)
 	if err != nil {
-		return Plan{}, notYAML(name, err)
-	}
-	err = decoder.Decode(&second)
-	if err != nil && !errors.Is(err, io.EOF) {
-		return Plan{}, notYAML(name, err)
-	}
-	if err == nil && second.Content[0].Tag != "!!null" {
-		return Plan{}, fmt.Errorf("%s:%d: a second document; list more groups of settings under %s", name, second.Line, groupsKey)
+		return Plan{}, err
 	}
 	r := reader{name: name}
-	r.plan.Shared, err = r.settings(document.Content[0], true)
+	r.plan.Shared, err = r.settings(document, true)
 	return r.plan, err
+}
+
+// soleDocument is the one document that has anything in it.
+func soleDocument(name string, data []byte) (sole *yaml.Node, err error) {
+	decoder := yaml.NewDecoder(bytes.NewReader(data))
+	for {
+		var document yaml.Node
+		switch err := decoder.Decode(&document); {
+		case errors.Is(err, io.EOF) && sole == nil:
+			return nil, fmt.Errorf("%s is empty; the least it needs is a line such as \"lock: lua\"", name)
+		case errors.Is(err, io.EOF):
+			return sole, nil
+		case err != nil:
+			return nil, notYAML(name, err)
+		case document.Content[0].Tag == nullTag:
+		case sole != nil:
+			return nil, fmt.Errorf("%s:%d: a second document; list more groups of settings under %s", name, document.Line, groupsKey)
+		default:
+			sole = document.Content[0]
+		}
+	}
 }
 
 func notYAML(name string, err error) error {
@@ -147,6 +158,9 @@ func (r *reader) setting(values Values, key, value *yaml.Node, top bool) error {
 			return fmt.Errorf("%s: %s takes a value or a list of values, and nothing nested; quote a value that has a colon",
 				r.place(item), setting.Name)
 		}
+		if err := checkScalar(setting, dealias(item)); err != nil {
+			return setting.errorAt(r.place(item), err)
+		}
 		before := len(values[setting.Name])
 		if err := values.Add(setting.Name, dealias(item).Value, r.place(item)); err != nil {
 			return err
@@ -154,6 +168,45 @@ func (r *reader) setting(values Values, key, value *yaml.Node, top bool) error {
 		r.values += len(values[setting.Name]) - before
 		if r.values > maxValues {
 			return fmt.Errorf("%s: the plan has over %d values", r.place(item), maxValues)
+		}
+	}
+	if err := checkSpacing(setting, items(value)); err != nil {
+		return setting.errorAt(r.place(value), err)
+	}
+	return nil
+}
+
+var variable = regexp.MustCompile(`\$[\pL_{(]`)
+
+// checkScalar refuses what other programs' YAML gives a meaning, and a plan would not.
+func checkScalar(setting Setting, node *yaml.Node) error {
+	switch {
+	case !strings.HasPrefix(node.Tag, "!!"):
+		return errors.New("a word that begins with ! is a YAML tag, and a plan has none; drop it, or put the value in quotes")
+	case setting.isPath && node.Tag == nullTag && node.Value != "":
+		return fmt.Errorf("%s is YAML for no value; give a path, or drop the line", node.Value)
+	case setting.isPath && variable.MatchString(node.Value):
+		return fmt.Errorf("a plan does not expand variables; write the path in full, or give it as --%s", setting.Name)
+	}
+	return nil
+}
+
+// checkSpacing refuses the likes of [1,500, 2,500], where only some commas have a
+// space after them, and the others may be inside numbers.
+func checkSpacing(setting Setting, list []*yaml.Node) error {
+	var runs [][]string
+	for i, item := range list {
+		if i == 0 || item.Line != list[i-1].Line || item.Column != list[i-1].Column+len(list[i-1].Value)+len(",") {
+			runs = append(runs, nil)
+		}
+		runs[len(runs)-1] = append(runs[len(runs)-1], dealias(item).Value)
+	}
+	if len(runs) == 1 {
+		return nil
+	}
+	for _, run := range runs {
+		if err := setting.checkClear(strings.Join(run, ",")); err != nil {
+			return err
 		}
 	}
 	return nil

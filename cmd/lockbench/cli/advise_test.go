@@ -66,7 +66,7 @@ func TestBadDemandsNameTheirFlag(t *testing.T) {
 		"--max-blocked: \"5\" needs a unit":                                {"--max-blocked", "5"},
 		"--overrun-risk":                                                   {"--overrun-risk", "0"},
 		"--budget":                                                         {"--budget", "0s"},
-		"--rate: the adviser takes one rate":                               {"--rate", "1,000"},
+		"--rate: the adviser takes one rate":                               {"--rate", "10,20"},
 		"--rate: give the arrivals":                                        {"--rate", "max"},
 		"--slo: oversold<=0 is not a limit on the wait":                    {"--slo", "oversold=0"},
 		"disk-latency 1s: want at most":                                    {"--disk-latency", "1s"},
