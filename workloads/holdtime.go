@@ -34,7 +34,9 @@ func FixedHold(d time.Duration) HoldTime { return HoldTime{fixed: d} }
 
 // SampledHold draws from measured times.
 func SampledHold(samples []time.Duration) HoldTime {
-	return HoldTime{samples: slices.Sorted(slices.Values(samples))}
+	sorted := slices.Clone(samples)
+	slices.Sort(sorted)
+	return HoldTime{samples: sorted}
 }
 
 // ParseDuration is time.ParseDuration for users: it allows a space before the

@@ -29,7 +29,8 @@ func newWork(hold workloads.HoldTime, samples []time.Duration) work {
 	w := work{hold: hold, known: hold.Pinned()}
 	var mean float64
 	if n := float64(len(samples)); n > 0 {
-		w = work{hold: workloads.SampledHold(samples), samples: slices.Sorted(slices.Values(samples)), known: n / (n + 1)}
+		w = work{hold: workloads.SampledHold(samples), samples: slices.Clone(samples), known: n / (n + 1)}
+		slices.Sort(w.samples)
 		for _, sample := range samples {
 			mean += float64(sample) / n
 		}

@@ -1,12 +1,11 @@
-// Package holdfile reads times of work from a list or from a column of a table,
-// as logs and spreadsheets give them. It never guesses a unit.
+// Package holdfile reads times of work from a list, a table, JSON lines or a
+// Prometheus histogram. What a file leaves open is an error that names the option
+// to settle it.
 package holdfile
 
 import (
 	"errors"
 	"fmt"
-	"regexp"
-	"slices"
 	"strings"
 	"time"
 
@@ -14,13 +13,23 @@ import (
 	"github.com/lockbench/lockbench/internal/wording"
 )
 
-// MaxSize is the largest file, in bytes: some two million bare samples.
-const MaxSize = 16 << 20
+const (
+	// MaxSize is the largest file, in bytes: some two million bare samples.
+	MaxSize = 16 << 20
+	// maxLine is the longest line, in bytes. Parsers hold a line at many times its size.
+	maxLine = 1 << 20
+	// maxNamed is how many columns, values or histograms a message lists.
+	maxNamed = 20
+)
 
 // Options settle what a file leaves open. Any can be empty.
 type Options struct {
-	// Column is a name in the header, or a number from 1.
+	// Column is a name in the header, a number from 1, a JSON field or a histogram's name.
 	Column string
+	// Where chooses rows or series, as in "metric=hold,status!=500,pod=*".
+	Where string
+	// Count is the column that says how many holds each row stands for, or "none".
+	Count string
 	// Unit is that of bare numbers.
 	Unit string
 	// Decimal is "point" or "comma".
@@ -30,25 +39,23 @@ type Options struct {
 // Samples is what a file held.
 type Samples struct {
 	Times []time.Duration
-	// Column is the name of the column that was read, if it has one.
-	Column string
-	// Missing counts the rows with no value, and Totals those that sum others up.
-	Missing, Totals int
+	// Source says where in the file they were, if it has names.
+	Source string
+	// Notes say what was left out or estimated.
+	Notes []string
 }
 
-// String says what was read, and what was left out.
+// String says what was read.
 func (s Samples) String() string {
-	text := wording.Count(len(s.Times), "sample")
-	if s.Column != "" {
-		text += fmt.Sprintf(" from column %.60q", s.Column)
+	read := wording.Count(len(s.Times), "sample") + wording.When(s.Source != "", " from "+s.Source)
+	return strings.Join(append([]string{read}, s.Notes...), "; ")
+}
+
+// noteLeftOut records that n rows of a kind were not read, if n is not 0.
+func (s *Samples) noteLeftOut(n int, kind, why string) {
+	if n > 0 {
+		s.Notes = append(s.Notes, "left out "+wording.Count(n, kind)+why)
 	}
-	if s.Missing > 0 {
-		text += "; left out " + wording.Count(s.Missing, "row") + " with no value"
-	}
-	if s.Totals > 0 {
-		text += "; left out " + wording.Count(s.Totals, "summary row")
-	}
-	return text
 }
 
 // Read reads a file of at most MaxSize.
@@ -64,10 +71,7 @@ func Read(path string, options Options) (Samples, error) {
 	return samples, nil
 }
 
-var (
-	missing = regexp.MustCompile(`(?i)^(|-+|–|—|\?|#?n/?a|nan|null|nil|none|\\n)$`)
-	summary = regexp.MustCompile(`(?i)^((grand |sub)?totals?|sum|average|mean|median)\s*:?$`)
-)
+var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 
 // Parse reads the text of a file. It returns at least one sample, or an error.
 func Parse(text string, options Options) (Samples, error) {
@@ -77,51 +81,45 @@ func Parse(text string, options Options) (Samples, error) {
 	if options.Decimal != "" && options.Decimal != point && options.Decimal != comma {
 		return Samples{}, fmt.Errorf("--hold-decimal is %s or %s, not %.60q", point, comma, options.Decimal)
 	}
-	t, err := readTable(text, options)
+	where, err := parseWhere(options.Where)
 	if err != nil {
 		return Samples{}, err
 	}
-	column, err := t.choose(options.Column)
-	if err != nil {
-		return Samples{}, err
-	}
-	s := Samples{Column: t.header.cell(column)}
-	unit, err := bareUnit(s.Column, options.Unit)
-	if err != nil {
-		return Samples{}, err
-	}
-	var values []value
-	for _, r := range t.rows {
-		switch cell := r.cell(column); {
-		case slices.Equal(r.cells, t.header.cells): // files were joined
-		case len(r.cells) > t.width:
-			return Samples{}, fmt.Errorf("line %d has %d fields, where %d are expected; quote a field that has %q in it, or if that is the decimal mark, add --hold-decimal comma",
-				r.line, len(r.cells), t.width, t.delimiter)
-		case summary.MatchString(r.label()):
-			s.Totals++
-		case missing.MatchString(cell):
-			s.Missing++
-		default:
-			values = append(values, value{cell, r.line})
-		}
-	}
-	if len(values) == 0 {
+	if strings.TrimSpace(text) == "" {
 		return Samples{}, errNoSamples
 	}
-	decimal := options.Decimal
-	if decimal == "" {
-		if decimal, err = decimalMark(values, t.delimiter); err != nil {
-			return Samples{}, err
+	text = lineEnds.Replace(text)
+	start := text[:min(len(text), 1<<16)]
+	if jsonArray.MatchString(start) {
+		return Samples{}, errors.New("this is a JSON array; put each item on a line of its own, as jq -c '.[]' does")
+	}
+	for number, line := range numberedLines(text) {
+		if len(line) > maxLine {
+			return Samples{}, fmt.Errorf("line %d is over the limit of %d MB; put each sample on a line of its own", number, maxLine>>20)
 		}
 	}
-	for _, v := range values {
-		d, err := v.duration(unit, decimal)
-		if err != nil {
-			return Samples{}, fmt.Errorf("line %d: %w", v.line, err)
-		}
-		s.Times = append(s.Times, d)
+	var t table
+	switch {
+	case exposition.MatchString(start):
+		return readHistogram(text, where, options)
+	case jsonObject.MatchString(start):
+		t, err = jsonTable(text)
+	default:
+		t, err = delimitedTable(text, options.Decimal)
 	}
-	return s, nil
+	if err != nil {
+		return Samples{}, err
+	}
+	return t.samples(where, options)
 }
 
 var errNoSamples = errors.New("it has no samples; write one time on each line, as in 12.5ms, or give a CSV file with a header")
+
+// quoted lists names for a message.
+func quoted(names []string) string {
+	var shown []string
+	for _, name := range names[:min(len(names), maxNamed)] {
+		shown = append(shown, fmt.Sprintf("%.60q", name))
+	}
+	return strings.Join(shown, ", ") + wording.When(len(names) > maxNamed, " and more")
+}

@@ -77,8 +77,18 @@ var (
 	plain = map[string]*strings.Replacer{point: strings.NewReplacer(",", ""), comma: strings.NewReplacer(".", "", ",", ".")}
 )
 
+// isPlain finds the likes of "12.5", as nearly all cells are, far quicker than a pattern.
+func isPlain(cell string) bool {
+	const digits = "0123456789"
+	whole, fraction, _ := strings.Cut(cell, ".")
+	return whole != "" && strings.Trim(whole, digits) == "" && strings.Trim(fraction, digits) == ""
+}
+
 // split returns a quantity's number and unit; the number is "" if it is none.
 func split(cell string) (number string, unit time.Duration) {
+	if isPlain(cell) {
+		return cell, 0
+	}
 	parts := quantity.FindStringSubmatch(cell)
 	if parts == nil {
 		return "", 0
@@ -101,54 +111,79 @@ func hasUnit(cell string) bool {
 	return unit != 0 || compound.MatchString(cell)
 }
 
-// decimalMark is settled by the first number that only one mark allows. Without
-// one, "1,234" is an error. So is "1.234" where a point may well group digits:
-// among whole numbers, or in a file with semicolons.
-func decimalMark(values []value, delimiter rune) (string, error) {
-	var unclear value
-	doubt := delimiter == ';'
-	for _, v := range values {
-		number, unit := split(v.text)
-		byPoint, byComma := numbers[point].MatchString(number), numbers[comma].MatchString(number)
-		switch {
-		case byPoint && !byComma:
-			return point, nil
-		case byComma && !byPoint:
-			return comma, nil
-		case byPoint && strings.ContainsAny(number, ".,"):
-			unclear = cmp.Or(unclear, v)
-			doubt = doubt || strings.Contains(number, ",")
-		case number != "" && unit == 0:
-			doubt = true
-		}
-	}
-	if doubt && unclear.line > 0 {
-		return "", fmt.Errorf("line %d: %q can be read in two ways; add --hold-decimal point or --hold-decimal comma", unclear.line, unclear.text)
-	}
-	return point, nil
+var missing = regexp.MustCompile(`(?i)^(|-+|–|—|\?|#?n/?a|nan|null|nil|none|\\n)$`)
+
+func isMissing(cell string) bool { return !startsAsNumber(cell) && missing.MatchString(cell) }
+
+// marks gathers what the numbers of a column show of their decimal mark.
+type marks struct {
+	delimiter rune
+	// certain is the mark of the first number that only one allows.
+	certain string
+	// unclear is the first number that reads differently with each.
+	unclear value
+	doubt   bool
 }
 
-func (v value) duration(bare time.Duration, decimal string) (time.Duration, error) {
-	if parts := clock.FindStringSubmatch(v.text); parts != nil {
-		return workloads.ParseDuration(parts[1] + "h" + parts[2] + "m" + parts[3] + "s")
-	} else if compound.MatchString(v.text) {
-		return workloads.ParseDuration(v.text)
+// add doubts "1,234". So it does "1.234" where a point may well group digits: among
+// whole numbers, or in a file with semicolons.
+func (m *marks) add(v value) {
+	if m.certain != "" {
+		return
 	}
 	number, unit := split(v.text)
+	if !strings.ContainsAny(number, ".,") {
+		m.doubt = m.doubt || number != "" && unit == 0 && m.delimiter != 0
+		return
+	}
+	switch byPoint, byComma := numbers[point].MatchString(number), numbers[comma].MatchString(number); {
+	case byPoint && byComma:
+		m.unclear = cmp.Or(m.unclear, v)
+		m.doubt = m.doubt || strings.Contains(number, ",") || m.delimiter == ';'
+	case byPoint:
+		m.certain = point
+	case byComma:
+		m.certain = comma
+	}
+}
+
+func (m *marks) settled() (string, error) {
+	if m.certain == "" && m.doubt && m.unclear.line > 0 {
+		return "", fmt.Errorf("line %d: %q can be read in two ways; add --hold-decimal point or --hold-decimal comma", m.unclear.line, m.unclear.text)
+	}
+	return cmp.Or(m.certain, point), nil
+}
+
+// parseTime reads a cell as a time. bare is the unit of a number that has none.
+func parseTime(cell string, bare time.Duration, decimal string) (time.Duration, error) {
+	ns, err := nanoseconds(cell, bare, decimal)
+	switch {
+	case err != nil:
+		return 0, err
+	case ns < 0:
+		return 0, fmt.Errorf("%.60q is negative; remove the line", cell)
+	case ns > float64(workloads.MaxDuration):
+		return 0, fmt.Errorf("%.60q is over the limit of %v; check the unit, and --hold-column", cell, workloads.MaxDuration)
+	}
+	return time.Duration(math.Round(ns)), nil
+}
+
+// nanoseconds is parseTime with no limits.
+func nanoseconds(cell string, bare time.Duration, decimal string) (float64, error) {
+	number, unit := split(cell)
+	if number == "" && isValue(cell) {
+		d, err := workloads.ParseDuration(clock.ReplaceAllString(cell, "${1}h${2}m${3}s"))
+		return float64(d), err
+	}
 	x, err := strconv.ParseFloat(plain[decimal].Replace(number), 64)
 	unit = cmp.Or(unit, bare)
-	switch ns := math.Round(x * float64(unit)); {
+	switch {
 	case err != nil:
-		return 0, fmt.Errorf("%.60q is not a time; write it like 12.5ms, or remove the line", v.text)
-	case !numbers[decimal].MatchString(number):
-		return 0, fmt.Errorf("%.60q is not a number with a decimal %s; use one mark throughout", v.text, decimal)
+		return 0, fmt.Errorf("%.60q is not a time; write it like 12.5ms, or remove the line", cell)
+	case (decimal != point || !isPlain(number)) && !numbers[decimal].MatchString(number):
+		return 0, fmt.Errorf("%.60q is not a number with a decimal %s; use one mark throughout", cell, decimal)
 	case unit == 0:
-		return 0, fmt.Errorf("%.60q has no unit; add --hold-unit ms (or ns, us, s, min), or name the unit in a header, as in hold_ms", v.text)
-	case x < 0:
-		return 0, fmt.Errorf("%.60q is negative; remove the line", v.text)
-	case ns > float64(workloads.MaxDuration):
-		return 0, fmt.Errorf("%.60q is over the limit of %v; check the unit, and --hold-column", v.text, workloads.MaxDuration)
-	default:
-		return time.Duration(ns), nil
+		return 0, fmt.Errorf("%.60q has no unit; add --hold-unit ms (or ns, us, s, min), or name the unit in a header, as in hold_ms", cell)
 	}
+	return x * float64(unit), nil
 }

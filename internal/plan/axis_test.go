@@ -15,7 +15,7 @@ import (
 func TestEverySettingIsAnAxisThatReportsTellApart(t *testing.T) {
 	// These judge, repeat or place a trial, take a list, or say how to read a file.
 	noAxis := []string{"expect", "require", "slo", "repeat", "fault", "redis", "tls-ca", "tls-cert", "tls-key", "shard", "start", "out",
-		"hold-column", "hold-unit", "hold-decimal"}
+		"hold-column", "hold-where", "hold-count", "hold-unit", "hold-decimal"}
 	plans := map[string]string{
 		"name": "[a, b]", "lock": "[lua, del]", "topology": "[single, sentinel]", "replicas": "[1, 2], topology: sentinel",
 		"transport": "[pipelined, pool]", "renew": "[on, off]", "fence": "[on, off]", "ack": "[none, wait], topology: sentinel",

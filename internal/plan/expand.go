@@ -11,7 +11,6 @@ import (
 	"github.com/lockbench/lockbench/bench/result"
 	"github.com/lockbench/lockbench/containers"
 	"github.com/lockbench/lockbench/lockimpl"
-	"github.com/lockbench/lockbench/workloads"
 )
 
 // maxTrials bounds a plan's combinations, and its trials with their repetitions.
@@ -35,7 +34,7 @@ func (p Plan) Expand(catalogue []Lock) (Matrix, error) {
 	}
 	var matrix Matrix
 	trials := 0
-	holdTimes := map[holdSource]workloads.HoldTime{}
+	holdFiles := map[holdSource]holdTimes{}
 	for _, group := range groups {
 		combinations, err := combine(p.resolve(group), maxTrials-trials)
 		if err != nil {
@@ -43,7 +42,7 @@ func (p Plan) Expand(catalogue []Lock) (Matrix, error) {
 		}
 		for _, values := range combinations {
 			c := newCombination(catalogue, p.Stores)
-			c.holdFile.read = holdTimes
+			c.holdFile.read = holdFiles
 			if err := c.apply(values); err != nil {
 				return nil, err
 			}

@@ -35,6 +35,7 @@ type adviseFlags struct {
 
 	holdFile           string
 	holdOptions        holdfile.Options
+	holdConditions     []string
 	survive            []string
 	maxBlocked, budget string
 	overrunRisk        float64
@@ -47,10 +48,17 @@ func (a *app) bindAdviseFlags(command *cobra.Command) *adviseFlags {
 	f.own.StringSliceVar(&f.survive, "survive", []string{"kill", "power-loss"}, "faults through which exclusion must hold and grants go on: kill, power-loss, failover, clock-jump, stall; or none")
 	f.own.StringVar(&f.maxBlocked, "max-blocked", "10s", "how long a crashed holder may block others")
 	f.own.Float64Var(&f.overrunRisk, "overrun-risk", 1e-6, "the share of holds that may outlast their lease")
-	f.own.StringVar(&f.holdFile, "hold-file", "", fmt.Sprintf("samples of the work's time, as a list or CSV, in place of --hold (at most %d MB)", holdfile.MaxSize>>20))
-	f.own.StringVar(&f.holdOptions.Column, "hold-column", "", "the file's column, by name or by number from 1")
-	f.own.StringVar(&f.holdOptions.Unit, "hold-unit", "", "the unit of the file's bare numbers: ns, us, ms, s or min")
-	f.own.StringVar(&f.holdOptions.Decimal, "hold-decimal", "", "the file's decimal mark: point or comma")
+	holdFlags := map[string]*string{
+		"hold-file": &f.holdFile, "hold-column": &f.holdOptions.Column,
+		"hold-count": &f.holdOptions.Count, "hold-unit": &f.holdOptions.Unit, "hold-decimal": &f.holdOptions.Decimal,
+	}
+	for _, setting := range plan.Settings {
+		if field := holdFlags[setting.Name]; field != nil {
+			f.own.StringVar(field, setting.Name, "", setting.Help)
+		} else if setting.Name == "hold-where" {
+			f.own.StringArrayVar(&f.holdConditions, setting.Name, nil, setting.Help)
+		}
+	}
 	f.own.StringVar(&f.budget, "budget", "2m", "the time for all the trials")
 	f.own.BoolVar(&f.quick, "quick", false, "run only the trials that decide the answer")
 	f.own.BoolVar(&f.dryRun, "dry-run", false, "print the demands as they were read, and run nothing")
@@ -82,13 +90,18 @@ func (a *app) readDemands(f *adviseFlags) (d advise.Demands, p plan.Plan, err er
 	if err := errors.Join(errs[:]...); err != nil {
 		return d, p, err
 	}
+	f.holdOptions.Where = strings.Join(f.holdConditions, ",")
 	if !f.own.Changed("hold-file") {
 		if f.holdOptions != (holdfile.Options{}) {
-			err = errors.New("--hold-column, --hold-unit and --hold-decimal describe a file; add --hold-file")
+			err = errors.New("--hold-column, --hold-where, --hold-count, --hold-unit and --hold-decimal describe a file; add --hold-file")
 		}
 		return d, p, err
 	}
-	samples, err := holdfile.Read(f.holdFile, f.holdOptions)
+	path, err := plan.ExpandHome(f.holdFile)
+	if err != nil {
+		return d, p, fmt.Errorf("--hold-file: %w", err)
+	}
+	samples, err := holdfile.Read(path, f.holdOptions)
 	if err != nil {
 		return d, p, fmt.Errorf("--hold-file: %w", err)
 	}

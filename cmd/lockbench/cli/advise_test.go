@@ -25,7 +25,7 @@ func TestAdviceFromSamplesLeavesAPlanThatRunPasses(t *testing.T) {
 	dir := t.TempDir()
 	holds, out := filepath.Join(dir, "holds.csv"), filepath.Join(dir, "advice")
 	require.NoError(t, os.WriteFile(holds, []byte("order,duration_ms\n1,2\n2,2.5\n3,3\n4,2.2\n"), 0o600))
-	answer, _ := runAdvised(t, 0, "advise", "--quick", "--hold-file", holds, "--survive", "kill", "--slo", "p50=400ms",
+	answer, _ := runAdvised(t, 0, "advise", "--quick", "--hold-file", holds, "--hold-column", "duration_ms", "--survive", "kill", "--slo", "p50=400ms",
 		"--rate", "200", "--keys", "100000", "--duration", "500ms", "--runtime", "process", "--out", out)
 	require.Contains(t, answer, "Use lua/single fsync=no")
 	require.Regexp(t, "It survives kill .* It does not cover power-loss .* failover .* clock-jump .* stall .* other faults", answer)

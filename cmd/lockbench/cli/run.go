@@ -54,6 +54,7 @@ each fsync mode costs, which locks break, and what each choice survives.`,
 		if err != nil {
 			return err
 		}
+		a.announceHoldFiles(matrix)
 		jobs, err := suite.MatrixJobs(matrix, program())
 		if err != nil {
 			return err
@@ -63,6 +64,12 @@ each fsync mode costs, which locks break, and what each choice survives.`,
 		return a.runSuite(command.Context(), p, suite.Config{Command: commandLine(p, words...), Jobs: jobs, Skipped: skipped})
 	}
 	return command
+}
+
+func (a *app) announceHoldFiles(matrix plan.Matrix) {
+	for _, account := range matrix.HoldFiles() {
+		a.say("%s", account)
+	}
 }
 
 // announceShard says what a shard will wait for, if the run is one.
@@ -78,6 +85,7 @@ func (a *app) listCombinations(ctx context.Context, p plan.Plan) error {
 	if err != nil {
 		return err
 	}
+	a.announceHoldFiles(matrix)
 	var planned []result.Params
 	for _, skip := range skipped {
 		planned = append(planned, skip.Params)
