@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/lockbench/lockbench/internal/secret"
 	"github.com/lockbench/lockbench/internal/textfile"
 	"github.com/lockbench/lockbench/internal/wording"
 )
@@ -115,11 +116,11 @@ func Parse(text string, options Options) (Samples, error) {
 
 var errNoSamples = errors.New("it has no samples; write one time on each line, as in 12.5ms, or give a CSV file with a header")
 
-// quoted lists names for a message.
+// quoted lists names for a message. They may be lines of a log, with passwords.
 func quoted(names []string) string {
 	var shown []string
 	for _, name := range names[:min(len(names), maxNamed)] {
-		shown = append(shown, fmt.Sprintf("%.60q", name))
+		shown = append(shown, fmt.Sprintf("%.60q", secret.Hide(name)))
 	}
 	return strings.Join(shown, ", ") + wording.When(len(names) > maxNamed, " and more")
 }

@@ -117,6 +117,7 @@ var badFiles = map[file]string{
 	{text: `{"ms":3}{"ms":4}`}:                                       "line 1 is not one whole JSON object",
 	{text: `{"ms":3}` + "\n" + `{"ms":[4]}`}:                         `line 2: "[4]" is not a time`,
 	{text: `[{"ms":3}]`}:                                             "JSON array",
+	{text: "msg,ms\nredis://me:hunter2@db,3\nok,4\n"}:                "***@db",
 }
 
 func TestAnUnclearFileIsRefusedWithItsFix(t *testing.T) {
