@@ -35,6 +35,9 @@ func openShop(ctx context.Context, inventory workloads.Inventory) (workloads.Sto
 	if s.db, err = pgxpool.NewWithConfig(ctx, config); err != nil {
 		return nil, err
 	}
+	// A statement that Ctrl-C cut off could still make the schema, with nobody to drop it.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 30*time.Second)
+	defer cancel()
 	_, err = s.db.Exec(ctx, fmt.Sprintf(`
 		CREATE SCHEMA %s;
 		CREATE TABLE products AS SELECT id, %d::bigint AS units FROM generate_series(0, %d) AS id;

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"strings"
 	"testing"
 	"time"
@@ -39,6 +40,21 @@ func TestTheCommandCatchesACommitAfterTheRelease(t *testing.T) {
 	text := strings.Join(strings.Fields(report.String()), " ")
 	if status != 1 || !strings.Contains(text, "do not add up to 1000") || !strings.Contains(text, "release-before-commit") {
 		t.Errorf("exit status %d\n%s%s", status, &report, &messages)
+	}
+	if left := database.Schemas(t); len(left) > 0 {
+		t.Errorf("it left %v", left)
+	}
+}
+
+func TestAnInterruptedOpeningLeavesNoSchema(t *testing.T) {
+	database := pgtest.New(t)
+	t.Setenv("DATABASE_URL", database.URL)
+	for wait := time.Duration(0); wait < 30*time.Millisecond; wait += time.Millisecond / 2 {
+		ctx, cancel := context.WithTimeout(t.Context(), wait)
+		if shop, err := openShop(ctx, workloads.Inventory{Items: 1, Units: 1}); err == nil {
+			_ = shop.Close() // a failure shows below
+		}
+		cancel()
 	}
 	if left := database.Schemas(t); len(left) > 0 {
 		t.Errorf("it left %v", left)
