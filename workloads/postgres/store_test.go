@@ -1,8 +1,10 @@
 package postgres_test
 
 import (
+	"context"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -116,5 +118,19 @@ func TestBrokenConnectionsFailASaleAndStillLeaveNothing(t *testing.T) {
 	require.Error(t, err)
 	require.NotErrorIs(t, err, workloads.ErrSoldOut)
 	require.NoError(t, store.Close())
+	assert.Empty(t, database.Schemas(t))
+}
+
+func TestAnInterruptedOpeningLeavesNothing(t *testing.T) {
+	database := pgtest.New(t)
+	parsed, err := postgres.Parse(database.URL)
+	require.NoError(t, err)
+	for wait := time.Duration(0); wait < 40*time.Millisecond; wait += time.Millisecond {
+		ctx, cancel := context.WithTimeout(t.Context(), wait)
+		if store, err := parsed.Open(ctx, inventory); err == nil {
+			require.NoError(t, store.Close())
+		}
+		cancel()
+	}
 	assert.Empty(t, database.Schemas(t))
 }
