@@ -50,7 +50,7 @@ func limit(t *result.Trial, cores int) string {
 	symptom := wording.When(backlog, fmt.Sprintf("%.0f%% of arrivals found all %d clients busy, and ", 100*queued, p.Clients))
 	rate, holdSeconds := max(p.Rate, t.GrantsPerSecond), t.Hold.Mean/1000
 	hottest := rate * hottestShare(p)
-	if p.Lock == "atomic" {
+	if p.Lock == "atomic" || p.Lock == "none" {
 		hottest = 0 // its work is under no lock
 	}
 	a := t.Attempts

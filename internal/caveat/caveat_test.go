@@ -20,6 +20,7 @@ func TestCaveatsNameTheRealLimit(t *testing.T) {
 		"waiting for keys":                      func(t *result.Trial) { t.Attempts.Busy = 5000 },
 		"keys that others held":                 func(t *result.Trial) { t.Params.Waiting, t.Exposure.Contended = "queue", t.Exposure.Grants },
 		"keep 20 clients busy; " + raiseClients: func(t *result.Trial) { t.Hold.Mean = 20 },
+		"keep 30 clients busy; " + raiseClients: func(t *result.Trial) { t.Params.Lock, t.Params.Keys, t.Hold.Mean = "none", "1", 30 },
 		"an outage was the limit":               func(t *result.Trial) { t.UnavailableMS = 1500 },
 		"failures were the limit":               func(t *result.Trial) { t.Attempts.ReleaseFailed = 60 },
 		generator:                               func(*result.Trial) {},
