@@ -7,16 +7,21 @@ import (
 	"time"
 )
 
-// sweep is the schedules that are not left to chance: a lone client, and each fault on
-// each of its commands in turn. They have long TTLs, as orphan and minority need, and
-// chance reaches few of those.
+// sweep is the schedules that are not left to chance. A lone client holds the lock to the
+// end of each TTL, and meets each fault on each of its commands. The faults come with long
+// TTLs, as orphan and minority need, and of which chance reaches few.
 type sweep struct {
 	mu   sync.Mutex
 	left []Schedule
 }
 
+var victimTakes = Step{verb: acquire, clients: []client{victim}}
+
 func (s *searcher) newSweep(r *rand.Rand) *sweep {
 	w := &sweep{}
+	for _, ttl := range s.lock.ttls {
+		w.left = append(w.left, Schedule{TTL: ttl, Steps: []Step{victimTakes, {verb: wait, ttls: 0.9}}})
+	}
 	long := slices.IndexFunc(s.lock.ttls, func(ttl time.Duration) bool { return ttl >= wholeSecond })
 	if long < 0 || s.lock.commands == 0 {
 		return w
@@ -49,7 +54,7 @@ func (s *searcher) newSweep(r *rand.Rand) *sweep {
 // add has a fault strike an acquire and a release. An acquire that hangs is also given up
 // by its caller, and given the time to give up by itself.
 func (w *sweep) add(ttl time.Duration, fault Step) {
-	take := Step{verb: acquire, clients: []client{victim}}
+	take := victimTakes
 	forms := [][]Step{{fault, take}, {take, fault, {verb: release, clients: take.clients}}}
 	if fault.verb == holdRequest || fault.verb == holdReply || fault.verb == lagReplicas {
 		forms = append(forms, []Step{fault, take, {verb: cancel, clients: take.clients}}, []Step{fault, take, {verb: wait, ttls: 0.6}})

@@ -1,0 +1,129 @@
+package search
+
+import (
+	"context"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/lockbench/lockbench/bench/result"
+	"github.com/lockbench/lockbench/containers"
+	"github.com/lockbench/lockbench/containers/containerstest"
+	"github.com/lockbench/lockbench/internal/corpus"
+	"github.com/lockbench/lockbench/lockimpl"
+)
+
+// patience is for a search that stops at its first finding, or a replay that a busy
+// machine has made inconclusive.
+const patience = 3 * time.Minute
+
+func configFor(t *testing.T, name string) Config {
+	t.Helper()
+	locks := corpus.Practice()
+	lock := locks[slices.IndexFunc(locks, func(l corpus.Lock) bool { return l.Name == name })]
+	return Config{On: containerstest.Start(t, containers.Config{Topology: lock.Topology, SlowFailureDetection: true}), Open: lock.Open}
+}
+
+func broke(trial result.Trial, property result.Property) bool {
+	return slices.ContainsFunc(trial.Schedules.Findings, func(f result.Finding) bool { return f.Property == property })
+}
+
+func TestEachPropertyTellsAFlawedLockFromASoundOne(t *testing.T) {
+	const short, long = 400 * time.Millisecond, 2500 * time.Millisecond
+	for _, c := range []struct {
+		property      result.Property
+		flawed, sound string
+		ttl           time.Duration
+		steps         string
+	}{
+		{result.PropertyOverlap, "zset-error-is-grant", "zset", long, "refuse A | acquire A"},
+		{result.PropertyOverlap, "zset-deadline-rounded-down", "zset", long, "acquire A | wait 0.9 ttl"},
+		{result.PropertyOverlap, "wait-ignores-count", "wait", time.Second, "lag-replicas | acquire A | wait 0.6 ttl | fail-over"},
+		{result.PropertyNotTold, "renew-ignores-zero", "renew", short, "acquire A | lose-key"},
+		{result.PropertyFence, "setnx-fence-read-first", "setnx", short, "hold-request A after 1 | acquire A | acquire B | release B | heal A"},
+		{result.PropertyExpiredGrant, "redlock-no-validity-check", "redlock", 100 * time.Millisecond, "hold-reply A | acquire A | wait 3 ttl"},
+		{result.PropertyInterference, "setnx-release-without-token", "setnx", short, "acquire A | wait 1.2 ttl | acquire B | release A"},
+		{result.PropertyStuck, "setnx-then-expire", "setnx", short, "hold-request A after 1 | acquire A | crash A"},
+		{result.PropertyOrphan, "setnx-no-cleanup", "setnx", long, "drop-reply A | acquire A"},
+		{result.PropertyMissedWakeup, "pubsub-subscribes-late", "pubsub", 2 * long, "acquire B | hold-request A after 1 | acquire A | release B | heal A"},
+		{result.PropertyMinority, "redlock-needs-every-answer", "redlock", 2 * time.Second, "refuse A node 1 always"},
+	} {
+		schedule := scheduleOf(t, c.ttl, c.steps)
+		t.Run(c.flawed, func(t *testing.T) {
+			t.Parallel()
+			config := configFor(t, c.flawed)
+			require.EventuallyWithT(t, func(try *assert.CollectT) {
+				trial, err := Replay(t.Context(), config, schedule)
+				require.NoError(try, err)
+				assert.True(try, broke(trial, c.property))
+				assert.Equal(try, result.Violated, trial.Verdict)
+			}, patience, time.Millisecond)
+		})
+		t.Run(c.sound, func(t *testing.T) {
+			t.Parallel()
+			trial, err := Replay(t.Context(), configFor(t, c.sound), schedule)
+			require.NoError(t, err)
+			assert.Empty(t, trial.Schedules.Findings)
+		})
+	}
+}
+
+func TestASearchFindsShrinksAndTellsABug(t *testing.T) {
+	t.Parallel()
+	config := configFor(t, "zset-error-is-grant")
+	config.Budget, config.StopAt = patience, func(f result.Finding) bool { return len(f.Steps) == 2 }
+	trial, err := Run(t.Context(), config)
+	require.NoError(t, err)
+	require.True(t, broke(trial, result.PropertyOverlap))
+	finding := trial.Schedules.Findings[0]
+	assert.Len(t, finding.Steps, 2)
+	assert.Equal(t, result.BreaksExclusion, finding.Harm)
+	assert.Equal(t, result.EventBroke, finding.Events[len(finding.Events)-1].Kind)
+	assert.Contains(t, trial.Surprise(), "both held the lock")
+}
+
+func TestAnAllowedFindingDoesNotFailTheLock(t *testing.T) {
+	t.Parallel()
+	config := configFor(t, "zset-error-is-grant")
+	config.Allow = []result.Property{result.PropertyOverlap}
+	trial, err := Replay(t.Context(), config, scheduleOf(t, time.Minute, "refuse A | acquire A"))
+	require.NoError(t, err)
+	assert.True(t, broke(trial, result.PropertyOverlap))
+	assert.Empty(t, trial.Schedules.Failures())
+	assert.NotEqual(t, result.Violated, trial.Verdict)
+}
+
+func TestAPassStatesItsExtent(t *testing.T) {
+	t.Parallel()
+	config := configFor(t, "zset")
+	config.Budget = time.Second
+	trial, err := Run(t.Context(), config)
+	require.NoError(t, err)
+	assert.Empty(t, trial.Schedules.Findings)
+	assert.Positive(t, trial.Schedules.Played)
+	assert.True(t, slices.ContainsFunc(trial.Schedules.Coverage, func(c result.Coverage) bool { return c.During == "release" && c.Command == "ZREM" }))
+	for _, tested := range trial.Schedules.Properties {
+		if tested.Property == result.PropertyFence {
+			assert.NotEmpty(t, tested.NotApplicable)
+		}
+	}
+}
+
+type panicking struct{}
+
+func (panicking) Acquire(context.Context, string, time.Duration) (lockimpl.Lease, error) {
+	panic("out of range")
+}
+
+func (panicking) Close() error { return nil }
+
+func TestALockThatPanicsIsAnErrorAndNeverHolds(t *testing.T) {
+	t.Parallel()
+	open := func(context.Context, lockimpl.Target) (lockimpl.Locker, error) { return panicking{}, nil }
+	trial, err := Run(t.Context(), Config{On: containerstest.Single(t), Open: open})
+	assert.ErrorContains(t, err, "out of range")
+	assert.NotEqual(t, result.Held, trial.Verdict)
+}
