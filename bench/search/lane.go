@@ -59,14 +59,13 @@ func (l lane) next(ttl time.Duration) Schedule {
 // playSome plays schedules on one crew, with one TTL, since some locks connect anew for
 // each. It reports whether the lane is to go on.
 func (l lane) playSome(ctx context.Context, schedule Schedule) (more bool, err error) {
-	c, life := l.shared, 1
+	c, life := l.shared, 1+l.random.IntN(2*crewLife)
 	if !l.shares {
 		var dismiss func()
 		if c, dismiss, err = l.hire(ctx, schedule.TTL); err != nil {
 			return false, err
 		}
 		defer dismiss()
-		life = 1 + l.random.IntN(2*crewLife)
 	}
 	// The time is what is shared out among the TTLs, so a long one must not keep the crew.
 	for retire := time.Now().Add(10 * time.Second); ; schedule = l.next(schedule.TTL) {

@@ -2,7 +2,7 @@ package search
 
 import (
 	"context"
-	"sync/atomic"
+	"sync"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -10,11 +10,12 @@ import (
 
 // meter measures how late the machine is, by sleeping and then asking a server for a PING.
 type meter struct {
-	// stalls adds up the long delays, and delay is a moving mean of them all. Both are in
-	// nanoseconds.
-	stalls, delay atomic.Int64
-	// due is when the current round should end, in Unix nanoseconds.
-	due atomic.Int64
+	mu sync.Mutex
+	// stalls are the long delays, in order, and delay is a moving mean of them all.
+	stalls []time.Duration
+	delay  time.Duration
+	// due is when the current round should end.
+	due time.Time
 }
 
 const (
@@ -25,27 +26,52 @@ const (
 
 func (m *meter) run(ctx context.Context, server *redis.Client) {
 	for ctx.Err() == nil {
-		due := time.Now().Add(meterPeriod)
-		m.due.Store(due.UnixNano())
+		m.nextRound()
 		sleep(ctx, meterPeriod)
 		server.Ping(ctx) // A failure takes time, which is all that counts here.
-		late := time.Since(due)
-		if late > leastStall {
-			m.stalls.Add(int64(late))
-		}
-		m.delay.Store((15*m.delay.Load() + int64(late)) / 16)
 	}
 }
 
-// stalled is the time lost to stalls so far, with one that has not yet ended.
-func (m *meter) stalled() time.Duration {
-	total := time.Duration(m.stalls.Load())
-	if due := m.due.Load(); due != 0 {
-		if late := time.Since(time.Unix(0, due)); late > leastStall {
-			total += late
-		}
+func (m *meter) nextRound() {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	late := m.lateness()
+	if late > leastStall {
+		m.stalls = append(m.stalls, late)
 	}
-	return total
+	m.delay, m.due = (15*m.delay+late)/16, time.Now().Add(meterPeriod)
 }
 
-func (m *meter) usualDelay() time.Duration { return time.Duration(m.delay.Load()) }
+// lateness is that of the current round. It needs m.mu.
+func (m *meter) lateness() time.Duration {
+	if m.due.IsZero() {
+		return 0
+	}
+	return time.Since(m.due)
+}
+
+// mark is the present, for stalledSince.
+func (m *meter) mark() int {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return len(m.stalls)
+}
+
+// stalledSince counts a stall that has not yet ended too.
+func (m *meter) stalledSince(mark int) (total, longest time.Duration) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if late := m.lateness(); late > leastStall {
+		total, longest = late, late
+	}
+	for _, stall := range m.stalls[mark:] {
+		total, longest = total+stall, max(longest, stall)
+	}
+	return total, longest
+}
+
+func (m *meter) usualDelay() time.Duration {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.delay
+}

@@ -24,8 +24,8 @@ type play struct {
 	ctx   context.Context
 	abort context.CancelCauseFunc
 	start time.Time
-	// stalledAtStart is the reading of the stall meter.
-	stalledAtStart time.Duration
+	// meterAtStart is a mark of the meter.
+	meterAtStart int
 	// changed wakes the player when a call ends.
 	changed chan struct{}
 	// lagging are the nodes whose replicas lag, and sighting the last look at the names.
@@ -64,7 +64,7 @@ type instance struct {
 func (s *searcher) play(ctx context.Context, c *crew, schedule Schedule, watches bool) (p *play, err error) {
 	p = &play{
 		searcher: s, Schedule: schedule, crew: c, key: gate.NewKey(), watches: watches,
-		start: time.Now(), stalledAtStart: s.meter.stalled(), changed: make(chan struct{}, 1),
+		start: time.Now(), meterAtStart: s.meter.mark(), changed: make(chan struct{}, 1),
 	}
 	p.tap = c.gate.Tap(p.key, !c.shared)
 	p.ctx, p.abort = context.WithCancelCause(ctx)
@@ -274,5 +274,14 @@ func (p *play) noteFault(client string, node int, format string, args ...any) {
 // ms is a moment on the schedule's clock.
 func (p *play) ms(t time.Time) float64 { return result.MS(t.Sub(p.start)) }
 
-// slack is how long the machine has stalled during the play. Every time limit grows by it.
-func (p *play) slack() time.Duration { return p.meter.stalled() - p.stalledAtStart }
+// slack is the time that a slow machine can have cost the lock during the play. Every time
+// limit grows by it. What a lock has to do in time takes a few round trips, and each can
+// meet the longest stall. One that spans nodes can lose a whole try to every stall.
+func (p *play) slack() time.Duration {
+	const roundTrips = 4
+	total, longest := p.meter.stalledSince(p.meterAtStart)
+	if p.lock.spans {
+		return total
+	}
+	return min(total, roundTrips*longest)
+}

@@ -96,7 +96,7 @@ func (s *searcher) report(q *inquiry, finding result.Finding) {
 // use up a short lease between two steps, so the last try has a longer one.
 func (s *searcher) prove(ctx context.Context, property result.Property, schedule Schedule) (result.Finding, bool) {
 	ttls := []time.Duration{schedule.TTL}
-	if next := slices.Index(s.lock.ttls, schedule.TTL) + 1; next < len(s.lock.ttls) && schedule.TTL < wholeSecond {
+	if next := slices.Index(s.lock.ttls, schedule.TTL) + 1; next < len(s.lock.ttls) && (schedule.TTL < wholeSecond || property == result.PropertyOrphan) {
 		ttls = append(ttls, s.lock.ttls[next])
 	}
 	for _, schedule.TTL = range ttls {

@@ -8,8 +8,8 @@ import (
 )
 
 // sweep is the schedules that are not left to chance. A lone client holds the lock to the
-// end of each TTL, and meets each fault on each of its commands. The faults come with long
-// TTLs, as orphan and minority need, and of which chance reaches few.
+// end of each TTL, and meets each fault on each of its commands. The faults come with the
+// longest TTL, which orphan and minority need, and with which chance reaches few.
 type sweep struct {
 	mu   sync.Mutex
 	left []Schedule
@@ -22,10 +22,10 @@ func (s *searcher) newSweep(r *rand.Rand) *sweep {
 	for _, ttl := range s.lock.ttls {
 		w.left = append(w.left, Schedule{TTL: ttl, Steps: []Step{victimTakes, {verb: wait, ttls: 0.9}}})
 	}
-	long := slices.IndexFunc(s.lock.ttls, func(ttl time.Duration) bool { return ttl >= wholeSecond })
-	if long < 0 || s.lock.commands == 0 {
+	if s.lock.commands == 0 {
 		return w
 	}
+	long := slices.Max(s.lock.ttls)
 	nodeSets := [][]int{nil}
 	all := s.servers.numbers(nil)
 	if s.lock.spans {
@@ -34,18 +34,18 @@ func (s *searcher) newSweep(r *rand.Rand) *sweep {
 	for _, kind := range traps {
 		for after := range s.lock.commands + 1 {
 			for _, nodes := range nodeSets {
-				w.add(s.lock.ttls[long], Step{verb: kind, clients: []client{victim}, nodes: nodes, after: after, times: 1})
+				w.add(long, Step{verb: kind, clients: []client{victim}, nodes: nodes, after: after, times: 1})
 			}
 		}
 		if s.lock.spans {
 			for _, nodes := range [][]int{all[:1], all[len(all)/2+1:]} {
 				cut := Step{verb: kind, clients: []client{victim}, nodes: nodes, times: always}
-				w.left = append(w.left, Schedule{TTL: slices.Max(s.lock.ttls), Steps: []Step{cut}})
+				w.left = append(w.left, Schedule{TTL: long, Steps: []Step{cut}})
 			}
 		}
 	}
 	if slices.Contains(s.lock.faultKinds(), lagReplicas) {
-		w.add(s.lock.ttls[long], Step{verb: lagReplicas})
+		w.add(long, Step{verb: lagReplicas})
 	}
 	r.Shuffle(len(w.left), func(i, j int) { w.left[i], w.left[j] = w.left[j], w.left[i] })
 	return w
