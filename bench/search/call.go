@@ -123,12 +123,13 @@ func (p *play) grant(c *call, lease lockimpl.Lease, ttl time.Duration) {
 }
 
 // earliestTaking is a moment before which a granted call cannot have taken the key. On
-// one node, it cannot have done so while an earlier holder had it.
+// one node, it came after every holder that left it no time for a whole lease before.
 func (p *play) earliestTaking(c *call) time.Time {
 	earliest := c.began
 	for _, h := range p.holds {
+		noTimeBefore := p.soon(h.granted).Before(earliest.Add(p.TTL))
 		// A holder whose grant came late may have had the key before or after.
-		if !p.lock.spans && h.until.After(h.granted) && h.over().Before(c.ended) && h.over().After(h.granted) {
+		if !p.lock.spans && noTimeBefore && h.over().Before(c.ended) && h.over().After(h.granted) {
 			earliest = latest(earliest, h.over())
 		}
 	}

@@ -36,7 +36,7 @@ func (p *profile) faultKinds() []verb {
 	if len(p.held) > 0 {
 		kinds = append(kinds, loseKey, loseKey)
 	}
-	if p.confirms || p.readsReplica {
+	if p.usesReplicas() {
 		kinds = append(kinds, slices.Repeat([]verb{lagReplicas}, 6)...)
 	}
 	return kinds
@@ -185,7 +185,7 @@ func (d *drawer) strike(kind verb, c client) {
 		step := d.add(kind, instance)
 		step.nodes, step.times = d.someNodes(), pick(d.Rand, 1, 1, 1, 1, 2, always, always)
 		if d.IntN(5) < 2 {
-			reach := min(d.lock.commands, 6) + 1
+			reach := d.lock.reach()
 			step.after = 1 + min(d.IntN(reach), d.IntN(reach)) // Later commands may never come.
 		}
 	case kind.takesClient():

@@ -25,7 +25,7 @@ const (
 	// while it is later than hardDelay.
 	easyDelay, hardDelay = 2500 * time.Microsecond, 4 * time.Millisecond
 	// memoryLimit is what the search may add to the process, in bytes.
-	memoryLimit = 330 << 20
+	memoryLimit = 290 << 20
 
 	// leastPlayTime lets a search with a short budget see a stuck lock.
 	leastPlayTime = 6 * time.Second
@@ -42,7 +42,7 @@ func (s *searcher) explore(ctx context.Context) {
 	defer lanes.Wait()
 	var running atomic.Int64
 	var wanted atomic.Int64
-	opened, sweep := uint64(0), s.newSweep(rand.New(rand.NewPCG(uint64(s.Seed), 0)))
+	opened, sweep := uint64(0), s.keepSweeping(ctx)
 	open := func(shares bool, goOn func() bool) {
 		opened++
 		l := lane{s, sweep, rand.New(rand.NewPCG(uint64(s.Seed), opened)), shares, func() bool { return time.Now().Before(end) && goOn() }}
@@ -72,6 +72,19 @@ func (s *searcher) explore(ctx context.Context) {
 			open(s.lock.subprocess, stays)
 		}
 	}
+}
+
+// keepSweeping fills a sweep, and now and then again, since a busy machine can hide a breach.
+func (s *searcher) keepSweeping(ctx context.Context) *sweep {
+	const period = 12 * time.Second
+	w, r := &sweep{}, rand.New(rand.NewPCG(uint64(s.Seed), 0))
+	w.refill(s.sweepSchedules(r))
+	go func() {
+		for sleep(ctx, period); ctx.Err() == nil; sleep(ctx, period) {
+			w.refill(s.sweepSchedules(r))
+		}
+	}()
+	return w
 }
 
 func (s *searcher) mostLanes() int64 {

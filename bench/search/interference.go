@@ -62,7 +62,8 @@ func (p *play) compare(before, after sighting) {
 		}
 		p.tests(result.PropertyInterference)
 		is, exists := after.found[at]
-		change, harm := "", result.BreaksExclusion
+		var change string
+		harm := result.BreaksExclusion
 		switch moved := is.expires.Sub(was.expires); {
 		case !exists:
 			change = "removed the key"

@@ -152,9 +152,12 @@ func (p *play) judgeLateness(h *hold) {
 	if p.lock.spans {
 		p.tests(result.PropertyExpiredGrant)
 	}
-	late := h.granted.Sub(end)
+	late, least := h.granted.Sub(end), max(p.TTL/8, 7*time.Millisecond)
+	if !p.replays {
+		least *= 2 // A schedule that is shrunk to the very limit would not break on replay.
+	}
 	switch {
-	case late < max(p.TTL/5, 10*time.Millisecond)+p.slack():
+	case late < least+p.slack():
 	case p.lock.spans:
 		p.breaks(result.PropertyExpiredGrant, result.BreaksExclusion, "%s was granted a lease that had ended %s before.", h.client, span(late))
 	default:

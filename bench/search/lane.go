@@ -37,7 +37,7 @@ func (l lane) suits(schedule Schedule) bool { return l.canShare(schedule) == l.s
 // first is the schedule with which a crew begins. Half of the time goes to the shortest of
 // the usual TTLs.
 func (l lane) first() Schedule {
-	if l.random.IntN(3) == 0 {
+	if l.random.IntN(2) == 0 {
 		if schedule, ok := l.sweep.take(l.suits); ok {
 			return schedule
 		}

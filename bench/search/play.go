@@ -109,7 +109,11 @@ func (p *play) do(step Step) {
 	case wait:
 		p.pause(p.ttls(step.ttls))
 	case acquire, release, cancel:
-		p.settle(p.call(step)...)
+		calls := p.call(step)
+		p.settle(calls...)
+		if p.lock.trails && len(calls) > 0 {
+			p.awaitReplies(calls[0].client.instance()) // or the next trap may strike this call
+		}
 	case freeze, heal, crash, disconnect:
 		p.strikeInstance(step.verb, step.clients[0].instance())
 	case loseKey, flushScripts, lagReplicas, catchUp, failOver:
@@ -207,7 +211,7 @@ func (p *play) strikeInstance(v verb, i int) {
 	}
 }
 
-// awaitReplies lets what a heal has set free arrive, even if no call waits for it.
+// awaitReplies lets what an instance is sending arrive, even if no call waits for it.
 func (p *play) awaitReplies(instance int) {
 	for giveUp := time.Now().Add(20 * quietTime); p.ctx.Err() == nil && time.Now().Before(giveUp); {
 		sleep(p.ctx, 2*time.Millisecond)

@@ -42,6 +42,8 @@ type profile struct {
 	// then took to get a free one.
 	waits   bool
 	wakesIn time.Duration
+	// trails means that it goes on sending for a moment after a grant.
+	trails bool
 	// isolates means that a command that hangs holds up no other key of its instance.
 	isolates bool
 
@@ -52,15 +54,27 @@ type profile struct {
 	marksHolder bool
 }
 
+func (p *profile) usesReplicas() bool { return p.confirms || p.readsReplica }
+
+// reach is how many commands of a call are worth a trap: the usual ones, up to a limit,
+// and one that cleans up or waits.
+func (p *profile) reach() int { return min(p.commands, 6) + 1 }
+
+// usualTTL is the shortest that leaves a busy machine time for a schedule's steps.
+func (p *profile) usualTTL() time.Duration {
+	return p.ttls[max(0, slices.IndexFunc(p.ttls, func(ttl time.Duration) bool { return ttl >= roomyTTL }))]
+}
+
 // The TTLs to try. Short ones make quick schedules. Others bring out fixed timeouts,
 // fixed renewal periods and rounding to seconds.
 const (
 	belowNodeTimeouts = 30 * time.Millisecond
+	roomyTTL          = 400 * time.Millisecond
 	wholeSecond       = time.Second
 	longestTTL        = 2500 * time.Millisecond
 )
 
-var candidateTTLs = []time.Duration{belowNodeTimeouts, 100 * time.Millisecond, 400 * time.Millisecond, wholeSecond, 2 * time.Second, longestTTL}
+var candidateTTLs = []time.Duration{belowNodeTimeouts, 100 * time.Millisecond, roomyTTL, wholeSecond, 2 * time.Second, longestTTL}
 
 // survey learns the profile from trial cycles that run side by side.
 type survey struct {
@@ -77,8 +91,8 @@ type cycle struct {
 	ttl, life            time.Duration
 	names, held, private patterns
 	// taking and giving are the commands of the acquire and of the release.
-	taking, giving              []gate.Message
-	renews, fences, marksHolder bool
+	taking, giving                      []gate.Message
+	renews, fences, marksHolder, trails bool
 }
 
 // learn surveys the lock on the shared crew.
@@ -179,6 +193,7 @@ func (v *survey) study(ctx context.Context, key string, tap *gate.Tap, lease loc
 	firstEnd := h.until
 	sleep(ctx, afterwards)
 	c := cycle{ttl: ttl, fences: h.fence > 0, taking: commandsOf(tap.Messages(), clientA)}
+	c.trails = slices.ContainsFunc(c.taking, func(m gate.Message) bool { return m.At.After(granted) && ttl >= roomyTTL })
 	names, err := v.servers.namesOf(ctx, key)
 	alone, errAlone := v.servers.read(ctx, names)
 	if rival, err := v.attempt(ctx, clientB, key, ttl, afterwards); err == nil {
@@ -278,7 +293,7 @@ func (v *survey) conclude() {
 	slices.SortFunc(v.cycles, func(a, b cycle) int { return int(a.ttl - b.ttl) })
 	for _, c := range v.cycles {
 		p.renews, p.fences = p.renews || c.renews, p.fences || c.fences
-		p.spans = p.spans && v.spans(c)
+		p.spans, p.trails = p.spans && v.spans(c), p.trails || c.trails
 		p.marksHolder = p.marksHolder || c.marksHolder && c.ttl >= wholeSecond
 		p.lives[c.ttl] = c.life
 		p.readCommands(c.taking)

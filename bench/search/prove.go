@@ -91,15 +91,25 @@ func (s *searcher) report(q *inquiry, finding result.Finding) {
 	}
 }
 
-// prove looks for a form of the schedule that breaks the property in most plays. Shrinking
-// can leave one that needs luck, and is then done again with more care. A busy machine can
-// use up a short lease between two steps, so the last try has a longer one.
-func (s *searcher) prove(ctx context.Context, property result.Property, schedule Schedule) (result.Finding, bool) {
-	ttls := []time.Duration{schedule.TTL}
-	if next := slices.Index(s.lock.ttls, schedule.TTL) + 1; next < len(s.lock.ttls) && (schedule.TTL < wholeSecond || property == result.PropertyOrphan) {
-		ttls = append(ttls, s.lock.ttls[next])
+// ttlsToProve are those with which to try a suspicion, in order. A shorter one than its own
+// makes a quicker proof. A busy machine can use up a short lease between two steps, so the
+// last is a longer one.
+func (p *profile) ttlsToProve(property result.Property, own time.Duration) []time.Duration {
+	ttls := []time.Duration{own}
+	needsLong := property == result.PropertyOrphan || property == result.PropertyMinority
+	if own > p.usualTTL() && !needsLong {
+		ttls = []time.Duration{p.usualTTL(), own}
 	}
-	for _, schedule.TTL = range ttls {
+	if next := slices.Index(p.ttls, own) + 1; next < len(p.ttls) && (own < wholeSecond || needsLong) {
+		ttls = append(ttls, p.ttls[next])
+	}
+	return ttls
+}
+
+// prove looks for a form of the schedule that breaks the property in most plays. Shrinking
+// can leave one that needs luck, and is then done again with more care.
+func (s *searcher) prove(ctx context.Context, property result.Property, schedule Schedule) (result.Finding, bool) {
+	for _, schedule.TTL = range s.lock.ttlsToProve(property, schedule.TTL) {
 		for _, bar := range []standard{mostly, everyTime} {
 			if !s.comesAgain(ctx, property, schedule, bar) {
 				break

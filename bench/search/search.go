@@ -63,6 +63,8 @@ type searcher struct {
 	meter   meter
 	extent  *extent
 	began   time.Time
+	// replays means that it plays one given schedule.
+	replays bool
 
 	// ctx ends when the search fails, or is to stop.
 	ctx  context.Context
@@ -108,6 +110,7 @@ func Replay(ctx context.Context, config Config, schedule Schedule) (result.Trial
 		if err := s.check(schedule); err != nil {
 			return err
 		}
+		s.replays = true
 		s.replay(schedule, out)
 		return nil
 	})
@@ -116,6 +119,7 @@ func Replay(ctx context.Context, config Config, schedule Schedule) (result.Trial
 func withSearcher(ctx context.Context, config Config, work func(*searcher, *result.Trial) error) (result.Trial, error) {
 	config.Budget = cmp.Or(config.Budget, DefaultBudget)
 	config.Seed = cmp.Or(config.Seed, rand.Int64N(1<<31)+1)
+	config.Params.Seed = config.Seed
 	out := result.Trial{Params: config.Params, Repetition: 1, Expected: result.Held, Causes: map[result.Cause]int64{}, Warnings: []string{}}
 	s := &searcher{Config: config, extent: newExtent(), inquiries: map[result.Property]*inquiry{}}
 	for _, property := range result.Properties {

@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/redis/go-redis/v9"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -69,6 +70,25 @@ func TestEachPropertyTellsAFlawedLockFromASoundOne(t *testing.T) {
 			assert.Empty(t, trial.Schedules.Findings)
 		})
 	}
+}
+
+// The lock's lease does not say when it ends. A's began before C's, though its grant came after.
+func TestAGrantThatCameLateIsNotTakenForANewLease(t *testing.T) {
+	t.Parallel()
+	config := Config{On: containerstest.Single(t), Open: func(_ context.Context, target lockimpl.Target) (lockimpl.Locker, error) {
+		return trusting{target.Client()}, nil
+	}}
+	trial, err := Replay(t.Context(), config, scheduleOf(t, roomyTTL, "hold-reply A | acquire A | wait 1.2 ttl | acquire C | wait 1.2 ttl"))
+	require.NoError(t, err)
+	assert.Empty(t, trial.Schedules.Findings)
+}
+
+// trusting takes a key with SET NX, however late the reply, and leaves it to expire.
+type trusting struct{ redis.UniversalClient }
+
+func (l trusting) Acquire(ctx context.Context, key string, ttl time.Duration) (lockimpl.Lease, error) {
+	taken, err := l.SetNX(ctx, key, "taken", ttl).Result()
+	return lockimpl.Attempt(taken, err, func(context.Context) error { return nil })
 }
 
 func TestASearchFindsShrinksAndTellsABug(t *testing.T) {

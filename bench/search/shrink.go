@@ -2,6 +2,7 @@ package search
 
 import (
 	"context"
+	"math"
 	"slices"
 
 	"github.com/lockbench/lockbench/bench/result"
@@ -13,7 +14,7 @@ import (
 func (s *searcher) shrink(ctx context.Context, property result.Property, schedule Schedule, bar standard) Schedule {
 	return shrink(schedule, func(candidates []Schedule) []bool {
 		return sideBySide(candidates, func(c Schedule) bool { return s.comesAgain(ctx, property, c, bar) })
-	}).renamed()
+	}).renamed().waitsJoined()
 }
 
 // edit puts a plainer step, or none, in the place of one.
@@ -124,4 +125,17 @@ func (s Schedule) withClients(names map[client]client) Schedule {
 		return step
 	})
 	return s
+}
+
+// waitsJoined is the same schedule, with one wait for each run of them.
+func (s Schedule) waitsJoined() Schedule {
+	var steps []Step
+	for _, step := range s.Steps {
+		if last := len(steps) - 1; last >= 0 && step.verb == wait && steps[last].verb == wait {
+			steps[last].ttls = math.Round(100*(steps[last].ttls+step.ttls)) / 100
+		} else {
+			steps = append(steps, step)
+		}
+	}
+	return Schedule{TTL: s.TTL, Steps: steps}
 }

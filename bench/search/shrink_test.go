@@ -35,7 +35,7 @@ func drawingForAll() *searcher {
 
 func TestEveryScheduleThatIsMadeCanBeWrittenAndRead(t *testing.T) {
 	s, r := drawingForAll(), rand.New(rand.NewPCG(1, 1))
-	schedules := s.newSweep(r).left
+	schedules := s.sweepSchedules(r)
 	for range 2000 {
 		schedules = append(schedules, s.draw(r, pick(r, candidateTTLs...)))
 	}

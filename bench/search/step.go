@@ -227,7 +227,7 @@ func (w *stepWords) clients(v verb) (clients []client, err error) {
 	case len(clients) == 0:
 		return nil, fmt.Errorf("%s needs a client, which is A, B, C or A2, as in %q", v, v.example())
 	case v == crash && clients[0] == clientC:
-		return nil, errors.New("C cannot crash, since its instance tests the lock at the end; crash A or B")
+		return nil, errors.New("the instance of C tests the lock at the end, so it cannot crash; crash A or B")
 	}
 	return clients, nil
 }

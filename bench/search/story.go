@@ -3,6 +3,7 @@ package search
 import (
 	"cmp"
 	"fmt"
+	"iter"
 	"slices"
 	"strconv"
 	"strings"
@@ -87,7 +88,7 @@ func trimmed(events []result.Event) (kept []result.Event) {
 func story(events []result.Event, nodes int) (sentences []string) {
 	told, lastMoment := map[string]bool{}, ""
 	for i, e := range events {
-		what := sentence(events[i:], nodes)
+		what := sentence(events[:i], events[i:], nodes)
 		if what == "" || told[what] && e.Kind != result.EventGranted && e.Kind != result.EventRelease {
 			continue
 		}
@@ -104,7 +105,7 @@ func story(events []result.Event, nodes int) (sentences []string) {
 func moment(ms float64) string { return wording.Span(float64(int(ms))) }
 
 // sentence tells the first of the events, or returns "" if it needs no telling.
-func sentence(events []result.Event, nodes int) string {
+func sentence(past, events []result.Event, nodes int) string {
 	e := events[0]
 	switch e.Kind {
 	case result.EventAcquire:
@@ -127,7 +128,7 @@ func sentence(events []result.Event, nodes int) string {
 	case result.EventFault:
 		return e.Text
 	}
-	return strike(e, nodes)
+	return strike(past, events, nodes)
 }
 
 // endsAtOnce reports whether the call that begins the events ends before anything else
@@ -142,25 +143,56 @@ func endsAtOnce(events []result.Event) bool {
 	return false
 }
 
-func strike(e result.Event, nodes int) string {
-	node := "Redis"
-	if nodes > 1 {
+// strike tells what a fault did to the first of the events, which is a command or a reply.
+func strike(past, events []result.Event, nodes int) string {
+	e, node := events[0], "Redis"
+	if e.Fault == "" && !e.Late {
+		return ""
+	} else if nodes > 1 {
 		node = fmt.Sprintf("node %d", e.Node)
 	}
-	command, _, _ := strings.Cut(e.Text, " ")
+	command := nameOf(e)
+	if e.Kind == result.EventReply {
+		command = nearestCommand(slices.Backward(past), e)
+	}
 	switch gate.Fault(e.Fault) {
 	case gate.HoldRequest:
 		return fmt.Sprintf("the network delays the %s that %s sends to %s", command, e.Client, node)
 	case gate.HoldReply:
-		return fmt.Sprintf("%s runs a command of %s, and the network delays the reply", node, e.Client)
+		return fmt.Sprintf("%s runs the %s of %s, and the network delays the reply", node, command, e.Client)
 	case gate.DropRequest:
 		return fmt.Sprintf("the connection breaks before the %s of %s reaches %s", command, e.Client, node)
 	case gate.DropReply:
-		return fmt.Sprintf("%s runs a command of %s, and the connection breaks before the reply arrives", node, e.Client)
+		return fmt.Sprintf("%s runs the %s of %s, and the connection breaks before the reply arrives", node, command, e.Client)
 	case gate.Refuse:
 		return fmt.Sprintf("%s answers the %s of %s with an error", node, command, e.Client)
 	}
-	return wording.When(e.Late && e.Kind == result.EventCommand, fmt.Sprintf("the delayed %s of %s reaches %s", command, e.Client, node))
+	if e.Kind == result.EventCommand {
+		return fmt.Sprintf("the delayed %s of %s reaches %s", command, e.Client, node)
+	}
+	next := nearestCommand(slices.All(events), e)
+	return fmt.Sprintf("the delayed reply of %s reaches %s", node, e.Client) + wording.When(next != anyCommand, ", which then sends its "+next)
+}
+
+const anyCommand = "command"
+
+// nearestCommand names the first of the events that is a command between a reply's client
+// and node.
+func nearestCommand(events iter.Seq2[int, result.Event], reply result.Event) string {
+	for _, e := range events {
+		if e.Kind == result.EventCommand && e.Client == reply.Client && e.Node == reply.Node {
+			return nameOf(e)
+		}
+	}
+	return anyCommand
+}
+
+func nameOf(command result.Event) string {
+	name, _, _ := strings.Cut(command.Text, " ")
+	if strings.HasPrefix(name, "EVAL") {
+		return "script"
+	}
+	return name
 }
 
 func shortened(text string) string {
