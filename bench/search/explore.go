@@ -3,7 +3,6 @@ package search
 import (
 	"context"
 	"math/rand/v2"
-	"runtime/metrics"
 	"sync"
 	"sync/atomic"
 	"syscall"
@@ -24,8 +23,6 @@ const (
 	// Lanes are added while the machine is less late than easyDelay, and taken away
 	// while it is later than hardDelay.
 	easyDelay, hardDelay = 2500 * time.Microsecond, 4 * time.Millisecond
-	// memoryLimit is what the search may add to the process, in bytes.
-	memoryLimit = 290 << 20
 
 	// leastPlayTime lets a search with a short budget see a stuck lock.
 	leastPlayTime = 6 * time.Second
@@ -56,9 +53,9 @@ func (s *searcher) explore(ctx context.Context) {
 		n := running.Load()
 		return n <= wanted.Load() || !running.CompareAndSwap(n, n-1)
 	}
-	most, baseline := s.mostLanes(), memoryInUse()
+	most := s.mostLanes()
 	for wanted.Store(min(leastLanes, most)); time.Now().Before(end) && ctx.Err() == nil; sleep(ctx, 50*time.Millisecond) {
-		n, delay, memory := running.Load(), s.meter.usualDelay(), memoryInUse()-baseline
+		n, delay, memory := running.Load(), s.meter.usualDelay(), s.memoryAdded()
 		switch {
 		case memory > memoryLimit:
 			wanted.Store(max(n-n/50, min(n, leastLanes/3)))
@@ -99,11 +96,4 @@ func (s *searcher) mostLanes() int64 {
 	}
 	crews := files.Cur / uint64(instanceCount*socketsPerNode*(len(s.servers.nodes)+s.servers.target.Topology.Sentinels()))
 	return int64(max(1, min(mostLanes, crews*3/4))) // The rest is for the proofs.
-}
-
-// memoryInUse is the heap at the next collection, and the stacks.
-func memoryInUse() int64 {
-	samples := []metrics.Sample{{Name: "/gc/heap/goal:bytes"}, {Name: "/memory/classes/heap/stacks:bytes"}}
-	metrics.Read(samples)
-	return int64(samples[0].Value.Uint64() + samples[1].Value.Uint64()/2)
 }

@@ -156,8 +156,11 @@ func (p *play) judgeLateness(h *hold) {
 	if !p.replays {
 		least *= 2 // A schedule that is shrunk to the very limit would not break on replay.
 	}
+	if p.lock.subprocess {
+		least += p.slack() // The grant has had a pipe to pass since the lock looked at its clock.
+	}
 	switch {
-	case late < least+p.slack():
+	case late < least:
 	case p.lock.spans:
 		p.breaks(result.PropertyExpiredGrant, result.BreaksExclusion, "%s was granted a lease that had ended %s before.", h.client, span(late))
 	default:

@@ -22,6 +22,12 @@ type lane struct {
 	goOn   func() bool
 }
 
+// turn is a schedule, and whether its play is to watch the holder's names.
+type turn struct {
+	Schedule
+	watches bool
+}
+
 func (l lane) run(ctx context.Context) {
 	for more := true; more && ctx.Err() == nil; {
 		var err error
@@ -36,10 +42,10 @@ func (l lane) suits(schedule Schedule) bool { return l.canShare(schedule) == l.s
 
 // first is the schedule with which a crew begins. Half of the time goes to the shortest of
 // the usual TTLs.
-func (l lane) first() Schedule {
+func (l lane) first() turn {
 	if l.random.IntN(2) == 0 {
 		if schedule, ok := l.sweep.take(l.suits); ok {
-			return schedule
+			return turn{schedule, true}
 		}
 	}
 	if i := slices.IndexFunc(l.lock.ttls, func(ttl time.Duration) bool { return ttl > belowNodeTimeouts }); i >= 0 && l.random.IntN(5) < 2 {
@@ -48,28 +54,31 @@ func (l lane) first() Schedule {
 	return l.next(pick(l.random, l.lock.ttls...))
 }
 
-func (l lane) next(ttl time.Duration) Schedule {
-	schedule, ok := l.sweep.take(func(s Schedule) bool { return s.TTL == ttl && l.suits(s) })
-	for ; !ok; ok = l.suits(schedule) {
-		schedule = l.draw(l.random, ttl)
+func (l lane) next(ttl time.Duration) turn {
+	if schedule, ok := l.sweep.take(func(s Schedule) bool { return s.TTL == ttl && l.suits(s) }); ok {
+		return turn{schedule, true}
 	}
-	return schedule
+	for {
+		if schedule := l.draw(l.random, ttl); l.suits(schedule) {
+			return turn{schedule, l.random.IntN(3) == 0}
+		}
+	}
 }
 
 // playSome plays schedules on one crew, with one TTL, since some locks connect anew for
 // each. It reports whether the lane is to go on.
-func (l lane) playSome(ctx context.Context, schedule Schedule) (more bool, err error) {
+func (l lane) playSome(ctx context.Context, t turn) (more bool, err error) {
 	c, life := l.shared, 1+l.random.IntN(2*crewLife)
 	if !l.shares {
 		var dismiss func()
-		if c, dismiss, err = l.hire(ctx, schedule.TTL); err != nil {
+		if c, dismiss, err = l.hire(ctx, t.TTL); err != nil {
 			return false, err
 		}
 		defer dismiss()
 	}
 	// The time is what is shared out among the TTLs, so a long one must not keep the crew.
-	for retire := time.Now().Add(10 * time.Second); ; schedule = l.next(schedule.TTL) {
-		p, err := l.play(ctx, c, schedule, l.random.IntN(3) == 0)
+	for retire := time.Now().Add(10 * time.Second); ; t = l.next(t.TTL) {
+		p, err := l.play(ctx, c, t.Schedule, t.watches)
 		if err != nil {
 			return false, err
 		}

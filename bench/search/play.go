@@ -28,10 +28,12 @@ type play struct {
 	meterAtStart int
 	// changed wakes the player when a call ends.
 	changed chan struct{}
-	// lagging are the nodes whose replicas lag, and sighting the last look at the names.
-	// Only the player uses them.
+	// Only the player uses the next three. lagging are the nodes whose replicas lag, and
+	// sighting is the last look at the names.
 	lagging  []int
 	sighting sighting
+	// done are the steps so far, but for calls that no client was in a state to make.
+	done []doneStep
 
 	mu        sync.Mutex
 	instances [instanceCount]instance
@@ -49,6 +51,11 @@ type play struct {
 	// lateGrant means that a lock on one node granted a lease that had ended.
 	lateGrant bool
 	messages  []gate.Message
+}
+
+type doneStep struct {
+	Step
+	began time.Time
 }
 
 // instance is what the steps have done to one.
@@ -71,8 +78,8 @@ func (s *searcher) play(ctx context.Context, c *crew, schedule Schedule, watches
 	defer p.finish()
 	defer catchPanic(&err)
 	for _, step := range schedule.Steps {
-		if p.ctx.Err() == nil {
-			p.do(step)
+		if began := time.Now(); p.ctx.Err() == nil && p.do(step) {
+			p.done = append(p.done, doneStep{step, began})
 			p.observe()
 		}
 	}
@@ -104,14 +111,18 @@ func (p *play) finish() {
 	})
 }
 
-func (p *play) do(step Step) {
+// do reports false for a call that was not made.
+func (p *play) do(step Step) bool {
 	switch step.verb {
 	case wait:
 		p.pause(p.ttls(step.ttls))
 	case acquire, release, cancel:
 		calls := p.call(step)
+		if len(calls) == 0 {
+			return false
+		}
 		p.settle(calls...)
-		if p.lock.trails && len(calls) > 0 {
+		if p.lock.trails {
 			p.awaitReplies(calls[0].client.instance()) // or the next trap may strike this call
 		}
 	case freeze, heal, crash, disconnect:
@@ -123,6 +134,7 @@ func (p *play) do(step Step) {
 			p.tap.Set(step.clients[0].instance(), gate.Trap{Fault: gate.Fault(step.verb), Node: node, After: step.after, Times: step.times})
 		}
 	}
+	return true
 }
 
 // pause lets time pass. A lease that is renewed changes meanwhile, so it is judged as it goes.
@@ -288,4 +300,11 @@ func (p *play) slack() time.Duration {
 		return total
 	}
 	return min(total, roundTrips*longest)
+}
+
+// sprang reports whether a trap has caught a command, in a play that is over.
+func (p *play) sprang(trap Step) bool {
+	return slices.ContainsFunc(p.messages, func(m gate.Message) bool {
+		return m.Instance == trap.clients[0].instance() && verb(m.Fault) == trap.verb
+	})
 }

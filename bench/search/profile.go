@@ -323,8 +323,9 @@ func (p *profile) readCommands(commands []gate.Message) {
 	}
 	for _, m := range commands {
 		words := m.Frame.Words()
-		waits := strings.HasPrefix(strings.ToUpper(string(words[0])), "WAIT")
-		p.confirms = p.confirms || waits && len(words) > 2 && string(words[len(words)-2]) != "0"
+		name := strings.ToUpper(string(words[0]))
+		// WAITAOF may be meant for the master's disk alone.
+		p.confirms = p.confirms || name == "WAIT" || name == "WAITAOF" && len(words) > 2 && string(words[2]) != "0"
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/lockbench/lockbench/bench/result"
+	"github.com/lockbench/lockbench/internal/lists"
 )
 
 // A suspicion becomes a finding when it has come again, has been shrunk, and has then
@@ -28,36 +29,41 @@ type inquiry struct {
 	unsteady int
 }
 
-// suspect has a play's schedule looked into, if it could be shorter than what is known.
+// suspect has a play's schedule looked into, if it could improve on what is known.
 func (s *searcher) suspect(b breach, p *play) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	q := s.inquiries[b.property]
+	q, schedule := s.inquiries[b.property], p.leadingTo(b)
 	// The cheapest may all rest on luck, so after one that did, the latest has a turn.
-	dearer := q.next != nil && q.next.cost() <= p.cost() && q.unsteady%2 == 0
-	if dearer || !q.improvedBy(p.Schedule) {
+	dearer := q.next != nil && q.next.cost() <= schedule.cost() && q.unsteady%2 == 0
+	if dearer || !q.improvedBy(schedule) {
 		return
 	}
-	q.next = &suspicion{p.Schedule, b.at, b.at.Sub(p.start)}
+	q.next = &suspicion{schedule, b.at, b.at.Sub(p.start)}
 	if !q.busy {
 		q.busy = true
 		s.proofs.Go(func() { s.inquire(b.property, q) })
 	}
 }
 
+// improvedBy reports whether a schedule could make a shorter finding, or a steadier one.
 func (q *inquiry) improvedBy(schedule Schedule) bool {
-	return q.finding == nil || len(schedule.Steps) < len(q.finding.Steps)
+	return q.finding == nil || 2*q.finding.Broke < q.finding.Replays || len(schedule.Steps) < len(q.finding.Steps)
 }
 
 // cost ranks schedules by how long they take to shrink.
 func (s Schedule) cost() time.Duration {
-	return time.Duration(len(s.Steps)) * max(s.TTL, 100*time.Millisecond)
+	cost := time.Duration(len(s.Steps)) * max(s.TTL, 100*time.Millisecond)
+	for _, step := range s.Steps {
+		cost += s.ttls(step.ttls)
+	}
+	return cost
 }
 
 func (s *searcher) inquire(property result.Property, q *inquiry) {
 	for {
 		s.mu.Lock()
-		next, first, unsteady := q.next, q.finding == nil, q.unsteady
+		next, first := q.next, q.finding == nil
 		q.next, q.busy = nil, next != nil && q.improvedBy(next.Schedule)
 		busy := q.busy
 		s.mu.Unlock()
@@ -65,7 +71,7 @@ func (s *searcher) inquire(property result.Property, q *inquiry) {
 			return
 		}
 		finding, proven := s.prove(s.ctx, property, next.Schedule)
-		if !proven && first && unsteady > 0 && s.mayRace(property, next) {
+		if !proven && first && s.mayRace(property, next) {
 			finding, proven = s.proveRace(s.ctx, property, next.Schedule)
 		}
 		if proven {
@@ -115,7 +121,7 @@ func (s *searcher) prove(ctx context.Context, property result.Property, schedule
 				break
 			}
 			shrunk := s.shrink(ctx, property, schedule, bar)
-			if finding, steady := s.confirm(ctx, property, shrunk); steady {
+			if finding, confirmed := s.confirm(ctx, property, shrunk); confirmed {
 				return finding, true
 			}
 		}
@@ -125,15 +131,24 @@ func (s *searcher) prove(ctx context.Context, property result.Property, schedule
 
 // confirm needs most plays of each round to break the property.
 func (s *searcher) confirm(ctx context.Context, property result.Property, schedule Schedule) (result.Finding, bool) {
-	var broken []*play
-	for range proofRounds {
-		plays := s.round(ctx, schedule, restsOnTime(property)).breaking(property)
-		if 2*len(plays) < playsPerRound {
-			return result.Finding{}, false
-		}
-		broken = append(broken, plays...)
+	playRound := func(schedule Schedule) []*play {
+		return s.round(ctx, schedule, restsOnTime(property)).breaking(property)
 	}
+	inTurn := sideBySide[[]*play]
+	if restsOnTime(property) {
+		inTurn = lists.Map[Schedule, []*play] // so that one bad moment of the machine is not enough
+	}
+	rounds := inTurn(slices.Repeat([]Schedule{schedule}, proofRounds), playRound)
+	if !steady(rounds) {
+		return result.Finding{}, false
+	}
+	broken := slices.Concat(rounds...)
 	return s.findingOf(property, broken, proofRounds*playsPerRound), true
+}
+
+// steady takes the plays of each round that broke a property.
+func steady(rounds [][]*play) bool {
+	return !slices.ContainsFunc(rounds, func(broken []*play) bool { return 2*len(broken) < playsPerRound })
 }
 
 // restsOnTime reports whether a machine that is slow enough could break the property.
@@ -145,7 +160,7 @@ func restsOnTime(property result.Property) bool {
 // force. That needs a quick schedule, and a breach that the machine cannot have caused,
 // as it can by delaying a subprocess's word of a lost lease.
 func (s *searcher) mayRace(property result.Property, suspected *suspicion) bool {
-	const quick = 250 * time.Millisecond
+	const quick = 1500 * time.Millisecond
 	return !restsOnTime(property) && suspected.took < quick && (!s.lock.subprocess || !s.lock.renews)
 }
 

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/lockbench/lockbench/bench/result"
-	"github.com/lockbench/lockbench/internal/gate"
 	"github.com/lockbench/lockbench/internal/lists"
 	"github.com/lockbench/lockbench/lockimpl"
 )
@@ -52,8 +51,7 @@ func (s *searcher) replay(schedule Schedule, out *result.Trial) {
 	out.Schedules = s.extent.summary(&s.lock, []time.Duration{schedule.TTL}, time.Since(began))
 	for _, property := range result.Properties {
 		broken := lists.Map(rounds, func(r round) []*play { return r.breaking(property) })
-		steady := len(rounds) >= proofRounds && !slices.ContainsFunc(broken, func(plays []*play) bool { return 2*len(plays) < playsPerRound })
-		if all := slices.Concat(broken...); len(all) > 0 && (steady || !restsOnTime(property)) {
+		if all := slices.Concat(broken...); len(all) > 0 && (steady(broken) || !restsOnTime(property)) {
 			out.Schedules.Findings = append(out.Schedules.Findings, s.findingOf(property, all, len(plays)))
 		} else if n := len(lists.Filter(plays, func(p *play) bool { return p.broke(property) })); n > 0 {
 			out.Schedules.Unsteady++
@@ -75,10 +73,4 @@ func (s *searcher) replay(schedule Schedule, out *result.Trial) {
 			out.Schedules.Notes = append(out.Schedules.Notes, fmt.Sprintf("The step %q caught no command.", step))
 		}
 	}
-}
-
-func (p *play) sprang(trap Step) bool {
-	return slices.ContainsFunc(p.messages, func(m gate.Message) bool {
-		return m.Instance == trap.clients[0].instance() && verb(m.Fault) == trap.verb
-	})
 }

@@ -14,7 +14,7 @@ const (
 	playsPerRound = 3
 	proofRounds   = 2
 	// racePlays is how many plays a race has in which to show itself.
-	racePlays = 60
+	racePlays = 36
 )
 
 // round is plays of one schedule at the same moment, each on new instances.
@@ -65,10 +65,8 @@ func (p *play) broke(property result.Property) bool {
 
 // playAnew plays on new instances. If it cannot, it fails the search and returns nil.
 func (s *searcher) playAnew(ctx context.Context, schedule Schedule) *play {
-	// A proof asks for dozens of crews at once, whose connecting would stall its own plays.
-	s.hiring.Lock()
-	sleep(ctx, time.Duration(len(s.servers.nodes))*time.Millisecond)
-	s.hiring.Unlock()
+	s.awaitTurn(ctx)
+	defer s.proving.Add(-1)
 	c, dismiss, err := s.hire(ctx, schedule.TTL)
 	if err != nil {
 		s.stop(err)
@@ -76,6 +74,18 @@ func (s *searcher) playAnew(ctx context.Context, schedule Schedule) *play {
 	}
 	defer s.proofs.Go(dismiss)
 	return s.replayOn(ctx, c, schedule)
+}
+
+// awaitTurn spaces out the dozens of crews that a proof asks for at once. Their connecting
+// would stall its own plays, and some locks' instances take megabytes.
+func (s *searcher) awaitTurn(ctx context.Context) {
+	const alwaysAllowed = 2 * (playsPerRound + 1)
+	s.hiring.Lock()
+	defer s.hiring.Unlock()
+	for full := true; full && ctx.Err() == nil; full = s.proving.Load() >= alwaysAllowed && s.memoryAdded() > memoryLimit {
+		sleep(ctx, time.Duration(len(s.servers.nodes))*time.Millisecond)
+	}
+	s.proving.Add(1)
 }
 
 func (s *searcher) replayOn(ctx context.Context, c *crew, schedule Schedule) *play {
@@ -88,32 +98,32 @@ func (s *searcher) replayOn(ctx context.Context, c *crew, schedule Schedule) *pl
 }
 
 // standard is how often a schedule must break a property to count as doing so: twice at
-// least, and in a share of at least fewest plays and at most most.
+// least, and in a share of its plays. Those come in batches, up to most.
 type standard struct {
-	fewest, most int
-	share        float64
+	batch, most int
+	share       float64
 }
 
 var (
-	mostly    = standard{fewest: 2, most: 4, share: 0.75}
-	everyTime = standard{fewest: 6, most: 6, share: 1}
-	sometimes = standard{fewest: 2, most: 24, share: 0.1}
+	mostly    = standard{batch: 2, most: 4, share: 0.75}
+	everyTime = standard{batch: 6, most: 6, share: 1}
+	sometimes = standard{batch: 4, most: 16, share: 0.15}
 )
 
 // comesAgain plays a schedule until it has met a standard, or no longer can.
 func (s *searcher) comesAgain(ctx context.Context, property result.Property, schedule Schedule, bar standard) bool {
 	for played, broke := 0, 0; float64(broke+bar.most-played) >= bar.share*float64(bar.most) && played < bar.most; {
-		played, broke = played+2, broke+s.playTwice(ctx, property, schedule)
-		if played >= bar.fewest && float64(broke) >= max(2, bar.share*float64(played)) {
+		played, broke = played+bar.batch, broke+s.playBatch(ctx, property, schedule, bar.batch)
+		if float64(broke) >= max(2, bar.share*float64(played)) {
 			return true
 		}
 	}
 	return false
 }
 
-// playTwice returns how many of the plays broke a property. It spares processes where it can.
-func (s *searcher) playTwice(ctx context.Context, property result.Property, schedule Schedule) int {
-	broke := sideBySide([]Schedule{schedule, schedule}, func(schedule Schedule) bool {
+// playBatch returns how many of the plays broke a property. It spares processes where it can.
+func (s *searcher) playBatch(ctx context.Context, property result.Property, schedule Schedule, plays int) int {
+	broke := sideBySide(slices.Repeat([]Schedule{schedule}, plays), func(schedule Schedule) bool {
 		if s.canShare(schedule) {
 			return s.replayOn(ctx, s.shared, schedule).broke(property)
 		}

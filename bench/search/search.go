@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/semaphore"
@@ -73,7 +74,10 @@ type searcher struct {
 	// shared is the crew on which the lock was surveyed, and crews bounds the others.
 	shared *crew
 	crews  *semaphore.Weighted
-	hiring sync.Mutex
+	// hiring is the queue for the crews of proofs, and proving counts those.
+	hiring        sync.Mutex
+	proving       atomic.Int64
+	memoryAtStart int64
 
 	proofs    sync.WaitGroup
 	mu        sync.Mutex
@@ -154,7 +158,7 @@ func (s *searcher) deployAndRun(ctx context.Context, out *result.Trial, work fun
 	}
 	out.Params.Topology = cmp.Or(out.Params.Topology, string(s.servers.target.Topology))
 
-	s.began = time.Now()
+	s.began, s.memoryAtStart = time.Now(), memoryInUse()
 	s.ctx, s.stop = context.WithCancelCause(ctx)
 	defer s.stop(nil)
 	go s.meter.run(s.ctx, s.servers.masters[0])

@@ -17,6 +17,21 @@ func (s *searcher) shrink(ctx context.Context, property result.Property, schedul
 	}).renamed().waitsJoined()
 }
 
+// leadingTo is a play's schedule without the steps that had no part in a breach: those
+// that did nothing, and those that came after it.
+func (p *play) leadingTo(b breach) Schedule {
+	schedule := Schedule{TTL: p.TTL}
+	for _, step := range p.done {
+		if step.began.Before(b.at) && (!step.verb.isTrap() || p.sprang(step.Step)) {
+			schedule.Steps = append(schedule.Steps, step.Step)
+		}
+	}
+	if len(schedule.Steps) == 0 {
+		return p.Schedule // The ending alone broke it, and a file needs a step.
+	}
+	return schedule.waitsJoined()
+}
+
 // edit puts a plainer step, or none, in the place of one.
 type edit struct {
 	at    int
@@ -87,6 +102,7 @@ func (s Step) plainer() (steps []Step) {
 	without(s.verb == acquire && s.ttls > 0, func(s *Step) { s.ttls = 0 })
 	without(s.after > 0, func(s *Step) { s.after = 0 })
 	without(s.verb.isTrap() && s.times != 1, func(s *Step) { s.times = 1 })
+	without(s.times > 2, func(s *Step) { s.times = always })
 	without(len(s.nodes) > 0, func(s *Step) { s.nodes = nil })
 	return steps
 }

@@ -3,11 +3,8 @@ package search
 import (
 	"math/rand/v2"
 	"slices"
-	"strings"
 	"sync"
 	"time"
-
-	"github.com/lockbench/lockbench/internal/lists"
 )
 
 // sweep is the schedules that are not left to chance: each fault on each of the lock's
@@ -17,76 +14,27 @@ type sweep struct {
 	left []Schedule
 }
 
-// situation is a schedule with a place for a fault of A.
-type situation struct {
-	steps string
-	// long means the longest TTL, which orphan needs. Steps that wait are better off without.
-	long bool
-	// hangs means that the fault must make A wait.
-	hangs bool
-}
-
-const faultPlace = "FAULT"
-
-var situations = []situation{
-	{steps: "FAULT | acquire A", long: true},
-	{steps: "FAULT | acquire A | cancel A", long: true, hangs: true},
-	{steps: "FAULT | acquire A | wait 0.6 ttl", long: true, hangs: true},
-	{steps: "FAULT | acquire A | crash A", hangs: true},
-	{steps: "FAULT | acquire A | acquire B | release B", hangs: true},
-	{steps: "FAULT | acquire A | wait 1.2 ttl | acquire B", hangs: true},
-	{steps: "FAULT | acquire A | wait 0.4 ttl | heal A | wait 0.75 ttl", hangs: true},
-	{steps: "acquire A | FAULT | release A"},
-	{steps: "acquire A | FAULT | release A | wait 1.2 ttl | acquire B", hangs: true},
-	{steps: "acquire B | FAULT | acquire A"},
-	{steps: "acquire B | FAULT | acquire A | release B", hangs: true},
-	{steps: "acquire B | wait 1.2 ttl | FAULT | acquire A | acquire C", hangs: true},
-}
-
-// renewing has B try all through a lease, whenever in it the renewals come.
-var renewing = situation{steps: "acquire A | FAULT" + strings.Repeat(" | wait 0.2 ttl | acquire B", 5)}
-
-var failingOver = situation{steps: "lag-replicas | acquire A | wait 0.6 ttl | fail-over"}
-
-// with puts a fault in its place.
-func (c situation) with(fault []Step, ttl time.Duration) Schedule {
-	schedule := Schedule{TTL: ttl}
-	for text := range strings.SplitSeq(c.steps, " | ") {
-		if text == faultPlace {
-			schedule.Steps = append(schedule.Steps, fault...)
-			continue
-		}
-		step, _ := ParseStep(text) // A test reads them all.
-		schedule.Steps = append(schedule.Steps, step)
-	}
-	return schedule
-}
-
 // sweepSchedules are in a random order, so that a short search sees some of each kind.
 func (s *searcher) sweepSchedules(r *rand.Rand) (schedules []Schedule) {
-	ttls, usual, long := s.lock.ttls, s.lock.usualTTL(), slices.Max(s.lock.ttls)
-	applying := situations
-	if s.lock.renews {
-		applying = append(slices.Clip(applying), renewing)
-	}
-	if s.lock.usesReplicas() {
-		schedules = append(schedules, failingOver.with(nil, usual))
-	}
-	for _, fault := range s.sweepFaults() {
-		hangs := Schedule{Steps: fault}.has(holdRequest, holdReply, lagReplicas)
-		for _, c := range lists.Filter(applying, func(c situation) bool { return hangs || !c.hangs }) {
-			ttl := usual
-			if c.long {
-				ttl = long
-			}
+	add := func(c situation, fault []Step, ttl time.Duration) {
+		if c.long {
+			ttl = slices.Max(s.lock.ttls)
+		}
+		if !c.hangs || (Schedule{Steps: fault}).has(holdRequest, holdReply, lagReplicas) {
 			schedules = append(schedules, c.with(fault, ttl))
 		}
 	}
-	for _, ttl := range ttls {
-		// A lease lasts as long as it says, and one that spans nodes may be over before the vote.
-		schedules = append(schedules, situation{steps: "acquire A | wait 0.9 ttl"}.with(nil, ttl))
-		if s.lock.spans && ttl < wholeSecond {
-			schedules = append(schedules, situation{steps: "hold-reply A node 1 | acquire A | wait 2 ttl"}.with(nil, ttl))
+	for _, fault := range s.sweepFaults() {
+		for _, c := range s.lock.trapSituations() {
+			add(c, fault, s.lock.usualTTL())
+		}
+	}
+	for _, c := range s.lock.plainSituations() {
+		add(c, nil, s.lock.usualTTL())
+	}
+	for _, ttl := range s.lock.ttls {
+		for _, c := range s.lock.ttlSituations(ttl) {
+			add(c, nil, ttl)
 		}
 	}
 	r.Shuffle(len(schedules), func(i, j int) { schedules[i], schedules[j] = schedules[j], schedules[i] })

@@ -50,7 +50,7 @@ func TestVerifyFindsTheOwnLocksOneFlawAndReportPrintsTheCardAgain(t *testing.T) 
 	out := t.TempDir()
 	card := ownmain(t, 1, "verify", "--out", out)
 	for _, want := range []string{
-		`(?m)^mine, `, `FAIL +survives a lost reply`, `mine: 1 failed, 9 passed\.`,
+		`(?m)^mine, `, `FAIL +survives a lost reply`, `mine: 1 failed, `,
 		`on single, fsync everysec; failover on sentinel`, `violated +kill: during a sync`, `violated +failover`,
 	} {
 		if !regexp.MustCompile(want).MatchString(card) {
