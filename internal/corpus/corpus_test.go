@@ -3,6 +3,7 @@ package corpus
 import (
 	"context"
 	"errors"
+	"slices"
 	"testing"
 	"time"
 
@@ -16,9 +17,9 @@ import (
 // longTTL outlasts any pause of a busy machine.
 const longTTL = time.Minute
 
-func TestPracticeLocksWorkWithoutFaults(t *testing.T) {
+func TestLocksWorkWithoutFaults(t *testing.T) {
 	targets := map[lockimpl.Topology]lockimpl.Target{}
-	for _, lock := range Practice() {
+	for _, lock := range slices.Concat(Practice(), HeldOut()) {
 		if _, started := targets[lock.Topology]; !started {
 			target, err := containerstest.Start(t, containers.Config{Topology: lock.Topology}).Target(1)
 			require.NoError(t, err)
@@ -37,6 +38,15 @@ func TestPracticeLocksWorkWithoutFaults(t *testing.T) {
 			take(t, rival, lock.Name) // Close must end this lease's renewer.
 		})
 	}
+}
+
+func TestWholeSecondsLockRefusesOtherTTLs(t *testing.T) {
+	locks := HeldOut()
+	lock := locks[slices.IndexFunc(locks, func(l Lock) bool { return l.Name == "bare-whole-seconds" })]
+	target, err := containerstest.Single(t).Target(1)
+	require.NoError(t, err)
+	_, err = open(t, lock, target).Acquire(t.Context(), lock.Name, 1500*time.Millisecond)
+	require.ErrorIs(t, err, lockimpl.ErrUnsupported)
 }
 
 func open(t *testing.T, lock Lock, target lockimpl.Target) lockimpl.Locker {
