@@ -1,10 +1,7 @@
 package search
 
 import (
-	"bytes"
-	"errors"
 	"fmt"
-	"io"
 	"slices"
 	"strings"
 	"time"
@@ -15,6 +12,7 @@ import (
 	"github.com/lockbench/lockbench/internal/lists"
 	"github.com/lockbench/lockbench/internal/secret"
 	"github.com/lockbench/lockbench/internal/textfile"
+	"github.com/lockbench/lockbench/internal/yamlfile"
 	"github.com/lockbench/lockbench/workloads"
 )
 
@@ -40,7 +38,11 @@ func Load(path string) (File, error) {
 // Parse reads the text of a schedule's file; name is for errors. Keys, properties
 // and steps are read in any letter case.
 func Parse(name string, data []byte) (File, error) {
-	top, err := mappingOf(name, data)
+	top, err := yamlfile.Document(name, data, yamlfile.Fixes{
+		Empty:   fmt.Sprintf("a schedule needs %s, %s and %s", formatKey, ttlKey, stepsKey),
+		NotYAML: `write "name: value" and "- step", and indent with spaces`,
+		Second:  "give each schedule a file of its own",
+	})
 	if err != nil {
 		return File{}, err
 	}
@@ -57,31 +59,6 @@ func Parse(name string, data []byte) (File, error) {
 		return File{}, err
 	}
 	return r.file, nil
-}
-
-// mappingOf returns the keys and values of the file's one document.
-func mappingOf(name string, data []byte) (*yaml.Node, error) {
-	// Schedules get pasted from bug reports.
-	if bytes.HasPrefix(bytes.TrimSpace(data), []byte("```")) {
-		return nil, fmt.Errorf("%s starts with a Markdown fence; remove the ``` lines", name)
-	}
-	decoder := yaml.NewDecoder(bytes.NewReader(bytes.ReplaceAll(data, []byte("\u00a0"), []byte(" "))))
-	var first, second yaml.Node
-	err := decoder.Decode(&first)
-	if errors.Is(err, io.EOF) {
-		return nil, fmt.Errorf("%s is empty; a schedule needs %s, %s and %s", name, formatKey, ttlKey, stepsKey)
-	}
-	if err == nil {
-		err = decoder.Decode(&second)
-	}
-	switch {
-	case err != nil && !errors.Is(err, io.EOF):
-		return nil, fmt.Errorf(`%s is not YAML: %s; write "name: value" and "- step", and indent with spaces`,
-			name, secret.Hide(strings.TrimPrefix(err.Error(), "yaml: ")))
-	case err == nil && second.Content[0].Tag != "!!null":
-		return nil, fmt.Errorf("%s:%d: a second document; give each schedule a file of its own", name, second.Line)
-	}
-	return first.Content[0], nil
 }
 
 type fileReader struct {

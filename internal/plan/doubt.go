@@ -3,6 +3,7 @@ package plan
 import (
 	"cmp"
 	"fmt"
+	"math/bits"
 	"regexp"
 	"slices"
 	"strconv"
@@ -57,7 +58,7 @@ func (s Setting) takes(text string) bool { return s.set(new(Combination), text) 
 // checkCommas looks at a text whose commas have no space beside them.
 func (s Setting) checkCommas(text string) error {
 	values := s.split(text)
-	if len(values) < 2 {
+	if len(values) < 2 || s.Name == "clients" && arePowersOfTwo(values) {
 		return nil
 	}
 	suspects := []string{text}
@@ -103,4 +104,12 @@ func isJumbled(values []string) bool {
 		}
 	}
 	return !slices.IsSorted(numbers) && !slices.IsSortedFunc(numbers, func(a, b int) int { return cmp.Compare(b, a) })
+}
+
+// arePowersOfTwo tells the usual list of clients, "64,256", which nobody means as one number.
+func arePowersOfTwo(values []string) bool {
+	return !slices.ContainsFunc(values, func(value string) bool {
+		n, err := strconv.ParseUint(value, 10, 64)
+		return err != nil || value[0] == '0' || bits.OnesCount64(n) != 1
+	})
 }

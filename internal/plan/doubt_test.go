@@ -2,8 +2,10 @@ package plan_test
 
 import (
 	"fmt"
+	"math/bits"
 	"math/rand/v2"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -53,7 +55,7 @@ func TestWhatReadsInTwoWaysIsRefused(t *testing.T) {
 func TestWhatReadsInOneWayRuns(t *testing.T) {
 	for text, trials := range map[string]int{
 		"rate: 2, 500": 2, "rate: [2,500]": 2, "rate: 1000,2000": 2, "rate: 10,20": 2, "rate: 2.5": 1, "rate: 0.500": 1, "rate: 2_500": 1,
-		"clients: 1,64,256": 3, "clients: 128,256": 2, "clients: 512,256,128": 3, "keys: 1,100,10000": 3,
+		"clients: 1,64,256": 3, "clients: 64,256": 2, "clients: 128,256": 2, "clients: 512,256,128": 3, "keys: 1,100,10000": 3,
 		"hold: 0, 5ms": 2, "hold: 0ms,5ms": 2, "hold: 0,1ms,5ms": 3, "hold: 1.500s": 1, "duration: 1m 30s": 1, "ttl: 1 500 ms": 1,
 		"skew: 0,0.99": 2, "skew: 1.200": 1, "name: 2,500": 1, "lock: exec:sleep 1.500": 1,
 		"---\n---\nlock: del\n---\n# the end\n---\n": 1,
@@ -82,6 +84,10 @@ func TestNoNumberWithGroupedDigitsRuns(t *testing.T) {
 		n := 1000 + source.Int64N(99_000)
 		for _, form := range []string{"rate: %s", "clients: %s", "keys: 7, %s", "stock: [7, %s]", "seed: %s", "timeout: %sms"} {
 			_, _, err := read(fmt.Sprintf(form, humanize.Comma(n)))
+			if isUsualList := bits.OnesCount64(uint64(n/1000)) == 1 && slices.Contains([]int64{128, 256, 512}, n%1000); isUsualList && form == "clients: %s" {
+				require.NoError(t, err)
+				continue
+			}
 			require.ErrorContains(t, err, strconv.FormatInt(n, 10), form)
 		}
 	}

@@ -1,16 +1,15 @@
 package plan
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
-	"io"
 	"regexp"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
 
 	"github.com/lockbench/lockbench/internal/textfile"
+	"github.com/lockbench/lockbench/internal/yamlfile"
 )
 
 const (
@@ -18,7 +17,6 @@ const (
 	// maxValues bounds what aliases can blow a plan up to.
 	maxValues = 100_000
 	groupsKey = "trials"
-	nullTag   = "!!null"
 )
 
 // ReadFile reads a YAML plan.
@@ -33,44 +31,17 @@ func ReadFile(path string) (Plan, error) {
 // Parse reads the text of a plan; name is for errors. Values are taken as they
 // are spelt, never as YAML types, so that "fsync: no" is the mode.
 func Parse(name string, data []byte) (Plan, error) {
-	// Plans get pasted from web pages and chats.
-	if bytes.HasPrefix(bytes.TrimSpace(data), []byte("```")) {
-		return Plan{}, fmt.Errorf("%s starts with a Markdown fence; remove the ``` lines", name)
-	}
-	data = bytes.ReplaceAll(data, []byte("\u00a0"), []byte(" "))
-	document, err := soleDocument(name, data)
+	document, err := yamlfile.Document(name, data, yamlfile.Fixes{
+		Empty:   `the least it needs is a line such as "lock: lua"`,
+		NotYAML: `write each setting as "name: value", and indent with spaces`,
+		Second:  "list more groups of settings under " + groupsKey,
+	})
 	if err != nil {
 		return Plan{}, err
 	}
 	r := reader{name: name}
 	r.plan.Shared, err = r.settings(document, true)
 	return r.plan, err
-}
-
-// soleDocument is the one document that has anything in it.
-func soleDocument(name string, data []byte) (sole *yaml.Node, err error) {
-	decoder := yaml.NewDecoder(bytes.NewReader(data))
-	for {
-		var document yaml.Node
-		switch err := decoder.Decode(&document); {
-		case errors.Is(err, io.EOF) && sole == nil:
-			return nil, fmt.Errorf("%s is empty; the least it needs is a line such as \"lock: lua\"", name)
-		case errors.Is(err, io.EOF):
-			return sole, nil
-		case err != nil:
-			return nil, notYAML(name, err)
-		case document.Content[0].Tag == nullTag:
-		case sole != nil:
-			return nil, fmt.Errorf("%s:%d: a second document; list more groups of settings under %s", name, document.Line, groupsKey)
-		default:
-			sole = document.Content[0]
-		}
-	}
-}
-
-func notYAML(name string, err error) error {
-	return fmt.Errorf("%s is not YAML: %s; write each setting as \"name: value\", and indent with spaces",
-		name, strings.TrimPrefix(err.Error(), "yaml: "))
 }
 
 type reader struct {
@@ -183,7 +154,7 @@ func checkScalar(setting Setting, node *yaml.Node) error {
 	switch {
 	case !strings.HasPrefix(node.Tag, "!!"):
 		return errors.New("a word that begins with ! is a YAML tag, and a plan has none; drop it, or put the value in quotes")
-	case setting.isPath && node.Tag == nullTag && node.Value != "":
+	case setting.isPath && node.Tag == yamlfile.NullTag && node.Value != "":
 		return fmt.Errorf("%s is YAML for no value; give a path, or drop the line", node.Value)
 	case setting.isPath && variable.MatchString(node.Value):
 		return fmt.Errorf("a plan does not expand variables; write the path in full, or give it as --%s", setting.Name)
