@@ -27,8 +27,15 @@ var (
 	only    = flag.String("locks", "", "a regular expression for the names of the locks")
 	kind    = flag.String("only", "", "flawed or sound")
 	budget  = flag.Duration("budget", search.DefaultBudget, "for each lock")
+	half    = flag.String("half", "both", "practice, held-out or both")
 	stories = flag.Bool("stories", false, "print each finding")
 )
+
+var halves = map[string]func() []corpus.Lock{
+	"practice": corpus.Practice,
+	"held-out": corpus.HeldOut,
+	"both":     func() []corpus.Lock { return slices.Concat(corpus.Practice(), corpus.HeldOut()) },
+}
 
 func main() {
 	flag.Parse()
@@ -45,12 +52,15 @@ func score() error {
 	if err != nil {
 		return err
 	}
+	if halves[*half] == nil {
+		return fmt.Errorf("-half is practice, held-out or both, not %q", *half)
+	}
 	runtime, err := process.New(process.Config{})
 	if err != nil {
 		return err
 	}
 	var total tally
-	for _, lock := range corpus.Practice() {
+	for _, lock := range halves[*half]() {
 		sound := lock.Flaw == ""
 		if !names.MatchString(lock.Name) || *kind == "sound" && !sound || *kind == "flawed" && sound {
 			continue
