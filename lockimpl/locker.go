@@ -51,6 +51,7 @@ func Attempt(taken bool, err error, release ReleaseFunc) (Lease, error) {
 // is taken to last one TTL.
 type Expiring interface {
 	// Until is safe to call from any goroutine, and moves on with each renewal.
+	// It should not wait for one.
 	Until() time.Time
 }
 

@@ -104,9 +104,7 @@ func (p *play) acquire(who client, ttl, patience time.Duration) *call {
 func (p *play) grant(c *call, lease lockimpl.Lease, ttl time.Duration) {
 	h := newHold(c.client, lease, p.earliestTaking(c), c.ended, ttl)
 	h.asked, h.excused = c.began, c.excused
-	if !p.lock.renews {
-		h.lost = nil
-	}
+	h.renewed = h.lost != nil && p.lock.renews
 	p.note(result.Event{Kind: result.EventGranted, Client: c.client.String(), Text: "granted", LeaseEndMS: p.ms(h.until), Fence: h.fence})
 	p.holds = append(p.holds, h)
 	p.judgeGrant(h)

@@ -103,9 +103,21 @@ func catchPanic(err *error) {
 	}
 }
 
-// maxProcessCrews bounds the crews of a lock that runs in subprocesses, besides the
-// shared one. Each is three processes.
-const maxProcessCrews = 4
+// A crew of a lock that runs in subprocesses is three processes, so there are few: the
+// shared one, one for each of the processLanes, and these.
+const proofProcessCrews = 2
+
+// processLanes play what the shared crew cannot, which is most if a command that hangs
+// holds up its whole instance.
+func (p *profile) processLanes() int {
+	switch {
+	case !p.subprocess:
+		return 0
+	case p.isolates:
+		return 2
+	}
+	return 6
+}
 
 // hire opens a crew for one user. dismiss closes it.
 func (s *searcher) hire(ctx context.Context, ttl time.Duration) (c *crew, dismiss func(), err error) {

@@ -10,10 +10,13 @@ import (
 // Every schedule ends alike. The faults end, and Z tries for a lock that is held. Then
 // every holder releases, and Z and each instance that is still alive must get the lock.
 
+const leastTryTime = 250 * time.Millisecond
+
 // tryTime is the deadline of one of the ending's calls.
-const tryTime = 250 * time.Millisecond
+func (p *profile) tryTime() time.Duration { return max(leastTryTime, 3*p.takesIn) }
 
 func (p *play) end() {
+	p.locked(func() { p.stepCalls = len(p.calls) })
 	p.awaitDueTelling()
 	if instance, ok := p.minorityIsCut(); ok {
 		p.testMinority(instance)
@@ -25,8 +28,9 @@ func (p *play) end() {
 	p.awaitDueTelling()
 	broken := false
 	p.locked(func() { broken = len(p.breaches) > 0 })
-	// A lock may keep what makes it free, such as a token in a list, among the keys that were lost.
-	if broken || p.has(loseKey, failOver) {
+	// A lock may keep what makes it free, such as a token in a list, among the keys that were
+	// lost. One that overstays may rightly be kept for longer than a schedule lasts.
+	if broken || p.has(loseKey, failOver) || p.lock.overstays && len(p.faults()) > 0 {
 		return
 	}
 	p.drain()
@@ -84,7 +88,7 @@ func (p *play) awaitEarlyExpiry() {
 	var last time.Time
 	p.locked(func() {
 		h := p.sighting.holder
-		if h == nil || h.lost != nil {
+		if h == nil || h.renewed {
 			return
 		}
 		for _, value := range p.sighting.found {
@@ -100,8 +104,8 @@ func (p *play) awaitEarlyExpiry() {
 func (p *play) challenge() {
 	var try *call
 	p.locked(func() {
-		if slices.ContainsFunc(p.holds, func(h *hold) bool { return h.goodAt(time.Now()) || h.open() && h.lost != nil }) {
-			try = p.acquire(clientZ, p.TTL, tryTime)
+		if slices.ContainsFunc(p.holds, func(h *hold) bool { return h.goodAt(time.Now()) || h.open() && h.renewed }) {
+			try = p.acquire(clientZ, p.TTL, p.lock.tryTime())
 		}
 	})
 	if try != nil {

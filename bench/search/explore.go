@@ -17,8 +17,6 @@ const (
 	mostLanes = 700
 	// A subprocess has a thread or a connection for each of its waiters.
 	mostSharedLanes = 120
-	// processLanes have processes of their own, which leaves some for the proofs.
-	processLanes = maxProcessCrews / 2
 
 	// Lanes are added while the machine is less late than easyDelay, and taken away
 	// while it is later than hardDelay.
@@ -29,7 +27,7 @@ const (
 )
 
 // explore plays random schedules until the budget is spent or ctx ends.
-func (s *searcher) explore(ctx context.Context) {
+func (s *searcher) explore(ctx context.Context, sweep *sweep) {
 	end := time.Now().Add(s.Budget)
 	// A deadline would reach the lock's calls, and change what they do.
 	ctx, cancel := context.WithCancel(ctx)
@@ -39,13 +37,13 @@ func (s *searcher) explore(ctx context.Context) {
 	defer lanes.Wait()
 	var running atomic.Int64
 	var wanted atomic.Int64
-	opened, sweep := uint64(0), s.keepSweeping(ctx)
+	opened := uint64(0)
 	open := func(shares bool, goOn func() bool) {
 		opened++
 		l := lane{s, sweep, rand.New(rand.NewPCG(uint64(s.Seed), opened)), shares, func() bool { return time.Now().Before(end) && goOn() }}
 		lanes.Go(func() { l.run(ctx) })
 	}
-	for i := 0; i < processLanes && s.lock.subprocess; i++ {
+	for range s.lock.processLanes() {
 		open(false, func() bool { return true })
 	}
 	// A lane that finds too many running leaves, and takes itself off the count.
@@ -69,19 +67,6 @@ func (s *searcher) explore(ctx context.Context) {
 			open(s.lock.subprocess, stays)
 		}
 	}
-}
-
-// keepSweeping fills a sweep, and now and then again, since a busy machine can hide a breach.
-func (s *searcher) keepSweeping(ctx context.Context) *sweep {
-	const period = 12 * time.Second
-	w, r := &sweep{}, rand.New(rand.NewPCG(uint64(s.Seed), 0))
-	w.refill(s.sweepSchedules(r))
-	go func() {
-		for sleep(ctx, period); ctx.Err() == nil; sleep(ctx, period) {
-			w.refill(s.sweepSchedules(r))
-		}
-	}()
-	return w
 }
 
 func (s *searcher) mostLanes() int64 {

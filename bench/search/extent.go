@@ -40,8 +40,9 @@ func (e *extent) add(p *play) {
 	for _, property := range p.tested {
 		e.tested[property]++
 	}
-	for _, step := range p.Steps {
-		if step.verb == cancel || step.verb.isFault() && !step.verb.isTrap() && step.verb != heal && step.verb != catchUp {
+	for _, step := range p.done {
+		// No cancellation reaches a subprocess.
+		if step.verb == cancel && !p.lock.subprocess || step.verb.isFault() && !step.verb.isTrap() && step.verb != heal && step.verb != catchUp {
 			e.steps[string(step.verb)]++
 		}
 	}
@@ -117,6 +118,9 @@ func (e *extent) summary(lock *profile, ttls []time.Duration, took time.Duration
 		return cmp.Or(slices.Index(order, a.During)-slices.Index(order, b.During), cmp.Compare(b.Sent, a.Sent), cmp.Compare(a.Command, b.Command))
 	}) {
 		s.Coverage = append(s.Coverage, *row)
+	}
+	if lock.overstays {
+		s.Notes = append(s.Notes, "The lock's leases say that they last far longer than the TTL, so stuck and orphan were tested only with no fault.")
 	}
 	if e.lateGrants > 0 {
 		s.Notes = append(s.Notes, fmt.Sprintf("When its reply was late, the lock granted a lease that had already ended (%d of the schedules). "+

@@ -11,13 +11,17 @@ type hold struct {
 	client client
 	lease  lockimpl.Lease
 	fence  uint64
-	lost   <-chan struct{} // nil if the lease is not renewed
+	lost   <-chan struct{} // nil if the lease cannot tell its holder
+	// renewed means that the lock has been seen to renew, and so must tell.
+	renewed bool
 
 	asked, granted time.Time
 	// until is the end of the lease, as last read. It is the lock's own word if stated,
 	// and else the earliest at which the lease can end.
 	until  time.Time
 	stated bool
+	// reading is not nil while a call of Until has yet to return.
+	reading chan time.Time
 
 	// told is when the lock said that the lease was lost.
 	told time.Time
@@ -33,10 +37,6 @@ type hold struct {
 // newHold takes the earliest moment at which the lock can have been taken.
 func newHold(c client, lease lockimpl.Lease, earliest, granted time.Time, ttl time.Duration) *hold {
 	h := &hold{client: c, lease: lease, granted: granted, until: earliest.Add(ttl)}
-	_, h.stated = lease.(lockimpl.Expiring)
-	if subprocess, ok := lease.(interface{ Guessed() bool }); ok && subprocess.Guessed() {
-		h.stated = false
-	}
 	if renewing, ok := lease.(lockimpl.Renewing); ok {
 		h.lost = renewing.Lost()
 	}
@@ -53,13 +53,43 @@ func (h *hold) refresh(now time.Time) {
 	if !h.open() {
 		return
 	}
-	if h.stated {
-		h.until = h.lease.(lockimpl.Expiring).Until()
-	}
+	h.readUntil()
 	select {
 	case <-h.lost:
 		h.told = now
 	default:
+	}
+}
+
+func (h *hold) readUntil() {
+	expiring, ok := h.lease.(lockimpl.Expiring)
+	subprocess, isSubprocess := h.lease.(interface{ Guessed() bool })
+	_, faultable := h.lease.(lockimpl.Faultable)
+	switch {
+	case !ok || isSubprocess && subprocess.Guessed():
+	case isSubprocess || h.lost == nil && !faultable:
+		h.until, h.stated = expiring.Until(), true
+	default:
+		h.awaitUntil(expiring)
+	}
+}
+
+// awaitUntil does not wait long, since Until may share a mutex with a renewal that hangs.
+// The end of the lease then stays as it was last read.
+func (h *hold) awaitUntil(lease lockimpl.Expiring) {
+	const patience = 20 * time.Millisecond
+	if h.reading != nil && len(h.reading) == 0 {
+		return
+	}
+	h.reading = make(chan time.Time, 1)
+	go func(reading chan<- time.Time) {
+		defer catchPanic(new(error))
+		reading <- lease.Until()
+	}(h.reading)
+	select {
+	case h.until = <-h.reading:
+		h.stated, h.reading = true, nil
+	case <-time.After(patience):
 	}
 }
 
@@ -68,6 +98,11 @@ func (h *hold) open() bool { return h.ended.IsZero() && h.told.IsZero() }
 
 // goodAt reports whether the holder has every reason to count on its lease.
 func (h *hold) goodAt(t time.Time) bool { return h.open() && h.excused.IsZero() && h.until.After(t) }
+
+// isChallengedBy reports whether a call is another client's try for the lock during the hold.
+func (h *hold) isChallengedBy(c *call) bool {
+	return c.verb == acquire && c.client != h.client && (c.ended.IsZero() || c.ended.After(h.granted))
+}
 
 // over is the moment from which another client may rightly have the lock.
 func (h *hold) over() time.Time {

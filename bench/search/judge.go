@@ -60,7 +60,7 @@ func (p *play) judge() {
 		}
 		p.judgeTelling(h, now)
 	}
-	if len(good) > 0 && len(p.calls) > 1 {
+	if len(good) > 0 && slices.ContainsFunc(p.calls, good[0].isChallengedBy) {
 		p.tests(result.PropertyOverlap)
 	}
 	if len(good) < 2 {
@@ -70,7 +70,7 @@ func (p *play) judge() {
 	if p.overlapSince.IsZero() {
 		p.overlapSince = now
 	}
-	if first, second := good[0], good[1]; !p.lock.renews || now.Sub(p.overlapSince) >= tellingTime {
+	if first, second := good[0], good[1]; first.lost == nil && second.lost == nil || now.Sub(p.overlapSince) >= tellingTime {
 		p.breaks(result.PropertyOverlap, result.BreaksExclusion,
 			"%s and %s both held the lock, with %s and %s of their leases left.",
 			first.client, second.client, span(first.until.Sub(now)), span(second.until.Sub(now)))
@@ -83,11 +83,11 @@ func (p *play) tellBy(h *hold) (deadline time.Time, since time.Time, reason stri
 	// A lock may look at its lease no more often than this, however short the TTL.
 	const leastNotice = 150 * time.Millisecond
 	in := p.instances[h.client.instance()]
-	if h.lost == nil || !h.open() || in.thaw != nil {
+	if !h.renewed || !h.open() || in.thaw != nil {
 		return deadline, since, ""
 	}
 	notice, round := max(p.TTL/2, leastNotice), max(p.TTL*11/10, leastNotice)
-	if h.stated {
+	if h.stated && h.reading == nil {
 		deadline, since, reason = latest(h.until, h.granted).Add(notice), h.until, "its lease had ended"
 	}
 	if !h.displaced.IsZero() {
@@ -107,7 +107,7 @@ func (p *play) tellBy(h *hold) (deadline time.Time, since time.Time, reason stri
 }
 
 func (p *play) judgeTelling(h *hold, now time.Time) {
-	if !h.told.IsZero() || h.lost != nil && !h.displaced.IsZero() {
+	if h.renewed && (!h.told.IsZero() || !h.displaced.IsZero()) {
 		p.tests(result.PropertyNotTold)
 	}
 	if deadline, since, reason := p.tellBy(h); !deadline.IsZero() && now.After(deadline) {

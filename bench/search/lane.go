@@ -79,13 +79,13 @@ func (l lane) playSome(ctx context.Context, t turn) (more bool, err error) {
 	// The time is what is shared out among the TTLs, so a long one must not keep the crew.
 	for retire := time.Now().Add(10 * time.Second); ; t = l.next(t.TTL) {
 		p, err := l.play(ctx, c, t.Schedule, t.watches)
+		for _, b := range p.breaches { // even of a play that the budget cut short
+			l.suspect(b, p)
+		}
 		if err != nil {
 			return false, err
 		}
 		l.extent.add(p)
-		for _, b := range p.breaches {
-			l.suspect(b, p)
-		}
 		life--
 		// Instances that are stuck may be so for every key.
 		if more = l.goOn(); !more || life == 0 || time.Now().After(retire) || p.broke(result.PropertyStuck) {

@@ -6,7 +6,7 @@ import "runtime/metrics"
 // it, which leaves room for the proofs.
 const memoryLimit = 290 << 20
 
-// memoryInUse is the heap at the next collection, and the stacks.
+// memoryInUse is the heap at the next collection, and half the stacks, of which much is never touched.
 func memoryInUse() int64 {
 	samples := []metrics.Sample{{Name: "/gc/heap/goal:bytes"}, {Name: "/memory/classes/heap/stacks:bytes"}}
 	metrics.Read(samples)

@@ -75,3 +75,11 @@ func (m *meter) usualDelay() time.Duration {
 	defer m.mu.Unlock()
 	return m.delay
 }
+
+// sleep ends early if ctx does.
+func sleep(ctx context.Context, d time.Duration) {
+	select {
+	case <-time.After(d):
+	case <-ctx.Done():
+	}
+}

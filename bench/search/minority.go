@@ -41,7 +41,7 @@ func (p *play) testMinority(instance int) {
 		if _, granted := p.try(client(instance), false, p.TTL, began.Add(limit+p.slack())); granted {
 			return
 		}
-		sleep(p.ctx, tryTime)
+		sleep(p.ctx, leastTryTime)
 	}
 	p.locked(func() {
 		p.breaks(result.PropertyMinority, result.CostsTime, "%s could reach a majority of the nodes, and could not get the free lock in %s, with a TTL of %s.",

@@ -1,6 +1,8 @@
 package search
 
 import (
+	"context"
+	"errors"
 	"slices"
 	"time"
 
@@ -9,9 +11,9 @@ import (
 )
 
 // mayNotOrphan reports whether the lock had every chance to leave no key behind. Then
-// nothing was struck; or only a minority of its nodes; or only the first acquire, once on
-// each node, before anyone else came. There a request that is held never counts, since it
-// can arrive after any cleaning up.
+// nothing was struck; or only a minority of its nodes; or calls were only slowed; or only
+// the first acquire was struck, once on each node, before anyone else came. There a request
+// that is held never counts, since it can arrive after any cleaning up.
 func (p *play) mayNotOrphan() (may bool) {
 	faults := lists.Filter(p.faults(), func(s Step) bool {
 		return !slices.Contains([]verb{heal, flushScripts, lagReplicas, catchUp}, s.verb)
@@ -19,9 +21,9 @@ func (p *play) mayNotOrphan() (may bool) {
 	switch {
 	case p.TTL < wholeSecond:
 		return false
-	case len(faults) == 0 || p.trapsOnlyMinority(faults):
+	case len(faults) == 0 || p.trapsOnlyMinority(faults) || p.onlySlowed(faults):
 		return true
-	case len(faults) > 1:
+	case len(faults) > 1 || p.has(lagReplicas):
 		return false
 	}
 	trap := faults[0]
@@ -44,6 +46,33 @@ func (p *play) mayNotOrphan() (may bool) {
 		may = alone && during && (!leaves || trap.verb == holdReply && !timedOutToo)
 	})
 	return may
+}
+
+// onlySlowed reports whether the faults only held messages, and a call waited out each one
+// and sent nothing meanwhile. The lock then knew the outcome of every command.
+func (p *play) onlySlowed(faults []Step) (only bool) {
+	if slices.ContainsFunc(faults, func(s Step) bool { return s.verb != holdRequest && s.verb != holdReply }) || p.has(lagReplicas) {
+		return false
+	}
+	messages := p.tap.Messages()
+	p.locked(func() {
+		only = !slices.ContainsFunc(p.calls[:p.stepCalls], func(c *call) bool { return !c.cancelled.IsZero() || errors.Is(c.err, context.DeadlineExceeded) })
+		for i, m := range messages {
+			only = only && (m.Fault == "" || m.Reply || p.waitedOut(m, messages[i+1:]))
+		}
+	})
+	return only
+}
+
+// waitedOut reports whether the call that sent a struck command was still waiting for it
+// when it, or its reply, went on. It needs p.mu.
+func (p *play) waitedOut(struck gate.Message, later []gate.Message) bool {
+	i := slices.IndexFunc(later, func(m gate.Message) bool {
+		return m.Instance == struck.Instance && m.Node == struck.Node && (m.Late || !m.Reply)
+	})
+	return i >= 0 && later[i].Late && slices.ContainsFunc(p.calls, func(c *call) bool {
+		return c.client.instance() == struck.Instance && c.began.Before(struck.At) && (c.ended.IsZero() || c.ended.After(later[i].At))
+	})
 }
 
 // pastCleaningUp reports whether an attempt was refused so long after the last call had

@@ -9,6 +9,7 @@ import (
 
 	"github.com/lockbench/lockbench/bench/result"
 	"github.com/lockbench/lockbench/internal/gate"
+	"github.com/lockbench/lockbench/internal/lists"
 )
 
 // play is one schedule being played, on a key of its own, and afterwards its record.
@@ -39,6 +40,8 @@ type play struct {
 	instances [instanceCount]instance
 	calls     []*call
 	holds     []*hold
+	// stepCalls is how many of the calls were made before the ending.
+	stepCalls int
 	events    []result.Event
 	// draining means that every grant is released at once, and finished that nothing
 	// more is recorded.
@@ -109,6 +112,21 @@ func (p *play) finish() {
 			}
 		}
 	})
+	p.removeLeftovers()
+}
+
+// removeLeftovers removes the names that outlast a hold, such as a fencing counter, which
+// a long search would pile up by the million.
+func (p *play) removeLeftovers() {
+	names := p.lock.names.names(p.key)
+	if p.has(lagReplicas) {
+		names = append(names, lists.Map(names, func(name string) string { return gate.StaleName(name, p.key) })...)
+	}
+	for _, node := range p.servers.numbers(nil) {
+		if len(names) > len(p.lock.held) {
+			_ = p.servers.remove(p.searcher.ctx, node, names) // It fails only when the search is ending.
+		}
+	}
 }
 
 // do reports false for a call that was not made.
@@ -225,7 +243,7 @@ func (p *play) strikeInstance(v verb, i int) {
 
 // awaitReplies lets what an instance is sending arrive, even if no call waits for it.
 func (p *play) awaitReplies(instance int) {
-	for giveUp := time.Now().Add(20 * quietTime); p.ctx.Err() == nil && time.Now().Before(giveUp); {
+	for end := time.Now().Add(20 * quietTime); p.ctx.Err() == nil && time.Now().Before(end); {
 		sleep(p.ctx, 2*time.Millisecond)
 		if inFlight, _ := p.tap.Activity(instance); !inFlight {
 			return
@@ -302,9 +320,6 @@ func (p *play) slack() time.Duration {
 	return min(total, roundTrips*longest)
 }
 
-// sprang reports whether a trap has caught a command, in a play that is over.
 func (p *play) sprang(trap Step) bool {
-	return slices.ContainsFunc(p.messages, func(m gate.Message) bool {
-		return m.Instance == trap.clients[0].instance() && verb(m.Fault) == trap.verb
-	})
+	return p.tap.Sprang(trap.clients[0].instance(), gate.Fault(trap.verb))
 }

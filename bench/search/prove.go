@@ -27,6 +27,8 @@ type inquiry struct {
 	finding *result.Finding
 	// unsteady counts the suspicions that could not be proven.
 	unsteady int
+	// uncontrolled means that a schedule broke it steadily, and did so with no fault too.
+	uncontrolled bool
 }
 
 // suspect has a play's schedule looked into, if it could improve on what is known.
@@ -71,7 +73,7 @@ func (s *searcher) inquire(property result.Property, q *inquiry) {
 			return
 		}
 		finding, proven := s.prove(s.ctx, property, next.Schedule)
-		if !proven && first && s.mayRace(property, next) {
+		if !proven && first && !s.isOutOfTime() && s.mayRace(property, next) {
 			finding, proven = s.proveRace(s.ctx, property, next.Schedule)
 		}
 		if proven {
@@ -117,6 +119,9 @@ func (p *profile) ttlsToProve(property result.Property, own time.Duration) []tim
 func (s *searcher) prove(ctx context.Context, property result.Property, schedule Schedule) (result.Finding, bool) {
 	for _, schedule.TTL = range s.lock.ttlsToProve(property, schedule.TTL) {
 		for _, bar := range []standard{mostly, everyTime} {
+			if s.isOutOfTime() {
+				return result.Finding{}, false
+			}
 			if !s.comesAgain(ctx, property, schedule, bar) {
 				break
 			}
@@ -129,13 +134,26 @@ func (s *searcher) prove(ctx context.Context, property result.Property, schedule
 	return result.Finding{}, false
 }
 
+// isOutOfTime reports whether proofs have gone on so long after the budget that they must
+// end with what they have.
+func (s *searcher) isOutOfTime() bool {
+	const overtime = 45 * time.Second
+	return time.Since(s.began) > s.Budget+overtime
+}
+
 // confirm needs most plays of each round to break the property.
 func (s *searcher) confirm(ctx context.Context, property result.Property, schedule Schedule) (result.Finding, bool) {
 	playRound := func(schedule Schedule) []*play {
-		return s.round(ctx, schedule, restsOnTime(property)).breaking(property)
+		r := s.round(ctx, schedule, s.lock.restsOnTime(property))
+		if r.blamesMachine(property) {
+			s.mu.Lock()
+			defer s.mu.Unlock()
+			s.inquiries[property].uncontrolled = true
+		}
+		return r.breaking(property)
 	}
 	inTurn := sideBySide[[]*play]
-	if restsOnTime(property) {
+	if s.lock.restsOnTime(property) {
 		inTurn = lists.Map[Schedule, []*play] // so that one bad moment of the machine is not enough
 	}
 	rounds := inTurn(slices.Repeat([]Schedule{schedule}, proofRounds), playRound)
@@ -152,16 +170,18 @@ func steady(rounds [][]*play) bool {
 }
 
 // restsOnTime reports whether a machine that is slow enough could break the property.
-func restsOnTime(property result.Property) bool {
+func (p *profile) restsOnTime(property result.Property) bool {
+	if property == result.PropertyOverlap && p.subprocess && p.renews {
+		return true // Word of a lost lease has a pipe to pass.
+	}
 	return !slices.Contains([]result.Property{result.PropertyOverlap, result.PropertyFence, result.PropertyInterference}, property)
 }
 
 // mayRace reports whether a suspicion is worth many plays, as a race that no step can
-// force. That needs a quick schedule, and a breach that the machine cannot have caused,
-// as it can by delaying a subprocess's word of a lost lease.
+// force. That needs a quick schedule, and a breach that the machine cannot have caused.
 func (s *searcher) mayRace(property result.Property, suspected *suspicion) bool {
 	const quick = 1500 * time.Millisecond
-	return !restsOnTime(property) && suspected.took < quick && (!s.lock.subprocess || !s.lock.renews)
+	return !s.lock.restsOnTime(property) && suspected.took < quick
 }
 
 func (s *searcher) proveRace(ctx context.Context, property result.Property, schedule Schedule) (result.Finding, bool) {

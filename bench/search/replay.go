@@ -51,7 +51,7 @@ func (s *searcher) replay(schedule Schedule, out *result.Trial) {
 	out.Schedules = s.extent.summary(&s.lock, []time.Duration{schedule.TTL}, time.Since(began))
 	for _, property := range result.Properties {
 		broken := lists.Map(rounds, func(r round) []*play { return r.breaking(property) })
-		if all := slices.Concat(broken...); len(all) > 0 && (steady(broken) || !restsOnTime(property)) {
+		if all := slices.Concat(broken...); len(all) > 0 && (steady(broken) || !s.lock.restsOnTime(property)) {
 			out.Schedules.Findings = append(out.Schedules.Findings, s.findingOf(property, all, len(plays)))
 		} else if n := len(lists.Filter(plays, func(p *play) bool { return p.broke(property) })); n > 0 {
 			out.Schedules.Unsteady++
@@ -62,7 +62,8 @@ func (s *searcher) replay(schedule Schedule, out *result.Trial) {
 		return
 	}
 	out.Schedules.Events = trimmed(plays[0].record())
-	if !slices.ContainsFunc(plays, func(p *play) bool { return len(p.holds) > 0 }) {
+	rightlyRefused := s.lock.grants && s.lock.confirms && schedule.has(failOver)
+	if !rightlyRefused && !slices.ContainsFunc(plays, func(p *play) bool { return len(p.holds) > 0 }) {
 		out.Untested = append(out.Untested, "no lock was granted")
 	}
 	if s.lock.commands == 0 {

@@ -48,10 +48,15 @@ func (s Schedule) control() Schedule {
 
 // breaking returns the plays that broke a property, unless the machine may be to blame.
 func (r round) breaking(property result.Property) []*play {
-	if r.control != nil && restsOnTime(property) && r.control.broke(property) {
+	if r.blamesMachine(property) {
 		return nil
 	}
 	return lists.Filter(r.plays, func(p *play) bool { return p.broke(property) })
+}
+
+// blamesMachine reports whether a property that rests on time broke with no fault too.
+func (r round) blamesMachine(property result.Property) bool {
+	return r.control.broke(property) && r.control.lock.restsOnTime(property)
 }
 
 // broke is false for a play that could not be finished, which is nil.

@@ -94,14 +94,22 @@ func Run(ctx context.Context, config Config) (result.Trial, error) {
 	return withSearcher(ctx, config, func(s *searcher, out *result.Trial) error {
 		defer s.showProgress()()
 		began := time.Now()
-		s.explore(s.ctx)
+		sweep := s.keepSweeping()
+		s.explore(s.ctx, sweep)
 		took := time.Since(began)
 		s.proofs.Wait()
 		out.Schedules = s.extent.summary(&s.lock, s.lock.ttls, took)
 		out.Schedules.Findings = s.findings()
-		s.addUnproven(out.Schedules)
+		s.addUnproven(out)
 		if s.lock.commands == 0 {
 			out.Untested = append(out.Untested, unseenCommands)
+		}
+		if left := sweep.unplayed(); left > 0 {
+			out.Schedules.Notes = append(out.Schedules.Notes, fmt.Sprintf("The budget ended with %d schedules of the sweep unplayed, "+
+				"so not every command has met every fault. Search for longer.", left))
+		}
+		if !s.Params.OnCard() { // A card marks each property by itself.
+			out.Untested = append(out.Untested, untested(out.Schedules)...)
 		}
 		return nil
 	})
@@ -197,16 +205,29 @@ func (s *searcher) findings() (findings []result.Finding) {
 	return findings
 }
 
+func untested(s *result.Schedules) (doubts []string) {
+	for _, tested := range s.Properties {
+		if tested.Schedules == 0 && tested.NotApplicable == "" {
+			doubts = append(doubts, fmt.Sprintf("no schedule tested %s", tested.Property))
+		}
+	}
+	return doubts
+}
+
 // addUnproven counts the suspicions that did not come again, and names those that a slow
 // machine does not explain. It is for when no proof is running.
-func (s *searcher) addUnproven(out *result.Schedules) {
+func (s *searcher) addUnproven(trial *result.Trial) {
+	out := trial.Schedules
 	for _, property := range result.Properties {
 		q := s.inquiries[property]
 		if q.finding != nil {
 			continue
 		}
 		out.Unsteady += int64(q.unsteady)
-		if q.unsteady > 0 && !restsOnTime(property) {
+		if q.uncontrolled {
+			trial.Untested = append(trial.Untested, fmt.Sprintf("%s broke even with no fault, for which a busy machine may be to blame", property))
+		}
+		if q.unsteady > 0 && !s.lock.restsOnTime(property) {
 			out.Notes = append(out.Notes, fmt.Sprintf("The property %s seemed to break in %d of the schedules, and did not on replay. "+
 				"That may be a rare race: search for longer.", property, q.unsteady))
 		}

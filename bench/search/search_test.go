@@ -2,7 +2,9 @@ package search
 
 import (
 	"context"
+	"fmt"
 	"slices"
+	"sync"
 	"testing"
 	"time"
 
@@ -14,6 +16,8 @@ import (
 	"github.com/lockbench/lockbench/containers"
 	"github.com/lockbench/lockbench/containers/containerstest"
 	"github.com/lockbench/lockbench/internal/corpus"
+	"github.com/lockbench/lockbench/internal/redistest"
+	"github.com/lockbench/lockbench/internal/subprocess"
 	"github.com/lockbench/lockbench/lockimpl"
 )
 
@@ -23,7 +27,7 @@ const patience = 3 * time.Minute
 
 func configFor(t *testing.T, name string) Config {
 	t.Helper()
-	locks := corpus.Practice()
+	locks := slices.Concat(corpus.Practice(), corpus.HeldOut())
 	lock := locks[slices.IndexFunc(locks, func(l corpus.Lock) bool { return l.Name == name })]
 	return Config{On: containerstest.Start(t, containers.Config{Topology: lock.Topology, SlowFailureDetection: true}), Open: lock.Open}
 }
@@ -65,9 +69,35 @@ func TestEachPropertyTellsAFlawedLockFromASoundOne(t *testing.T) {
 		})
 		t.Run(c.sound, func(t *testing.T) {
 			t.Parallel()
-			trial, err := Replay(t.Context(), configFor(t, c.sound), schedule)
-			require.NoError(t, err)
-			assert.Empty(t, trial.Schedules.Findings)
+			requirePass(t, configFor(t, c.sound), schedule)
+		})
+	}
+}
+
+// requirePass replays until the lock has held. It must never be accused on the way.
+func requirePass(t *testing.T, config Config, schedule Schedule) result.Trial {
+	t.Helper()
+	for end := time.Now().Add(patience); ; {
+		trial, err := Replay(t.Context(), config, schedule)
+		require.NoError(t, err)
+		require.Empty(t, trial.Schedules.Findings)
+		if trial.Verdict == result.Held {
+			return trial
+		}
+		require.True(t, time.Now().Before(end), trial.Surprise())
+	}
+}
+
+func TestWhatNoLockCanHelpIsNoFinding(t *testing.T) {
+	for name, steps := range map[string]string{
+		"wait":  "lag-replicas | refuse A after 2 | acquire A | wait 0.6 ttl",
+		"watch": "acquire A | refuse A after 3 | release A",
+		"fair":  "acquire B | acquire A | acquire C | crash A | release B",
+		"renew": "acquire A | freeze A | wait 1.2 ttl | acquire B | heal A",
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			requirePass(t, configFor(t, name), scheduleOf(t, time.Second, steps))
 		})
 	}
 }
@@ -78,9 +108,74 @@ func TestAGrantThatCameLateIsNotTakenForANewLease(t *testing.T) {
 	config := Config{On: containerstest.Single(t), Open: func(_ context.Context, target lockimpl.Target) (lockimpl.Locker, error) {
 		return trusting{target.Client()}, nil
 	}}
-	trial, err := Replay(t.Context(), config, scheduleOf(t, roomyTTL, "hold-reply A | acquire A | wait 1.2 ttl | acquire C | wait 1.2 ttl"))
+	requirePass(t, config, scheduleOf(t, roomyTTL, "hold-reply A | acquire A | wait 1.2 ttl | acquire C | wait 1.2 ttl"))
+}
+
+// guarded is a lease whose Until blocks while it is stalled.
+type guarded struct {
+	lockimpl.Lease
+	mu *sync.Mutex
+}
+
+func (l guarded) Stall() (resume func()) { l.mu.Lock(); return l.mu.Unlock }
+func (l guarded) Crash()                 {}
+
+func (l guarded) Until() time.Time {
+	defer l.Stall()()
+	return l.Lease.(lockimpl.Expiring).Until()
+}
+
+// wrapped changes what a lock's Acquire returns.
+type wrapped struct {
+	lockimpl.Locker
+	change func(lockimpl.Lease, error) (lockimpl.Lease, error)
+}
+
+func (l wrapped) Acquire(ctx context.Context, key string, ttl time.Duration) (lockimpl.Lease, error) {
+	return l.change(l.Locker.Acquire(ctx, key, ttl))
+}
+
+func wrap(config Config, change func(lockimpl.Lease, error) (lockimpl.Lease, error)) Config {
+	open := config.Open
+	config.Open = func(ctx context.Context, target lockimpl.Target) (lockimpl.Locker, error) {
+		locker, err := open(ctx, target)
+		return wrapped{locker, change}, err
+	}
+	return config
+}
+
+func TestALeaseThatBlocksDoesNotHangThePlay(t *testing.T) {
+	t.Parallel()
+	config := wrap(configFor(t, "zset"), func(lease lockimpl.Lease, err error) (lockimpl.Lease, error) {
+		if err != nil {
+			return nil, err
+		}
+		return guarded{lease, new(sync.Mutex)}, nil
+	})
+	requirePass(t, config, scheduleOf(t, roomyTTL, "acquire A | freeze A | wait 0.2 ttl | heal A"))
+}
+
+func TestNoPasswordReachesAnEvent(t *testing.T) {
+	t.Parallel()
+	config := wrap(configFor(t, "zset"), func(lease lockimpl.Lease, err error) (lockimpl.Lease, error) {
+		if err != nil {
+			return nil, fmt.Errorf("redis://shop:hunter22@cache: %w", err)
+		}
+		return lease, nil
+	})
+	events := fmt.Sprint(requirePass(t, config, scheduleOf(t, time.Minute, "acquire A | acquire B")).Schedules.Events)
+	assert.Contains(t, events, "@cache")
+	assert.NotContains(t, events, "hunter22")
+}
+
+func TestASubprocessIsSearched(t *testing.T) {
+	t.Parallel()
+	open := subprocess.Command(redistest.Python(t) + " ../../examples/redis-py/adapter.py").Open
+	stop := func(f result.Finding) bool { return f.Property == result.PropertyOrphan }
+	trial, err := Run(t.Context(), Config{On: containerstest.Single(t), Open: open, Budget: patience, StopAt: stop})
 	require.NoError(t, err)
-	assert.Empty(t, trial.Schedules.Findings)
+	require.Len(t, trial.Schedules.Findings, 1)
+	assert.Contains(t, trial.Schedules.Findings[0].Summary, "Its key had")
 }
 
 // trusting takes a key with SET NX, however late the reply, and leaves it to expire.
@@ -94,7 +189,7 @@ func (l trusting) Acquire(ctx context.Context, key string, ttl time.Duration) (l
 func TestASearchFindsShrinksAndTellsABug(t *testing.T) {
 	t.Parallel()
 	config := configFor(t, "zset-error-is-grant")
-	config.Budget, config.StopAt = patience, func(f result.Finding) bool { return len(f.Steps) == 2 }
+	config.Budget, config.StopAt = patience, func(f result.Finding) bool { return f.Property == result.PropertyOverlap && len(f.Steps) == 2 }
 	trial, err := Run(t.Context(), config)
 	require.NoError(t, err)
 	require.True(t, broke(trial, result.PropertyOverlap))

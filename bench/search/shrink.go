@@ -13,7 +13,7 @@ import (
 // and in which no step can be plainer.
 func (s *searcher) shrink(ctx context.Context, property result.Property, schedule Schedule, bar standard) Schedule {
 	return shrink(schedule, func(candidates []Schedule) []bool {
-		return sideBySide(candidates, func(c Schedule) bool { return s.comesAgain(ctx, property, c, bar) })
+		return sideBySide(candidates, func(c Schedule) bool { return !s.isOutOfTime() && s.comesAgain(ctx, property, c, bar) })
 	}).renamed().waitsJoined()
 }
 

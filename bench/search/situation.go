@@ -45,7 +45,7 @@ func (p *profile) trapSituations() []situation {
 		{steps: "acquire A | FAULT | release A", long: true},
 		{steps: "acquire A | FAULT | release A | wait 1.2 ttl | acquire B", hangs: true},
 		{steps: "acquire B | FAULT | acquire A"},
-		{steps: "acquire B | FAULT | acquire A | release B", hangs: true},
+		{steps: "acquire B | FAULT | acquire A | release B", long: true, hangs: true},
 		{steps: "acquire B | wait 1.2 ttl | FAULT | acquire A | acquire C", hangs: true},
 	}
 	if p.renews {
@@ -69,10 +69,12 @@ func (p *profile) plainSituations() []situation {
 	situations = append(situations,
 		situation{steps: "acquire A | release A | acquire B | crash B"},
 		situation{steps: "acquire A | disconnect A | wait 0.6 ttl"},
-		situation{steps: "acquire A | lose-key | acquire B | wait 0.6 ttl | release A"},
 		situation{steps: "acquire A | flush-scripts | wait 1.2 ttl"},
 		situation{steps: "acquire A | flush-scripts | release A", long: true},
 	)
+	if len(p.held) > 0 {
+		situations = append(situations, situation{steps: "acquire A | lose-key | acquire B | wait 0.6 ttl | release A"})
+	}
 	if p.waits {
 		for _, leaving := range []string{"cancel A", "crash A", "disconnect A", "crash B"} {
 			situations = append(situations, situation{steps: "acquire B | acquire A | acquire C | " + leaving + " | release B", long: true})
@@ -89,7 +91,7 @@ func (p *profile) plainSituations() []situation {
 
 // ttlSituations are played with each TTL.
 func (p *profile) ttlSituations(ttl time.Duration) []situation {
-	situations := []situation{{steps: "acquire A | wait 0.9 ttl"}}
+	situations := []situation{{steps: "acquire A | wait 0.9 ttl"}, {steps: "acquire A | acquire B | wait 0.9 ttl"}}
 	if p.spans && ttl < wholeSecond {
 		situations = append(situations, situation{steps: "hold-reply A node 1 | acquire A | wait 2 ttl"})
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"iter"
+	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -11,6 +12,7 @@ import (
 	"github.com/lockbench/lockbench/bench/result"
 	"github.com/lockbench/lockbench/internal/gate"
 	"github.com/lockbench/lockbench/internal/lists"
+	"github.com/lockbench/lockbench/internal/secret"
 	"github.com/lockbench/lockbench/internal/wording"
 )
 
@@ -29,11 +31,14 @@ func (s *searcher) findingOf(property result.Property, broken []*play, replays i
 
 // record is the calls, the faults and the commands, in order of time.
 func (p *play) record() []result.Event {
-	events := slices.Clone(p.events)
+	events, secrets := slices.Clone(p.events), secret.In(p.Params.Lock).With(p.servers.target.Password, os.Getenv(secret.Variable))
+	for i := range events {
+		events[i].Text = secrets.Hide(events[i].Text) // A lock's error may quote its URL.
+	}
 	for _, m := range p.messages {
 		event := result.Event{
 			AtMS: p.ms(m.At), Kind: result.EventCommand, Client: client(m.Instance).String(), Node: m.Node.Master,
-			Text: p.show(m), Fault: string(m.Fault), Late: m.Late,
+			Text: p.show(m, secrets), Fault: string(m.Fault), Late: m.Late,
 		}
 		if m.Reply {
 			event.Kind = result.EventReply
@@ -47,10 +52,10 @@ func (p *play) record() []result.Event {
 }
 
 // show writes a command or a reply as redis-cli would take it, with KEY for the key.
-func (p *play) show(m gate.Message) string {
+func (p *play) show(m gate.Message, secrets secret.Set) string {
 	const longestWord, mostWords = 48, 12
 	words := lists.Map(m.Frame.Words(), func(word []byte) string {
-		text := strings.ReplaceAll(strings.ReplaceAll(string(word), p.key, "KEY"), gate.Core(p.key), "KEY")
+		text := strings.ReplaceAll(strings.ReplaceAll(secrets.Hide(string(word)), p.key, "KEY"), gate.Core(p.key), "KEY")
 		if runes := []rune(strings.Join(strings.Fields(text), " ")); len(runes) > longestWord {
 			text = string(runes[:longestWord]) + "…"
 		}
@@ -71,12 +76,13 @@ func (p *play) show(m gate.Message) string {
 	return strings.Join(words, " ") + wording.When(m.Node.Replica, " (replica)")
 }
 
-// trimmed leaves out the middle of a long record, where it has only commands that passed.
+// trimmed leaves out the commands in the middle of a long record, but for some that were struck.
 func trimmed(events []result.Event) (kept []result.Event) {
 	const eachEnd = 150
 	for i, e := range events {
-		plain := (e.Kind == result.EventCommand || e.Kind == result.EventReply) && e.Fault == "" && !e.Late
-		if !plain || i < eachEnd || i >= len(events)-eachEnd {
+		isMessage := e.Kind == result.EventCommand || e.Kind == result.EventReply
+		struck := (e.Fault != "" || e.Late) && len(kept) < 2*eachEnd
+		if !isMessage || struck || i < eachEnd || i >= len(events)-eachEnd {
 			kept = append(kept, e)
 		}
 	}
@@ -157,9 +163,9 @@ func strike(past, events []result.Event, nodes int) string {
 	}
 	switch gate.Fault(e.Fault) {
 	case gate.HoldRequest:
-		return fmt.Sprintf("the network delays the %s that %s sends to %s", command, e.Client, node)
+		return fmt.Sprintf("the %s that %s sends to %s is held up", command, e.Client, node)
 	case gate.HoldReply:
-		return fmt.Sprintf("%s runs the %s of %s, and the network delays the reply", node, command, e.Client)
+		return fmt.Sprintf("%s runs the %s of %s, and the reply is held up", node, command, e.Client)
 	case gate.DropRequest:
 		return fmt.Sprintf("the connection breaks before the %s of %s reaches %s", command, e.Client, node)
 	case gate.DropReply:

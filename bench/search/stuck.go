@@ -27,19 +27,26 @@ func (p *play) try(c client, again bool, patience time.Duration, until time.Time
 }
 
 // stuckAfter is how long the lock may be out of reach when everyone has gone. It allows
-// for a lock that counts in seconds, and for the place in a queue of a waiter that crashed.
-func (p *play) stuckAfter() time.Duration {
-	limit := 2*p.TTL + 2*time.Second
-	p.locked(func() {
-		for _, c := range p.calls {
-			failed := c.verb == acquire && c.client != clientZ && (c.err != nil || c.ended.IsZero())
-			if failed && p.lock.waits && c != p.calls[0] && len(p.faults()) > 0 {
-				limit += 5 * time.Second
-				return
-			}
-		}
-	})
+// for a lock that counts in seconds.
+func (p *play) stuckAfter() (limit time.Duration) {
+	p.locked(func() { limit = 2*p.TTL + 2*time.Second + p.queueAllowance() })
 	return limit
+}
+
+// queueAllowance is for the places in a queue that waiters may have left behind, when a
+// fault kept them from withdrawing. It needs p.mu.
+func (p *play) queueAllowance() (allowance time.Duration) {
+	const forEach = 5 * time.Second
+	if !p.lock.waits || len(p.faults()) == 0 {
+		return 0
+	}
+	for i, c := range p.calls[:p.stepCalls] {
+		gone := c.err != nil || c.ended.IsZero() && p.instances[c.client.instance()].crashed
+		if c.verb == acquire && i > 0 && gone {
+			allowance += forEach
+		}
+	}
+	return allowance
 }
 
 // lastProgress is when a call last gave or gave up the lock, or else since.
@@ -57,13 +64,14 @@ func (p *play) lastProgress(since time.Time) time.Time {
 // testProgress has a client keep trying for a lock that nobody holds, and reports whether
 // it got it. Clients that are already waiting get their turn first.
 func (p *play) testProgress(c client) bool {
-	began, limit := time.Now(), p.stuckAfter()
+	began := time.Now()
 	judgesOrphan := p.mayNotOrphan()
 	for again := false; p.ctx.Err() == nil; again = true {
 		if c == clientZ && !p.awaitWaiters() {
 			return false
 		}
-		attempt, granted := p.try(c, again, tryTime, time.Now().Add(limit))
+		limit := p.stuckAfter()
+		attempt, granted := p.try(c, again, p.lock.tryTime(), time.Now().Add(limit))
 		free := p.lastProgress(began)
 		blocked := time.Since(free) - p.slack()
 		p.locked(func() {
@@ -82,7 +90,7 @@ func (p *play) testProgress(c client) bool {
 			p.blocked(result.PropertyOrphan, "Nobody held the lock, and yet %s could not get it in %s, with a TTL of %s.", c, free)
 			judgesOrphan = false // It may be stuck too.
 		}
-		sleep(p.ctx, time.Until(attempt.began.Add(min(p.TTL/4, tryTime))))
+		sleep(p.ctx, time.Until(attempt.began.Add(min(p.TTL/4, leastTryTime))))
 	}
 	return false
 }

@@ -12,6 +12,21 @@ import (
 type sweep struct {
 	mu   sync.Mutex
 	left []Schedule
+	// rounds counts the times that it has been begun.
+	rounds int
+}
+
+// keepSweeping fills a sweep, and now and then again, since a busy machine can hide a breach.
+func (s *searcher) keepSweeping() *sweep {
+	const period = 12 * time.Second
+	w, r := &sweep{}, rand.New(rand.NewPCG(uint64(s.Seed), 0))
+	w.refill(s.sweepSchedules(r))
+	go func() {
+		for sleep(s.ctx, period); s.ctx.Err() == nil; sleep(s.ctx, period) {
+			w.refill(s.sweepSchedules(r))
+		}
+	}()
+	return w
 }
 
 // sweepSchedules are in a random order, so that a short search sees some of each kind.
@@ -41,7 +56,7 @@ func (s *searcher) sweepSchedules(r *rand.Rand) (schedules []Schedule) {
 	return schedules
 }
 
-// sweepFaults strike each command once, all of them, and what follows an error.
+// sweepFaults strike each command once, all of them, and what follows an error or a lost reply.
 func (s *searcher) sweepFaults() (faults [][]Step) {
 	if s.lock.commands == 0 {
 		return nil
@@ -65,6 +80,9 @@ func (s *searcher) sweepFaults() (faults [][]Step) {
 				faults = append(faults, []Step{trap(refuse, 0, errors), trap(kind, errors, always)})
 			}
 		}
+		for after := range s.lock.reach() {
+			faults = append(faults, []Step{trap(dropReply, 0, 1), trap(holdRequest, 1+after, 1)})
+		}
 	}
 	if s.lock.usesReplicas() {
 		faults = append(faults, []Step{{verb: lagReplicas}})
@@ -77,8 +95,18 @@ func (w *sweep) refill(schedules []Schedule) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if len(w.left) == 0 {
-		w.left = schedules
+		w.left, w.rounds = schedules, w.rounds+1
 	}
+}
+
+// unplayed counts the schedules that have never been taken.
+func (w *sweep) unplayed() int {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.rounds > 1 {
+		return 0
+	}
+	return len(w.left)
 }
 
 // take returns a schedule that fits, if one is left, and returns it only once.

@@ -59,5 +59,5 @@ func (p *play) wakeLimit(free time.Time) time.Duration {
 	if onlyDelays && allSucceeded {
 		return limit
 	}
-	return limit + p.TTL + 2*time.Second
+	return limit + p.TTL + 2*time.Second + p.queueAllowance()
 }

@@ -6,9 +6,12 @@ package gate
 import (
 	"bytes"
 	"crypto/rand"
+	"errors"
 	"net"
 	"strings"
 	"sync"
+	"sync/atomic"
+	"time"
 )
 
 // A key is keyPrefix, idLength random letters, and keySuffix.
@@ -45,6 +48,7 @@ type Node struct {
 // Gate has a listener on loopback for each instance and node.
 type Gate struct {
 	listeners [][]net.Listener
+	loneWait  atomic.Bool
 
 	mu    sync.Mutex
 	taps  map[string]*Tap // by the core of the key
@@ -72,6 +76,10 @@ func Open(instances int, nodes []Node) (*Gate, error) {
 // Addr is what an instance dials to reach a node. Both count from 0.
 func (g *Gate) Addr(instance, node int) string { return g.listeners[instance][node].Addr().String() }
 
+// SawLoneWait reports whether WAIT has come on a connection that had named no key, and so
+// belongs to no tap.
+func (g *Gate) SawLoneWait() bool { return g.loneWait.Load() }
+
 // Close ends every connection. Close the taps first.
 func (g *Gate) Close() {
 	for _, listeners := range g.listeners {
@@ -85,10 +93,14 @@ func (g *Gate) Close() {
 func (g *Gate) accept(listener net.Listener, instance int, node Node) {
 	for {
 		client, err := listener.Accept()
-		if err != nil {
+		switch {
+		case errors.Is(err, net.ErrClosed):
 			return
+		case err != nil:
+			time.Sleep(10 * time.Millisecond) // as when the process is out of files
+		default:
+			go g.serve(client.(*net.TCPConn), instance, node)
 		}
-		go g.serve(client.(*net.TCPConn), instance, node)
 	}
 }
 

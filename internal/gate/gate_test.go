@@ -1,8 +1,12 @@
 package gate
 
 import (
+	"bufio"
+	"bytes"
 	"context"
+	"net"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -91,14 +95,18 @@ func TestATrapCountsOnlyItsOwnInstanceAndKey(t *testing.T) {
 
 func TestARefusalAbortsATransaction(t *testing.T) {
 	r, ctx := newRig(t), t.Context()
-	key, tap := r.tap(t)
-	tap.Set(0, Trap{Fault: Refuse, Node: 1, After: 1, Times: 1})
-	transaction := r.clients[0].TxPipeline()
-	transaction.Set(ctx, key, "x", 0)
-	transaction.Expire(ctx, key, time.Minute)
-	_, err := transaction.Exec(ctx)
-	assert.ErrorContains(t, err, "EXECABORT")
-	assert.False(t, r.has(ctx, key))
+	for after := range 3 { // SET, EXPIRE and EXEC
+		key, tap := r.tap(t)
+		tap.Set(0, Trap{Fault: Refuse, Node: 1, After: after, Times: 1})
+		conn := r.clients[0].Conn()
+		for _, command := range [][]any{{"multi"}, {"set", key, "x"}, {"expire", key, 60}} {
+			conn.Do(ctx, command...)
+		}
+		assert.ErrorContains(t, conn.Do(ctx, "exec").Err(), "EXECABORT")
+		assert.Equal(t, "PONG", conn.Ping(ctx).Val(), "the transaction is over")
+		assert.False(t, r.has(ctx, key))
+		assert.NoError(t, conn.Close())
+	}
 }
 
 func TestFlushedScriptsAreForgottenForOneKeyUntilSentAgain(t *testing.T) {
@@ -126,18 +134,46 @@ func TestNothingOfACrashedInstanceArrives(t *testing.T) {
 	assert.True(t, r.clients[1].SetNX(ctx, key, "y", 0).Val())
 }
 
-func TestPushesDoNotTakeThePlaceOfReplies(t *testing.T) {
+func TestAPushDoesNotTakeThePlaceOfAReply(t *testing.T) {
 	r, ctx := newRig(t), t.Context()
-	key, _ := r.tap(t)
-	for _, protocol := range []int{2, 3} {
-		client := redis.NewClient(&redis.Options{Addr: r.Addr(0, 0), Password: r.server.Options().Password, Protocol: protocol})
-		subscription := client.Subscribe(ctx, key)
-		_, err := subscription.Receive(ctx)
+	key, tap := r.tap(t)
+	conn, err := net.Dial("tcp", r.Addr(0, 0))
+	require.NoError(t, err)
+	defer conn.Close()
+	in := bufio.NewReader(conn)
+	send := func(command string) {
+		_, err := conn.Write(commandOf(bytes.Fields([]byte(command))...))
 		require.NoError(t, err)
-		require.NoError(t, r.clients[1].Publish(ctx, key, "free").Err())
-		message, err := subscription.ReceiveMessage(ctx)
-		require.NoError(t, err)
-		assert.Equal(t, "free", message.Payload)
-		assert.NoError(t, client.Close())
 	}
+	receive := func() string {
+		frame, err := readFrame(in)
+		require.NoError(t, err)
+		return string(frame)
+	}
+	send("hello 3 auth default " + r.server.Options().Password)
+	receive()
+	send("subscribe " + key)
+	receive()
+
+	// The reply to BLPOP is to be lost, and a message comes before it.
+	tap.Set(0, Trap{Fault: DropReply, Node: 1, Times: 1})
+	send("blpop " + key + " 0")
+	require.Eventually(t, func() bool { return strings.Contains(r.server.ClientList(ctx).Val(), "cmd=blpop") }, time.Minute, time.Millisecond)
+	require.NoError(t, r.server.Publish(ctx, key, "free").Err())
+	assert.Contains(t, receive(), "free")
+	require.NoError(t, r.server.RPush(ctx, key, "x").Err())
+	_, err = readFrame(in)
+	assert.Error(t, err)
+}
+
+func TestAFrozenInstanceSendsNothingUntilItIsHealed(t *testing.T) {
+	r, ctx := newRig(t), t.Context()
+	key, tap := r.tap(t)
+	tap.Freeze(0)
+	done := make(chan error, 1)
+	go func() { done <- r.clients[0].Set(ctx, key, "x", 0).Err() }()
+	awaitStrike(t, tap, false)
+	assert.False(t, r.has(ctx, key))
+	tap.Heal(0)
+	assert.NoError(t, <-done)
 }

@@ -22,8 +22,8 @@ type link struct {
 	lastTap    atomic.Pointer[Tap]
 	subscribed atomic.Bool
 	// Only the goroutine that relays commands uses these.
-	lastSent      time.Time
-	inTransaction bool
+	lastSent                   time.Time
+	inTransaction, hasNamedKey bool
 
 	mu      sync.Mutex
 	awaited []exchange // in the order of their replies
@@ -116,7 +116,11 @@ func (l *link) forward(c command, out *bufio.Writer) bool {
 func (l *link) tapOf(c command) *Tap {
 	if tap, named := l.gate.tapNamedIn(c.frame); named {
 		l.lastTap.Store(tap)
+		l.hasNamedKey = true
 		return tap
+	}
+	if c.name == "WAIT" && !l.hasNamedKey {
+		l.gate.loneWait.Store(true)
 	}
 	if !c.concludes() {
 		return nil

@@ -120,7 +120,7 @@ func parseCommand(frame Frame) command {
 }
 
 func (c command) word(i int) string {
-	if i >= len(c.words) {
+	if i < 0 || i >= len(c.words) {
 		return ""
 	}
 	return string(c.words[i])

@@ -27,6 +27,8 @@ const (
 var (
 	unknownCommand = commandOf([]byte("refused-by-lockbench"))
 	refusal        = Frame("-BUSY Redis is busy running a script.\r\n")
+	// A server that refuses EXEC also ends the transaction.
+	refusedTransaction = slices.Concat(Frame("-EXECABORT Transaction discarded because of: "), refusal[1:])
 )
 
 // Trap strikes one instance's commands on one node.
@@ -61,6 +63,13 @@ type Tap struct {
 	instances []instanceState
 	nodes     map[int]*nodeState
 	messages  []Message
+	sprung    map[spring]bool
+}
+
+// spring is a kind of trap that has struck an instance.
+type spring struct {
+	instance int
+	fault    Fault
 }
 
 type instanceState struct {
@@ -75,7 +84,7 @@ type instanceState struct {
 func (g *Gate) Tap(key string, sole bool) *Tap {
 	instances := len(g.listeners)
 	t := &Tap{
-		gate: g, key: key, sole: sole, nodes: map[int]*nodeState{},
+		gate: g, key: key, sole: sole, nodes: map[int]*nodeState{}, sprung: map[spring]bool{},
 		inFlight: make([]atomic.Int32, instances), instances: make([]instanceState, instances),
 	}
 	for i := range t.instances {
@@ -128,6 +137,13 @@ func (t *Tap) Set(instance int, trap Trap) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.instances[instance].traps = append(t.instances[instance].traps, trap)
+}
+
+// Sprang reports whether a trap of an instance has struck with a fault.
+func (t *Tap) Sprang(instance int, fault Fault) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.sprung[spring{instance, fault}]
 }
 
 // Freeze holds all that an instance sends or is sent.
@@ -187,7 +203,8 @@ func (t *Tap) catch(l *link, c command) exchange {
 	case in.frozen:
 		x.fault = HoldRequest
 	default:
-		x.fault = in.spring(l.node.Master)
+		x.fault = in.strike(l.node.Master)
+		t.sprung[spring{l.instance, x.fault}] = true
 	}
 	// A subscription has no reply to strike.
 	if c.subscribes() && x.fault == HoldReply {
@@ -199,7 +216,7 @@ func (t *Tap) catch(l *link, c command) exchange {
 	return x
 }
 
-func (in *instanceState) spring(node int) (fault Fault) {
+func (in *instanceState) strike(node int) (fault Fault) {
 	for i := range in.traps {
 		switch trap := &in.traps[i]; {
 		case trap.Node != node:
@@ -225,7 +242,9 @@ func (t *Tap) send(l *link, c command, x *exchange, out *bufio.Writer) bool {
 		t.record(l, Message{Frame: c.frame, Late: true})
 	}
 	var lagging <-chan struct{}
-	if x.fault == Refuse {
+	if x.fault == Refuse && c.name == "EXEC" {
+		x.request, x.reply, x.prompt = commandOf([]byte("discard")), refusedTransaction, true
+	} else if x.fault == Refuse {
 		x.request, x.reply, x.prompt = unknownCommand, refusal, true
 	} else if node := t.nodes[l.node.Master]; node != nil {
 		lagging = node.adapt(l, c, x, t.key)

@@ -19,15 +19,16 @@ type lease struct {
 	id    uint64
 	fence uint64
 	// guessed means that the adapter did not say when the lease ends.
-	guessed bool
+	guessed atomic.Bool
 	lasts   atomic.Int64 // nanoseconds from asked
 }
 
 func (l *lease) grant(m message) error {
-	l.id, l.fence, l.guessed = m.ID, m.Fence, m.UntilMS == 0
-	if !l.guessed {
+	l.id, l.fence = m.ID, m.Fence
+	if m.UntilMS != 0 {
 		return l.extend(m)
 	}
+	l.guessed.Store(true)
 	// The key was set at some moment since the request. Err early, but not by the
 	// whole of a long wait.
 	l.lasts.Store(int64(l.ttl + max(0, time.Since(l.asked)-l.ttl/10)))
@@ -38,6 +39,7 @@ func (l *lease) extend(m message) error {
 	lasts, err := m.lasts(l.asked)
 	if err == nil {
 		l.lasts.Store(int64(lasts))
+		l.guessed.Store(false)
 	}
 	return err
 }
@@ -54,8 +56,8 @@ func (l *lease) Release(ctx context.Context) error {
 
 func (l *lease) Until() time.Time { return l.asked.Add(time.Duration(l.lasts.Load())) }
 
-// Guessed reports whether Until began as lockbench's guess, and not as the lock's word.
-func (l *lease) Guessed() bool { return l.guessed }
+// Guessed reports whether Until is still lockbench's guess, and not the lock's word.
+func (l *lease) Guessed() bool { return l.guessed.Load() }
 
 func (l *lease) Lost() <-chan struct{} { return l.lost }
 
