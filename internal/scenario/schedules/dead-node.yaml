@@ -2,7 +2,6 @@
 # a shorter one. No property breaks without it, but the acquire takes all that time.
 schedule: 1
 lock: redlock flaw=no-node-timeout
-node-timeout: 500ms
 ttl: 1m
 steps:
   - hold-request A node 3 always

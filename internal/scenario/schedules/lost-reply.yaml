@@ -2,7 +2,6 @@
 schedule: 1
 breaks: orphan
 lock: redlock flaw=no-release-after-failure
-node-timeout: 1s
 ttl: 3s
 steps:
   - drop-reply A
