@@ -24,8 +24,8 @@ type profile struct {
 	takesIn time.Duration
 	// overstays means that its leases say that they last seconds longer than the TTL.
 	overstays bool
-	// commands is the most that an acquire or a release sends to one node. It is 0 if
-	// none was seen to name the key.
+	// commands is the most that an acquire or a release sends to one node, not counting a
+	// waiter's repeats. It is 0 if none was seen to name the key.
 	commands int
 
 	// spans means that every lock is taken on several masters.

@@ -27,8 +27,8 @@ type inquiry struct {
 	finding *result.Finding
 	// unsteady counts the suspicions that could not be proven.
 	unsteady int
-	// uncontrolled means that a schedule broke it steadily, and did so with no fault too.
-	uncontrolled bool
+	// doubt, if set, says why a suspicion was neither proven nor refuted.
+	doubt string
 }
 
 // suspect has a play's schedule looked into, if it could improve on what is known.
@@ -82,6 +82,9 @@ func (s *searcher) inquire(property result.Property, q *inquiry) {
 		} else if s.ctx.Err() == nil {
 			s.mu.Lock()
 			q.unsteady++
+			if s.isOutOfTime() {
+				q.doubt = "seemed to break, and time ran out before the proof; search for longer"
+			}
 			s.mu.Unlock()
 		}
 	}
@@ -148,7 +151,7 @@ func (s *searcher) confirm(ctx context.Context, property result.Property, schedu
 		if r.blamesMachine(property) {
 			s.mu.Lock()
 			defer s.mu.Unlock()
-			s.inquiries[property].uncontrolled = true
+			s.inquiries[property].doubt = "broke even with no fault, for which a busy machine may be to blame"
 		}
 		return r.breaking(property)
 	}

@@ -224,8 +224,8 @@ func (s *searcher) addUnproven(trial *result.Trial) {
 			continue
 		}
 		out.Unsteady += int64(q.unsteady)
-		if q.uncontrolled {
-			trial.Untested = append(trial.Untested, fmt.Sprintf("%s broke even with no fault, for which a busy machine may be to blame", property))
+		if q.doubt != "" {
+			trial.Untested = append(trial.Untested, string(property)+" "+q.doubt)
 		}
 		if q.unsteady > 0 && !s.lock.restsOnTime(property) {
 			out.Notes = append(out.Notes, fmt.Sprintf("The property %s seemed to break in %d of the schedules, and did not on replay. "+
