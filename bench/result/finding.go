@@ -67,6 +67,8 @@ type Tested struct {
 	Schedules int64 `json:"schedules"`
 	// NotApplicable, if set, says why this lock cannot break it.
 	NotApplicable string `json:"not_applicable,omitempty"`
+	// Doubt, if set, says why a suspicion was neither proven nor refuted.
+	Doubt string `json:"doubt,omitempty"`
 }
 
 // Coverage is one of the lock's commands, and the faults that it met.

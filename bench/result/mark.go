@@ -100,7 +100,7 @@ func (t *Trial) MarkOf(p Property) Mark {
 		return MarkFail
 	case tested.NotApplicable != "":
 		return MarkNotApplicable
-	case len(t.Doubts) > 0, tested.Schedules == 0:
+	case len(t.Doubts) > 0, tested.Schedules == 0, tested.Doubt != "":
 		return MarkUnchecked
 	}
 	return MarkPass

@@ -83,7 +83,7 @@ func (t *Trial) Surprise() string {
 		}
 		if t.Verdict != Inconclusive && t.Schedules != nil && t.Params.OnCard() {
 			untested := lists.Map(t.propertiesMarked(MarkUnchecked), func(p Property) string { return string(p) })
-			return "no schedule tested " + wording.List(untested, len(untested))
+			return "the search could not judge " + wording.List(untested, len(untested))
 		}
 		if t.Verdict != Inconclusive {
 			return cmp.Or(wording.Join("; ", lists.Map(t.unjudged(), Check.String)...), "nothing was put to the test")

@@ -120,7 +120,7 @@ func (e *extent) summary(lock *profile, ttls []time.Duration, took time.Duration
 		s.Coverage = append(s.Coverage, *row)
 	}
 	if lock.overstays {
-		s.Notes = append(s.Notes, "The lock's leases say that they last far longer than the TTL, so stuck and orphan were tested only with no fault.")
+		s.Notes = append(s.Notes, "The lock's leases say that they last far longer than the TTL, so stuck, orphan and missed-wakeup were tested only with no fault.")
 	}
 	if e.lateGrants > 0 {
 		s.Notes = append(s.Notes, fmt.Sprintf("When its reply was late, the lock granted a lease that had already ended (%d of the schedules). "+

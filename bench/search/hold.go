@@ -21,7 +21,7 @@ type hold struct {
 	until  time.Time
 	stated bool
 	// reading is not nil while a call of Until has yet to return.
-	reading chan time.Time
+	reading chan reading
 
 	// told is when the lock said that the lease was lost.
 	told time.Time
@@ -74,6 +74,12 @@ func (h *hold) readUntil() {
 	}
 }
 
+// reading is what a call of Until gave: a time, or its panic.
+type reading struct {
+	until time.Time
+	err   error
+}
+
 // awaitUntil does not wait long, since Until may share a mutex with a renewal that hangs.
 // The end of the lease then stays as it was last read.
 func (h *hold) awaitUntil(lease lockimpl.Expiring) {
@@ -81,14 +87,19 @@ func (h *hold) awaitUntil(lease lockimpl.Expiring) {
 	if h.reading != nil && len(h.reading) == 0 {
 		return
 	}
-	h.reading = make(chan time.Time, 1)
-	go func(reading chan<- time.Time) {
-		defer catchPanic(new(error))
-		reading <- lease.Until()
+	h.reading = make(chan reading, 1)
+	go func(done chan<- reading) {
+		var r reading
+		defer func() { done <- r }()
+		defer catchPanic(&r.err)
+		r.until = lease.Until()
 	}(h.reading)
 	select {
-	case h.until = <-h.reading:
-		h.stated, h.reading = true, nil
+	case r := <-h.reading:
+		if r.err != nil {
+			panic(r.err) // The caller catches it, as it does a panic of a direct call.
+		}
+		h.until, h.stated, h.reading = r.until, true, nil
 	case <-time.After(patience):
 	}
 }

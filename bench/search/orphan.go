@@ -51,7 +51,9 @@ func (p *play) mayNotOrphan() (may bool) {
 // onlySlowed reports whether the faults only held messages, and a call waited out each one
 // and sent nothing meanwhile. The lock then knew the outcome of every command.
 func (p *play) onlySlowed(faults []Step) (only bool) {
-	if slices.ContainsFunc(faults, func(s Step) bool { return s.verb != holdRequest && s.verb != holdReply }) || p.has(lagReplicas) {
+	onlyHolds := !slices.ContainsFunc(faults, func(s Step) bool { return s.verb != holdRequest && s.verb != holdReply })
+	// On an instance with two clients, a command does not show whose it is.
+	if !onlyHolds || p.has(lagReplicas) || slices.Contains(p.callers(), clientA2) {
 		return false
 	}
 	messages := p.tap.Messages()

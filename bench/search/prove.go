@@ -83,7 +83,7 @@ func (s *searcher) inquire(property result.Property, q *inquiry) {
 			s.mu.Lock()
 			q.unsteady++
 			if s.isOutOfTime() {
-				q.doubt = "seemed to break, and time ran out before the proof; search for longer"
+				q.doubt = "it seemed to break, and time ran out before the proof; search for longer"
 			}
 			s.mu.Unlock()
 		}
@@ -151,7 +151,7 @@ func (s *searcher) confirm(ctx context.Context, property result.Property, schedu
 		if r.blamesMachine(property) {
 			s.mu.Lock()
 			defer s.mu.Unlock()
-			s.inquiries[property].doubt = "broke even with no fault, for which a busy machine may be to blame"
+			s.inquiries[property].doubt = "it broke even with no fault, for which a busy machine may be to blame"
 		}
 		return r.breaking(property)
 	}

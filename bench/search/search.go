@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -100,7 +101,7 @@ func Run(ctx context.Context, config Config) (result.Trial, error) {
 		s.proofs.Wait()
 		out.Schedules = s.extent.summary(&s.lock, s.lock.ttls, took)
 		out.Schedules.Findings = s.findings()
-		s.addUnproven(out)
+		s.addUnproven(out.Schedules)
 		if s.lock.commands == 0 {
 			out.Untested = append(out.Untested, unseenCommands)
 		}
@@ -207,8 +208,10 @@ func (s *searcher) findings() (findings []result.Finding) {
 
 func untested(s *result.Schedules) (doubts []string) {
 	for _, tested := range s.Properties {
-		if tested.Schedules == 0 && tested.NotApplicable == "" {
-			doubts = append(doubts, fmt.Sprintf("no schedule tested %s", tested.Property))
+		if tested.Doubt != "" {
+			doubts = append(doubts, fmt.Sprintf("%s: %s", tested.Property, tested.Doubt))
+		} else if tested.Schedules == 0 && tested.NotApplicable == "" {
+			doubts = append(doubts, fmt.Sprintf("no schedule tested %s; raise Budget", tested.Property))
 		}
 	}
 	return doubts
@@ -216,18 +219,17 @@ func untested(s *result.Schedules) (doubts []string) {
 
 // addUnproven counts the suspicions that did not come again, and names those that a slow
 // machine does not explain. It is for when no proof is running.
-func (s *searcher) addUnproven(trial *result.Trial) {
-	out := trial.Schedules
-	for _, property := range result.Properties {
+func (s *searcher) addUnproven(out *result.Schedules) {
+	for i, property := range result.Properties {
 		q := s.inquiries[property]
 		if q.finding != nil {
 			continue
 		}
 		out.Unsteady += int64(q.unsteady)
-		if q.doubt != "" {
-			trial.Untested = append(trial.Untested, string(property)+" "+q.doubt)
+		if !slices.Contains(s.Allow, property) {
+			out.Properties[i].Doubt = q.doubt
 		}
-		if q.unsteady > 0 && !s.lock.restsOnTime(property) {
+		if q.unsteady > 0 && (property == result.PropertyOverlap || !s.lock.restsOnTime(property)) {
 			out.Notes = append(out.Notes, fmt.Sprintf("The property %s seemed to break in %d of the schedules, and did not on replay. "+
 				"That may be a rare race: search for longer.", property, q.unsteady))
 		}

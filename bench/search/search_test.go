@@ -175,7 +175,7 @@ func TestASubprocessIsSearched(t *testing.T) {
 	trial, err := Run(t.Context(), Config{On: containerstest.Single(t), Open: open, Budget: patience, StopAt: stop})
 	require.NoError(t, err)
 	require.Len(t, trial.Schedules.Findings, 1)
-	assert.Contains(t, trial.Schedules.Findings[0].Summary, "Its key had")
+	assert.Contains(t, trial.Schedules.Findings[0].Summary, "Nobody held the lock")
 }
 
 // trusting takes a key with SET NX, however late the reply, and leaves it to expire.

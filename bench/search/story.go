@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/lockbench/lockbench/bench/result"
 	"github.com/lockbench/lockbench/internal/gate"
@@ -55,6 +56,9 @@ func (p *play) record() []result.Event {
 func (p *play) show(m gate.Message, secrets secret.Set) string {
 	const longestWord, mostWords = 48, 12
 	words := lists.Map(m.Frame.Words(), func(word []byte) string {
+		if !utf8.Valid(word) { // a random token, which its start tells from others
+			return fmt.Sprintf("0x%.4x…", word)
+		}
 		text := strings.ReplaceAll(strings.ReplaceAll(secrets.Hide(string(word)), p.key, "KEY"), gate.Core(p.key), "KEY")
 		if runes := []rune(strings.Join(strings.Fields(text), " ")); len(runes) > longestWord {
 			text = string(runes[:longestWord]) + "…"

@@ -37,12 +37,12 @@ func (p *play) stuckAfter() (limit time.Duration) {
 // fault kept them from withdrawing. It needs p.mu.
 func (p *play) queueAllowance() (allowance time.Duration) {
 	const forEach = 5 * time.Second
-	if !p.lock.waits || len(p.faults()) == 0 {
+	if !p.lock.waits || len(p.faults()) == 0 || p.stepCalls < 2 {
 		return 0
 	}
-	for i, c := range p.calls[:p.stepCalls] {
+	for _, c := range p.calls[:p.stepCalls] {
 		gone := c.err != nil || c.ended.IsZero() && p.instances[c.client.instance()].crashed
-		if c.verb == acquire && i > 0 && gone {
+		if c.verb == acquire && gone {
 			allowance += forEach
 		}
 	}

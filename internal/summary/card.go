@@ -111,7 +111,11 @@ func propertyEvidence(t *result.Trial, p result.Property) string {
 	case result.MarkPass:
 		return "tested by " + wording.Count(t.Schedules.TestsOf(p).Schedules, "schedule")
 	}
-	return cmp.Or(t.Error, wording.Join("; ", t.Doubts...), "no schedule put it to the test; raise --budget")
+	doubt := ""
+	if t.Schedules != nil {
+		doubt = t.Schedules.TestsOf(p).Doubt
+	}
+	return cmp.Or(t.Error, wording.Join("; ", t.Doubts...), doubt, "no schedule put it to the test; raise --budget")
 }
 
 // shortName calls a command by the library that it says it runs.

@@ -17,7 +17,7 @@ var properties = map[result.Property]struct{ title, rule string }{
 	result.PropertyStuck: {"comes free in the end",
 		"Once every holder has released or crashed, a client that keeps trying must get the lock soon after the TTL."},
 	result.PropertyOrphan: {"survives a lost reply",
-		"When one reply to an acquire is lost or refused, the lock must not leave a key with no holder, which blocks the others until it expires."},
+		"Even when one reply to an acquire is lost or refused, the lock must not leave a key with no holder, which blocks the others until it expires."},
 	result.PropertyMissedWakeup: {"wakes its waiters",
 		"A client that waits for the lock must not sleep on far longer than usual once the lock is free."},
 	result.PropertyMinority: {"survives a lost minority",
