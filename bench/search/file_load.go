@@ -167,7 +167,7 @@ func (r *fileReader) checkWhole() error {
 	}
 	var total time.Duration
 	for _, step := range schedule.Steps {
-		total += time.Duration(step.ttls * float64(schedule.TTL))
+		total += schedule.ttls(step.ttls)
 	}
 	if total > maxFileTime {
 		return r.errorAt(r.lines[stepsKey], "the steps can take %v, and the limit is %v; shorten the waits or the TTL", total.Round(time.Second), maxFileTime)

@@ -122,10 +122,11 @@ func (p *play) removeLeftovers() {
 	if p.has(lagReplicas) {
 		names = append(names, lists.Map(names, func(name string) string { return gate.StaleName(name, p.key) })...)
 	}
+	if len(names) <= len(p.lock.held) {
+		return
+	}
 	for _, node := range p.servers.numbers(nil) {
-		if len(names) > len(p.lock.held) {
-			_ = p.servers.remove(p.searcher.ctx, node, names) // It fails only when the search is ending.
-		}
+		_ = p.servers.remove(p.searcher.ctx, node, names) // It fails only when the search is ending.
 	}
 }
 

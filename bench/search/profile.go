@@ -86,7 +86,7 @@ func (v *survey) conclude() {
 		p.readCommands(c.taking)
 		p.readCommands(c.giving)
 	}
-	p.confirms = (p.confirms || v.crew.gate.SawLoneWait()) && v.servers.target.Topology.Replicated()
+	p.confirms = (p.confirms || v.shared.gate.SawLoneWait()) && v.servers.target.Topology.Replicated()
 	// Short leases have ended before they were looked at, and a name that came only once
 	// has a token in it.
 	long := lists.Filter(v.cycles, func(c cycle) bool { return c.ttl >= wholeSecond })

@@ -35,13 +35,13 @@ func (s *searcher) replay(schedule Schedule, out *result.Trial) {
 	began := time.Now()
 	var rounds []round
 	var plays []*play
-	for len(rounds) < proofRounds && s.ctx.Err() == nil {
-		r := s.round(s.ctx, schedule, true)
-		rounds, plays = append(rounds, r), append(plays, r.plays...)
-	}
 	// A race that no step can force needs more plays, which a quick schedule has time for.
-	const raceTime = 2 * time.Second
-	for len(plays) < racePlays && time.Since(began) < raceTime && s.ctx.Err() == nil && !slices.ContainsFunc(plays, func(p *play) bool { return len(p.breaches) > 0 }) {
+	awaitsRace := func() bool {
+		const raceTime = 2 * time.Second
+		broken := slices.ContainsFunc(plays, func(p *play) bool { return len(p.breaches) > 0 })
+		return !broken && len(plays) < racePlays && time.Since(began) < raceTime
+	}
+	for s.ctx.Err() == nil && (len(rounds) < proofRounds || awaitsRace()) {
 		r := s.round(s.ctx, schedule, true)
 		rounds, plays = append(rounds, r), append(plays, r.plays...)
 	}

@@ -21,7 +21,6 @@ import (
 // survey learns the profile from trial cycles that run side by side.
 type survey struct {
 	*searcher
-	crew *crew
 
 	mu      sync.Mutex
 	cycles  []cycle
@@ -48,7 +47,7 @@ func (s *searcher) learn(ctx context.Context, out *result.Trial) (err error) {
 		out.Library = describer.Describe()
 	}
 	_, s.lock.subprocess = c.lockers[0].(lockimpl.Subprocess)
-	v := &survey{searcher: s, crew: c}
+	v := &survey{searcher: s}
 	var trials errgroup.Group
 	for _, ttl := range candidateTTLs {
 		trials.Go(func() error { return v.tryTTL(ctx, ttl) })
@@ -89,7 +88,7 @@ func (v *survey) attempt(ctx context.Context, c client, key string, ttl, patienc
 		var a answer
 		defer func() { answers <- a }()
 		defer catchPanic(&a.err)
-		a.lease, a.err = v.crew.lockers[c.instance()].Acquire(ctx, key, ttl)
+		a.lease, a.err = v.shared.lockers[c.instance()].Acquire(ctx, key, ttl)
 	}()
 	select {
 	case a := <-answers:
@@ -111,7 +110,7 @@ func (v *survey) tryTTL(ctx context.Context, ttl time.Duration) (err error) {
 	const tries = 4
 	for range tries {
 		key := gate.NewKey()
-		tap := v.crew.gate.Tap(key, false)
+		tap := v.shared.gate.Tap(key, false)
 		defer tap.Close()
 		asked := time.Now()
 		lease, err := v.attempt(ctx, clientA, key, ttl, warmUpTimeout)
@@ -213,7 +212,7 @@ func (v *survey) handOver(ctx context.Context, waited time.Duration) error {
 func (v *survey) testIsolation(ctx context.Context) {
 	const patience = 300 * time.Millisecond
 	key := gate.NewKey()
-	tap := v.crew.gate.Tap(key, false)
+	tap := v.shared.gate.Tap(key, false)
 	defer tap.Close()
 	for _, node := range v.servers.numbers(nil) {
 		tap.Set(0, gate.Trap{Fault: gate.HoldReply, Node: node, Times: always})

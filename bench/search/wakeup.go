@@ -48,10 +48,11 @@ func (p *play) awaitWaiters() bool {
 // allows for a back-off that doubles. If a message may have been lost, or a lease ran out,
 // the waiter may also sleep until the key would have expired. It needs p.mu.
 func (p *play) wakeLimit(free time.Time) time.Duration {
-	limit := 400*time.Millisecond + 5*p.lock.wakesIn
+	var longestWait time.Duration
 	for _, c := range p.waiters() {
-		limit = max(limit, 400*time.Millisecond+5*p.lock.wakesIn+2*free.Sub(c.began))
+		longestWait = max(longestWait, free.Sub(c.began))
 	}
+	limit := 400*time.Millisecond + 5*p.lock.wakesIn + 2*longestWait
 	onlyDelays := !slices.ContainsFunc(p.faults(), func(s Step) bool { return s.verb != holdRequest && s.verb != holdReply && s.verb != heal })
 	allSucceeded := !slices.ContainsFunc(p.calls, func(c *call) bool {
 		return c.err != nil || !c.cancelled.IsZero() || c.client == clientZ && c.ended.IsZero()
