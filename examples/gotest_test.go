@@ -19,8 +19,8 @@ func read(t *testing.T, path string) string {
 
 func TestTheGoTestExampleIsTheSameEverywhere(t *testing.T) {
 	example := read(t, "gotest/lock_test.go")
-	if !strings.Contains(read(t, "../docs/own-lock.md"), example) {
-		t.Error("docs/own-lock.md does not show it as it is")
+	if !strings.Contains(read(t, "../docs/how-to/test-a-go-lock.md"), example) {
+		t.Error("docs/how-to/test-a-go-lock.md does not show it as it is")
 	}
 	lock := example[strings.Index(example, "// unlock"):strings.Index(example, "\nfunc Test")]
 	if !strings.Contains(read(t, "ownmain/lock.go"), lock) {
@@ -29,8 +29,8 @@ func TestTheGoTestExampleIsTheSameEverywhere(t *testing.T) {
 }
 
 func TestTheDocsShowTheScheduleAsItIs(t *testing.T) {
-	if !strings.Contains(read(t, "../docs/schedules.md"), read(t, "schedules/late-release.yaml")) {
-		t.Error("docs/schedules.md has another")
+	if !strings.Contains(read(t, "../docs/reference/schedules.md"), read(t, "schedules/late-release.yaml")) {
+		t.Error("docs/reference/schedules.md has another")
 	}
 }
 

@@ -6,7 +6,7 @@ import "slices"
 // --allow, and names a schedule's file, so it never changes.
 type Property string
 
-// The properties. docs/verify.md defines each.
+// The properties. docs/reference/verify.md defines each.
 const (
 	PropertyOverlap      Property = "overlap"
 	PropertyNotTold      Property = "not-told"

@@ -12,7 +12,7 @@ import (
 	"github.com/lockbench/lockbench/internal/lists"
 )
 
-// Schedule is a list of steps for a few clients that share one key. docs/schedules.md
+// Schedule is a list of steps for a few clients that share one key. docs/reference/schedules.md
 // describes the steps.
 type Schedule struct {
 	TTL   time.Duration

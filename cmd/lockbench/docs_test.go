@@ -1,9 +1,11 @@
 package main
 
 import (
+	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -21,6 +23,7 @@ var (
 	link     = regexp.MustCompile(`\]\(([^):#]*)(?:#([^)]*))?\)`)
 	heading  = regexp.MustCompile(`(?m)^#+ (.*)$`)
 	notInID  = regexp.MustCompile(`[^\w -]`)
+	docsPath = regexp.MustCompile(`\b(docs/[\w/-]+\.md)(?:#([\w-]+))?`)
 	trailing = regexp.MustCompile(`\s+(#|>|\|).*$`)
 )
 
@@ -29,8 +32,12 @@ func pages(t *testing.T) map[string]string {
 	t.Helper()
 	paths, err := filepath.Glob(filepath.Join(root, "docs", "*.md"))
 	require.NoError(t, err)
+	nested, err := filepath.Glob(filepath.Join(root, "docs", "*", "*.md"))
+	require.NoError(t, err)
+	front, err := filepath.Glob(filepath.Join(root, "*.md"))
+	require.NoError(t, err)
 	all := map[string]string{}
-	for _, path := range append(paths, filepath.Join(root, "README.md"), filepath.Join(root, "CHANGELOG.md")) {
+	for _, path := range slices.Concat(front, paths, nested) {
 		text, err := os.ReadFile(path)
 		require.NoError(t, err)
 		all[path] = strings.ReplaceAll(string(text), "\\\n", "")
@@ -82,7 +89,16 @@ func isPlan(text string) bool {
 	return err == nil && !strings.Contains(text, "redis:") && !strings.Contains(text, "jobs:")
 }
 
-func TestLinksLeadSomewhereAndEverySettingIsDocumented(t *testing.T) {
+// anchors returns what may follow # in a link to a page with this text.
+func anchors(text string) []string {
+	ids := []string{""}
+	for _, title := range heading.FindAllStringSubmatch(fenced.ReplaceAllString(text, ""), -1) {
+		ids = append(ids, strings.ReplaceAll(notInID.ReplaceAllString(strings.ToLower(title[1]), ""), " ", "-"))
+	}
+	return ids
+}
+
+func TestLinksLeadSomewhere(t *testing.T) {
 	all := pages(t)
 	for path, text := range all {
 		for _, found := range link.FindAllStringSubmatch(fenced.ReplaceAllString(text, ""), -1) {
@@ -92,14 +108,42 @@ func TestLinksLeadSomewhereAndEverySettingIsDocumented(t *testing.T) {
 			}
 			_, err := os.Stat(target)
 			assert.NoError(t, err, path)
-			anchors := []string{""}
-			for _, title := range heading.FindAllStringSubmatch(all[target], -1) {
-				anchors = append(anchors, strings.ReplaceAll(notInID.ReplaceAllString(strings.ToLower(title[1]), ""), " ", "-"))
-			}
-			assert.Contains(t, anchors, found[2], "%s links to %s", path, target)
+			assert.Contains(t, anchors(all[target]), found[2], "%s links to %s", path, target)
 		}
 	}
+}
+
+// TestPagesNamedInCodeExist covers messages, comments, scripts and examples.
+func TestPagesNamedInCodeExist(t *testing.T) {
+	all := pages(t)
+	// internal/compat is frozen at the last release, and the others hold build output.
+	skipped := []string{".git", "bin", "dist", "results", filepath.Join("internal", "compat")}
+	named := 0
+	require.NoError(t, filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
+		if err != nil {
+			return err
+		}
+		if entry.IsDir() && slices.Contains(skipped, strings.TrimPrefix(path, root+"/")) {
+			return filepath.SkipDir
+		}
+		if !entry.Type().IsRegular() || all[path] != "" {
+			return nil
+		}
+		text, err := os.ReadFile(path)
+		for _, found := range docsPath.FindAllStringSubmatch(string(text), -1) {
+			named++
+			page, exists := all[filepath.Join(root, found[1])]
+			assert.True(t, exists, "%s names %s", path, found[1])
+			assert.Contains(t, anchors(page), found[2], "%s names %s", path, found[0])
+		}
+		return err
+	}))
+	assert.NotZero(t, named)
+}
+
+func TestEverySettingIsDocumented(t *testing.T) {
+	page := pages(t)[filepath.Join(root, "docs", "reference", "settings.md")]
 	for _, setting := range plan.Settings {
-		assert.True(t, strings.Contains(all[filepath.Join(root, "docs", "settings.md")], "`"+setting.Name+"`"), setting.Name)
+		assert.True(t, strings.Contains(page, "`"+setting.Name+"`"), setting.Name)
 	}
 }

@@ -1,4 +1,4 @@
-# Three shards of one run, as an Indexed Job. docs/many-hosts.md has the commands.
+# Three shards of one run, as an Indexed Job. docs/how-to/run-on-many-hosts.md has the commands.
 # This has not been run on a cluster.
 apiVersion: v1
 kind: ConfigMap

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Puts redis-py's Lock under lockbench, as docs/protocol.md describes.
+"""Puts redis-py's Lock under lockbench, as docs/reference/protocol.md describes.
 
     lockbench run --lock "exec:/usr/bin/python3 examples/redis-py/adapter.py"
 """

@@ -1,4 +1,4 @@
-# Three shards of one run. docs/many-hosts.md has the commands.
+# Three shards of one run. docs/how-to/run-on-many-hosts.md has the commands.
 version: "3.8"
 
 services:

@@ -1,5 +1,5 @@
 // Package subprocess runs a lock that is written in any language as a child
-// process, one for each instance. docs/protocol.md describes what they say to
+// process, one for each instance. docs/reference/protocol.md describes what they say to
 // each other.
 package subprocess
 

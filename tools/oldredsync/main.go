@@ -18,7 +18,7 @@ import (
 	"time"
 )
 
-// request is a line from lockbench. See docs/protocol.md.
+// request is a line from lockbench. See docs/reference/protocol.md.
 type request struct {
 	ID       uint64 `json:"id"`
 	Op       string `json:"op"`
