@@ -17,6 +17,7 @@ import (
 	"github.com/testcontainers/testcontainers-go"
 
 	"github.com/lockbench/lockbench/containers"
+	"github.com/lockbench/lockbench/containers/internal/server"
 )
 
 const (
@@ -96,6 +97,7 @@ func (m *machine) request(command []string) testcontainers.ContainerRequest {
 		Entrypoint: command, Networks: []string{m.site.name}, ExposedPorts: []string{exposed},
 		ConfigModifier: func(c *container.Config) {
 			c.User, c.WorkingDir = "0", dataDir
+			c.Env = append(c.Env, server.Locale)
 			c.Healthcheck = &container.HealthConfig{Test: []string{"NONE"}}
 		},
 		HostConfigModifier: func(c *container.HostConfig) {

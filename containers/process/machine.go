@@ -17,6 +17,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/lockbench/lockbench/containers"
+	"github.com/lockbench/lockbench/containers/internal/server"
 )
 
 const (
@@ -46,6 +47,7 @@ func (m *machine) Start(_ context.Context, launch containers.Launch) (<-chan con
 	}
 	cmd := exec.Command(argv[0], argv[1:]...) //nolint:noctx // The server outlives the call.
 	cmd.Dir, cmd.SysProcAttr = m.dir, childAttributes()
+	cmd.Env = append(os.Environ(), server.Locale)
 
 	started, exit, ended := make(chan error), make(chan containers.Exit, 1), make(chan struct{})
 	go func() {

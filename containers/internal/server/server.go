@@ -8,6 +8,11 @@ import (
 	"strings"
 )
 
+// Locale goes in every server's environment. Newer servers exit at the start if
+// LANG or an LC_ variable names a locale that is not installed, as one that ssh
+// has passed on, or that an image sets, often does.
+const Locale = "LC_ALL=C"
+
 // Binary is a server program.
 type Binary struct {
 	Path string
