@@ -25,6 +25,8 @@ type redisLock struct {
 	counterMS int64
 	queue     *queue    // nil unless Config.Queue
 	spare     sync.Pool // of *claim
+	// deleteIfEqual is the release of DelEx.
+	deleteIfEqual conditionalDelete
 
 	pending atomic.Int64 // releases that nobody waits for
 	closed  context.Context

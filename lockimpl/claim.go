@@ -66,6 +66,8 @@ func (c *claim) fillRelease(round *driver.Round) {
 	switch l := c.lock; {
 	case l.Queue:
 		c.script(round, queueGiveScript, []*string{&c.queueKey}, &c.ttlMS, l.queue.grace.Milliseconds())
+	case l.Algorithm == DelEx:
+		c.fill(round, func(key *string) redis.Cmder { return l.deleteIfEqual.command(key, c.token[:]) })
 	case l.checksToken():
 		c.script(round, releaseScript, nil)
 	default:

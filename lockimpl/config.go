@@ -27,6 +27,9 @@ const (
 	GetDel Algorithm = "getdel"
 	// Lua compares and deletes in one script.
 	Lua Algorithm = "lua"
+	// DelEx compares and deletes with the server's own command: DELEX from
+	// Redis 8.4, DELIFEQ from Valkey 9.0. Open refuses any other server.
+	DelEx Algorithm = "delex"
 	// RedLock takes the key on a majority of the masters.
 	RedLock Algorithm = "redlock"
 )
@@ -97,7 +100,7 @@ func (c Config) Check(topology Topology) error {
 func (c Config) objection(topology Topology) string {
 	name := string(c.Algorithm)
 	switch c.Algorithm {
-	case None, Atomic, Del, GetDel, Lua, RedLock:
+	case None, Atomic, Del, GetDel, Lua, DelEx, RedLock:
 	default:
 		return fmt.Sprintf("there is no built-in lock named %q", name)
 	}
@@ -113,15 +116,17 @@ func (c Config) objection(topology Topology) string {
 	case c.Algorithm != RedLock && c.Algorithm != None && c.Algorithm != Atomic && !topology.OneKeyspace():
 		return name + " keeps its key on one master; independent nodes are for redlock"
 	case c.Renew && !c.checksToken():
-		return name + " cannot renew; lua and redlock can"
+		return name + " cannot renew; lua, delex and redlock can"
 	case c.Fence && c.Algorithm == RedLock:
 		return "redlock cannot fence, since its nodes share no counter; lua can"
-	case c.Fence && c.Algorithm != Lua:
-		return name + " cannot fence; lua can"
+	case c.Fence && !c.checksToken():
+		return name + " cannot fence; lua and delex can"
+	case c.Queue && c.Algorithm == DelEx:
+		return "delex cannot wait in a queue, since passing the key on takes a script; lua can"
 	case c.Queue && c.Algorithm != Lua:
 		return name + " cannot wait in a queue; lua can"
 	case c.acks() && !c.checksToken():
-		return name + " cannot wait for an ack; lua and redlock can"
+		return name + " cannot wait for an ack; lua, delex and redlock can"
 	case c.Flaw != "" && c.Algorithm != RedLock:
 		return "only redlock has steps to leave out"
 	}
@@ -129,7 +134,9 @@ func (c Config) objection(topology Topology) string {
 }
 
 // checksToken reports whether the lock can act on its own key alone, in one step.
-func (c Config) checksToken() bool { return c.Algorithm == Lua || c.Algorithm == RedLock }
+func (c Config) checksToken() bool {
+	return c.Algorithm == Lua || c.Algorithm == DelEx || c.Algorithm == RedLock
+}
 
 func (c Config) acks() bool { return c.Ack == AckWait || c.Ack == AckWaitAOF }
 
@@ -153,10 +160,11 @@ func (c Config) Open(ctx context.Context, target Target) (Locker, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := c.checkServers(ctx, router); err != nil {
-		return nil, errors.Join(err, router.Close())
+	lock := newRedisLock(c, router, target.KeepFor)
+	if err := lock.askServers(ctx); err != nil {
+		return nil, errors.Join(err, lock.Close())
 	}
-	return newRedisLock(c, router, target.KeepFor), nil
+	return lock, nil
 }
 
 func (c Config) driverConfig(target Target) driver.Config {
@@ -177,13 +185,23 @@ func (c Config) driverConfig(target Target) driver.Config {
 	return config
 }
 
-// checkServers asks each master whether it can give the ack.
-func (c Config) checkServers(ctx context.Context, router *driver.Router) error {
-	if !c.acks() {
-		return nil
-	}
+// askServers finds out whether the masters can do what the lock needs, and how.
+func (l *redisLock) askServers(ctx context.Context) (err error) {
 	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
 	defer cancel()
+	if l.Algorithm == DelEx {
+		if l.deleteIfEqual, err = findConditionalDelete(ctx, l.router); err != nil {
+			return err
+		}
+	}
+	if l.acks() {
+		return l.checkAck(ctx, l.router)
+	}
+	return nil
+}
+
+// checkAck asks each master whether it can give the ack.
+func (c Config) checkAck(ctx context.Context, router *driver.Router) error {
 	for _, replicaSet := range router.ReplicaSets() {
 		client := router.Master(replicaSet).Client
 		if c.Ack == AckWait {

@@ -1,5 +1,5 @@
 // Package lockimpl defines what lockbench asks of a lock, and holds the
-// built-in Redis locks: none, atomic, del, getdel, lua and redlock.
+// built-in Redis locks: none, atomic, del, getdel, lua, delex and redlock.
 package lockimpl
 
 import (

@@ -14,7 +14,7 @@ import (
 const noSkipVariable = "LOCKBENCH_NO_SKIP"
 
 // Need ends the test if err says that a tool or a right is missing. The test is
-// skipped, except in CI, where it fails. No test skips in any other way.
+// skipped, except in CI, where it fails. Only NeedConditionalDelete skips there.
 func Need(tb testing.TB, what string, err error) {
 	tb.Helper()
 	switch {

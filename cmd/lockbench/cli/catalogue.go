@@ -26,7 +26,7 @@ func catalogue(own []Lock) (locks []plan.Lock) {
 	for _, lock := range own {
 		locks = append(locks, plan.Lock{Name: lock.Name, Adapter: plan.Anywhere(lock.Open)})
 	}
-	for _, algorithm := range []lockimpl.Algorithm{lockimpl.Lua, lockimpl.RedLock, lockimpl.Del, lockimpl.GetDel, lockimpl.None, lockimpl.Atomic} {
+	for _, algorithm := range []lockimpl.Algorithm{lockimpl.Lua, lockimpl.DelEx, lockimpl.RedLock, lockimpl.Del, lockimpl.GetDel, lockimpl.None, lockimpl.Atomic} {
 		locks = append(locks, plan.Lock{Name: string(algorithm)})
 	}
 	return append(locks,
