@@ -177,6 +177,7 @@ func (c Config) driverConfig(target Target) driver.Config {
 		config.Locate = driver.AskCluster
 	case Sentinel:
 		config.Locate = driver.AskSentinel(target.Primary)
+		config.SeedOptions = target.ForSentinels().Options
 		config.Announcements = "+switch-master"
 	}
 	if c.Ack == AckWait || target.Topology.Replicated() {

@@ -19,9 +19,11 @@ type Target struct {
 	Addrs []string
 	// Primary is the name under which the Sentinels know the primary.
 	Primary string
-	// Username and Password open every node, and the Sentinels too.
+	// Username and Password open every node.
 	Username, Password string
-	DB                 int
+	// SentinelLogin opens the Sentinels. If it is nil, Username and Password do.
+	SentinelLogin *Login
+	DB            int
 	// TLS is nil for plain TCP.
 	TLS *TLS
 	// Routes maps the addresses that cluster nodes and Sentinels announce to
@@ -40,8 +42,22 @@ type Target struct {
 	Traffic *Traffic
 }
 
+// Login is a user and a password. The zero value is for a server that asks for neither.
+type Login struct{ Username, Password string }
+
+// ForSentinels returns the target as a client of the Sentinels needs it: with
+// their login, and no database.
+func (t Target) ForSentinels() Target {
+	if t.SentinelLogin != nil {
+		t.Username, t.Password = t.SentinelLogin.Username, t.SentinelLogin.Password
+	}
+	t.DB = 0
+	return t
+}
+
 // TLS is a client configuration, beside the files that it was read from for
-// locks that run in another process.
+// locks that run in another process. Config has a ServerName if the nodes are
+// announced by addresses that their certificate lacks.
 type TLS struct {
 	Config                    *tls.Config
 	CAFile, CertFile, KeyFile string
@@ -111,9 +127,10 @@ func (t Target) Clients(poolSize int) []redis.UniversalClient {
 		}
 		return []redis.UniversalClient{redis.NewClusterClient(options)}
 	case Sentinel:
+		sentinels := t.ForSentinels()
 		return []redis.UniversalClient{redis.NewFailoverClient(&redis.FailoverOptions{
 			MasterName: t.Primary, SentinelAddrs: t.Addrs, DB: t.DB, Dialer: t.Dial, PoolSize: poolSize,
-			Username: t.Username, Password: t.Password, SentinelUsername: t.Username, SentinelPassword: t.Password,
+			Username: t.Username, Password: t.Password, SentinelUsername: sentinels.Username, SentinelPassword: sentinels.Password,
 		})}
 	}
 	clients := make([]redis.UniversalClient, len(t.Addrs))

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"iter"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -32,7 +31,7 @@ func (s *searcher) findingOf(property result.Property, broken []*play, replays i
 
 // record is the calls, the faults and the commands, in order of time.
 func (p *play) record() []result.Event {
-	events, secrets := slices.Clone(p.events), secret.In(p.Params.Lock).With(p.servers.target.Password, os.Getenv(secret.Variable))
+	events, secrets := slices.Clone(p.events), secret.In(p.Params.Lock).With(p.servers.target.Password).WithEnvironment()
 	for i := range events {
 		events[i].Text = secrets.Hide(events[i].Text) // A lock's error may quote its URL.
 	}

@@ -33,7 +33,7 @@ func (s *shell) kept(password string, r *running) {
 func TestAPasswordInAMistypedURLIsNeverShown(t *testing.T) {
 	t.Parallel()
 	s := newShell(t)
-	for _, form := range []string{"redis//:%s@host", ":%s@host:6379", "valkey://u:%s@h", "redis://host?password=%s", "redis:/:a,%s@h"} {
+	for _, form := range []string{"redis//:%s@host", ":%s@host:6379", "redis+sentinel://u:%s@h", "redis://host?password=%s", "redis:/:a,%s@h"} {
 		url := fmt.Sprintf(form, password)
 		s.write("value.yaml", fmt.Sprintf("topology: %q", url))
 		s.write("key.yaml", fmt.Sprintf("%q: 1", url))

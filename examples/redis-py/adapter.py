@@ -7,6 +7,7 @@
 import json
 import os
 import socket
+import ssl
 import sys
 import threading
 import time
@@ -52,12 +53,29 @@ def follow_routes(target):
     socket.getaddrinfo = route
 
 
+def verify_as(name):
+    """Checks every certificate against name, in place of the address that is
+    dialled. redis-py has no option for that."""
+    wrap = ssl.SSLContext.wrap_socket
+
+    def wrap_as(context, sock, **kwargs):
+        return wrap(context, sock, **{**kwargs, "server_hostname": name})
+
+    ssl.SSLContext.wrap_socket = wrap_as
+
+
+def login(fields):
+    return {"username": fields.get("username"), "password": fields.get("password")}
+
+
 def connect(target):
     if "routes" in target:
         follow_routes(target)
     addrs = [split(addr) for addr in target["addrs"]]
-    access = {"username": target.get("username"), "password": target.get("password")}
+    access = login(target)
     if "tls" in target:
+        if "server_name" in target["tls"]:
+            verify_as(target["tls"]["server_name"])
         access.update(
             ssl=True,
             ssl_check_hostname=True,
@@ -69,7 +87,8 @@ def connect(target):
     if topology == "single":
         return redis.Redis(*addrs[0], db=target["db"], **access)
     if topology == "sentinel":
-        sentinels = redis.Sentinel(addrs, sentinel_kwargs=access)
+        theirs = {**access, **login(target.get("sentinel_login", target))}
+        sentinels = redis.Sentinel(addrs, sentinel_kwargs=theirs)
         return sentinels.master_for(target["primary"], db=target["db"], **access)
     if topology == "cluster":
         return RedisCluster(startup_nodes=[ClusterNode(*a) for a in addrs], **access)

@@ -21,12 +21,15 @@ const manyKeys = 1_000_000
 // Config names servers that someone else runs. They are never flushed,
 // reconfigured or faulted.
 type Config struct {
-	// URLs are redis[s]://[USER][:PASSWORD]@HOST[:PORT][/DB][?master=NAME].
+	// URLs are redis[s]://[USER][:PASSWORD]@HOST[:PORT][/DB][?master=NAME][&sentinel_username=USER].
 	// Several are seeds of one cluster, Sentinels of one primary, or else
 	// independent nodes. The servers are asked which.
 	URLs []string
 	// Password is used where a URL has none.
 	Password string
+	// SentinelPassword is for Sentinels that have their own. Without it they take
+	// the nodes' user and password, or none.
+	SentinelPassword string
 	// CAFile replaces the system's roots. CertFile and KeyFile are a client
 	// certificate. All are PEM, and need rediss://.
 	CAFile, CertFile, KeyFile string

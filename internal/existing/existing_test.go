@@ -214,6 +214,62 @@ func TestAttachNamesTheFixWhenItCannotConnect(t *testing.T) {
 	attach(t, secure(server.TLSAddr, pki, pki))
 }
 
+func TestNodesAnnouncedByAddressAreVerifiedAgainstTheURLsHost(t *testing.T) {
+	t.Parallel()
+	named, numbered, stranger := redistest.NewNamedPKI(t), redistest.NewPKI(t), redistest.NewNamedPKI(t)
+	via := func(pki *redistest.PKI, primary *redistest.Server) existing.Config {
+		sentinel := pki.Start(t, "sentinel monitor one "+strings.Replace(primary.TLSAddr, ":", " ", 1)+" 1")
+		url := sentinel.NamedURL()
+		if pki == numbered {
+			url = "rediss://" + sentinel.TLSAddr
+		}
+		return existing.Config{URLs: []string{url}, CAFile: pki.CAFile, CertFile: pki.CertFile, KeyFile: pki.KeyFile}
+	}
+	_, target := attach(t, via(named, named.Start(t)))
+	require.Equal(t, "localhost", target.TLS.Config.ServerName)
+	require.False(t, target.TLS.Config.InsecureSkipVerify)
+
+	_, target = attach(t, via(numbered, numbered.Start(t)))
+	require.Empty(t, target.TLS.Config.ServerName, "each node has its own address")
+
+	require.Contains(t, refusal(t, via(named, named.Start(t, named.Misnamed()))), "every node's certificate")
+	require.Contains(t, refusal(t, via(named, stranger.Start(t))), "failed to verify certificate")
+}
+
+func TestSentinelsTakeTheirOwnLoginTheNodesOrNone(t *testing.T) {
+	t.Parallel()
+	const theirs = redistest.Secret + "-of-sentinels"
+	master := redistest.Start(t, "requirepass "+redistest.Password, redistest.User("~* +@all"))
+	sentinel := func(lines ...string) string {
+		return redistest.Start(t, append([]string{"sentinel monitor one 127.0.0.1 " + master.Port + " 1"}, lines...)...).Addr
+	}
+	open, alike := sentinel(), sentinel("requirepass "+redistest.Password)
+	own := sentinel("requirepass "+theirs, "user watch on >"+theirs+"2 &* +@all")
+	with := func(url, sentinelPassword string) existing.Config {
+		return existing.Config{URLs: []string{"redis://" + url}, Password: redistest.Password, SentinelPassword: sentinelPassword}
+	}
+	for _, c := range []struct {
+		config existing.Config
+		want   *lockimpl.Login
+	}{
+		{with(alike, ""), nil},
+		{with(open, ""), &lockimpl.Login{}},
+		{with("bench@"+open, ""), &lockimpl.Login{}},
+		{with("bench@"+own+"/3", theirs), &lockimpl.Login{Password: theirs}},
+		{with(own+"?sentinel_username=watch", theirs+"2"), &lockimpl.Login{Username: "watch", Password: theirs + "2"}},
+		{with(master.Addr, theirs), nil},
+	} {
+		_, target := attach(t, c.config)
+		require.Equal(t, c.want, target.SentinelLogin, c.config)
+	}
+	for _, config := range []existing.Config{with(own, ""), with(own, theirs+"2"), with(alike, theirs)} {
+		require.Contains(t, refusal(t, config), "LOCKBENCH_SENTINEL_PASSWORD")
+	}
+	wrongForNodes := with(own, theirs)
+	wrongForNodes.Password = theirs
+	require.Regexp(t, master.Addr+" cannot be used.*LOCKBENCH_PASSWORD$", refusal(t, wrongForNodes))
+}
+
 func TestAttachDoesWithoutASeedThatIsDown(t *testing.T) {
 	t.Parallel()
 	master, down := redistest.Start(t), redistest.ClosedPort(t)

@@ -127,6 +127,8 @@ func unreachable(addr string, err error, target lockimpl.Target) Trouble {
 	return Trouble{fmt.Sprintf("%s cannot be used: %s", addr, reason), advice(err, target)}
 }
 
+const checkLogin = "check the user, and the password in the URL or LOCKBENCH_PASSWORD"
+
 // advice is the likeliest cure for a failed greeting.
 func advice(err error, target lockimpl.Target) string {
 	var (
@@ -139,7 +141,7 @@ func advice(err error, target lockimpl.Target) string {
 	silent := errors.Is(err, context.DeadlineExceeded) || errors.Is(err, os.ErrDeadlineExceeded)
 	switch {
 	case redis.IsAuthError(err):
-		return "check the user, and the password in the URL or LOCKBENCH_PASSWORD"
+		return checkLogin
 	case redis.HasErrorPrefix(err, "SELECT"), redis.HasErrorPrefix(err, "DB index"):
 		return "take the database number out of the URL"
 	case redis.IsPermissionError(err):
@@ -147,7 +149,7 @@ func advice(err error, target lockimpl.Target) string {
 	case errors.As(err, &authority):
 		return "set tls-ca to the certificate of the CA that signed the server's"
 	case errors.As(err, &hostname):
-		return "use a host name that the server's certificate has"
+		return "give the URL a host name that every node's certificate has, or have the nodes announce the names in theirs"
 	case !dialled:
 	case target.TLS == nil && (dropped || silent):
 		return "if the server wants TLS, use rediss://"

@@ -59,11 +59,7 @@ func (s *Survey) Masters() []*Server {
 func (s *Survey) Close() { closeAll(slices.Concat(s.seeds, s.Servers)) }
 
 func (s *Survey) explore(ctx context.Context) error {
-	// A Sentinel has no databases, so the first greeting selects none.
-	anyDB := s.target
-	anyDB.DB = 0
-	var silent []Trouble
-	s.seeds, silent = greetAll(ctx, anyDB, s.target.Addrs)
+	silent := s.greetSeeds(ctx)
 	if len(s.seeds) == 0 {
 		return silent[0]
 	}
@@ -129,6 +125,7 @@ func (s *Survey) visit(ctx context.Context, masters, replicas []string) error {
 	if s.target.Routes == nil {
 		s.target.Routes = s.routes(slices.Concat(masters, replicas))
 	}
+	s.chooseServerName(ctx, masters)
 	var silent []Trouble
 	s.Servers, silent = greetAll(ctx, s.target, masters)
 	if len(silent) > 0 {

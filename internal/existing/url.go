@@ -19,9 +19,13 @@ const escapeAdvice = "percent-encode the punctuation in a password, or put the p
 
 // endpoint is a parsed URL.
 type endpoint struct {
-	addr, master string
+	addr string
+	sentinels
 	access
 }
+
+// sentinels is what a URL says of Sentinels. One URL may say it for all.
+type sentinels struct{ master, sentinelUser string }
 
 // access is what all URLs of a deployment must share.
 type access struct {
@@ -38,9 +42,14 @@ func (e endpoint) String() string {
 	if e.db != 0 {
 		u.Path = "/" + strconv.Itoa(e.db)
 	}
+	query := url.Values{}
 	if e.master != "" {
-		u.RawQuery = url.Values{"master": {e.master}}.Encode()
+		query.Set("master", e.master)
 	}
+	if e.sentinelUser != "" {
+		query.Set("sentinel_username", e.sentinelUser)
+	}
+	u.RawQuery = query.Encode()
 	// A comma would split the URL in a list.
 	return strings.ReplaceAll(u.String(), ",", "%2C")
 }
@@ -49,9 +58,13 @@ func (e endpoint) String() string {
 // a stray character can move a password into any part of a URL.
 func parseEndpoint(text string) (endpoint, error) {
 	text = strings.TrimSpace(text)
-	scheme, rest, _ := strings.Cut(text, "://")
-	if scheme != "redis" && scheme != "rediss" {
-		return endpoint{}, errors.New("does not start with redis:// or rediss://: write redis://HOST:PORT, and " + escapeAdvice)
+	scheme, err := schemeOf(text)
+	if err != nil {
+		return endpoint{}, err
+	}
+	_, rest, _ := strings.Cut(text, "://")
+	if strings.Contains(rest, "://") && strings.Contains(rest, ";") {
+		return endpoint{}, errors.New("is several URLs: separate them with commas, not semicolons")
 	}
 	u, err := url.Parse(text)
 	end := strings.IndexAny(rest, "/?")
@@ -60,21 +73,20 @@ func parseEndpoint(text string) (endpoint, error) {
 	}
 	port := cmp.Or(u.Port(), "6379")
 	if number, err := strconv.ParseUint(port, 10, 16); err != nil || number == 0 || u.Hostname() == "" || strings.Contains(u.Host, ",") {
-		return endpoint{}, errors.New("needs one host, and a port from 1 to 65535: write redis://HOST:PORT")
+		return endpoint{}, errors.New("needs one host, and a port from 1 to 65535: write " + severalHosts)
 	}
-	db, err := strconv.ParseUint(cmp.Or(strings.TrimPrefix(u.Path, "/"), "0"), 10, 31)
+	given, err := readParameters(u.RawQuery, scheme)
 	if err != nil {
-		return endpoint{}, errors.New("has a path that is not a database number: write redis://HOST:PORT/0")
+		return endpoint{}, err
 	}
-	query, err := url.ParseQuery(u.RawQuery)
-	master := query.Get("master")
-	query.Del("master")
-	if err != nil || len(query) > 0 {
-		return endpoint{}, errors.New("has a parameter other than master=NAME: a password goes before the @, or in LOCKBENCH_PASSWORD")
+	path := strings.TrimPrefix(u.Path, "/")
+	db, err := strconv.ParseUint(cmp.Or(path, given.db, "0"), 10, 31)
+	if err != nil || path != "" && given.db != "" && path != given.db {
+		return endpoint{}, errors.New("needs one database number, or none: write redis://HOST:PORT/0, and a Sentinel's primary as ?master=NAME")
 	}
 	password, _ := u.User.Password()
 	return endpoint{
-		addr: net.JoinHostPort(u.Hostname(), port), master: master,
+		addr: net.JoinHostPort(u.Hostname(), port), sentinels: given.sentinels,
 		access: access{scheme: scheme, user: u.User.Username(), password: password, db: int(db)},
 	}, nil
 }
@@ -107,6 +119,7 @@ func (c Config) target() (lockimpl.Target, error) {
 	}
 	first := endpoints[0]
 	target := lockimpl.Target{Username: first.user, Password: first.password, DB: first.db}
+	var sentinelUser string
 	for i, endpoint := range endpoints {
 		// redis-cli takes a lone word before the @ for the password.
 		if endpoint.user != "" && endpoint.password == "" {
@@ -114,11 +127,19 @@ func (c Config) target() (lockimpl.Target, error) {
 				"a Redis URL has a user and no password: set LOCKBENCH_PASSWORD, or write redis://:PASSWORD@HOST for the default user")
 		}
 		target.Primary = cmp.Or(target.Primary, endpoint.master)
-		if endpoint.access != first.access || endpoint.master != "" && endpoint.master != target.Primary {
+		sentinelUser = cmp.Or(sentinelUser, endpoint.sentinelUser)
+		otherMaster := endpoint.master != "" && endpoint.master != target.Primary
+		otherUser := endpoint.sentinelUser != "" && endpoint.sentinelUser != sentinelUser
+		if endpoint.access != first.access || otherMaster || otherUser {
 			return lockimpl.Target{}, fmt.Errorf(
-				"the Redis URLs differ at number %d: give all the same scheme, user, password, database and master", i+1)
+				"the Redis URLs differ at number %d: give all the same scheme, user, password, database, sentinel_username and master", i+1)
 		}
 		target.Addrs = append(target.Addrs, endpoint.addr)
+	}
+	if c.SentinelPassword != "" {
+		target.SentinelLogin = &lockimpl.Login{Username: sentinelUser, Password: c.SentinelPassword}
+	} else if sentinelUser != "" {
+		return lockimpl.Target{}, errors.New("a Redis URL has a sentinel_username: set LOCKBENCH_SENTINEL_PASSWORD to that user's password")
 	}
 	if first.scheme == "rediss" {
 		target.TLS, err = c.loadTLS()

@@ -138,7 +138,7 @@ func splitRates(text string) []string {
 	return strings.Split(text, ",")
 }
 
-var nextURL = regexp.MustCompile(`(?i)[,\s]+(rediss?://)`)
+var nextURL = regexp.MustCompile(`(?i)[,\s]+([a-z][a-z+-]*://)`)
 
 // splitURLs leaves the commas in a password alone.
 func splitURLs(text string) []string {

@@ -7,6 +7,7 @@ import (
 	"crypto/x509"
 	"crypto/x509/pkix"
 	"encoding/pem"
+	"fmt"
 	"net"
 	"os"
 	"path/filepath"
@@ -24,6 +25,17 @@ type PKI struct {
 
 // NewPKI writes the files into a folder that lasts as long as the test.
 func NewPKI(t testing.TB) *PKI {
+	t.Helper()
+	return newPKI(t, &x509.Certificate{IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)}})
+}
+
+// NewNamedPKI is NewPKI for a server whose certificate has the name localhost, and no address.
+func NewNamedPKI(t testing.TB) *PKI {
+	t.Helper()
+	return newPKI(t, &x509.Certificate{DNSNames: []string{"localhost"}})
+}
+
+func newPKI(t testing.TB, server *x509.Certificate) *PKI {
 	t.Helper()
 	dir := t.TempDir()
 	write := func(name, kind string, der []byte) string {
@@ -51,9 +63,15 @@ func NewPKI(t testing.TB) *PKI {
 	}
 	var p PKI
 	p.CAFile, _ = issue("ca", &x509.Certificate{IsCA: true, BasicConstraintsValid: true, KeyUsage: x509.KeyUsageCertSign, SubjectKeyId: []byte{1}})
-	p.serverCert, p.serverKey = issue("server", &x509.Certificate{IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)}})
+	p.serverCert, p.serverKey = issue("server", server)
 	p.CertFile, p.KeyFile = issue("client", &x509.Certificate{})
 	return &p
+}
+
+// Misnamed is a configuration line that gives a server a certificate of this CA
+// that has no name or address.
+func (p *PKI) Misnamed() string {
+	return fmt.Sprintf("tls-cert-file %q\ntls-key-file %q", p.CertFile, p.KeyFile)
 }
 
 // Start is the package's Start, with a second port that has TLS and demands a

@@ -87,6 +87,11 @@ func ClosedPort(t testing.TB) string { return newHost(t).Addr }
 // URL reaches the server as the default user, without TLS.
 func (s *Server) URL() string { return "redis://" + s.Addr }
 
+// NamedURL reaches the server's TLS port by the name localhost.
+func (s *Server) NamedURL() string {
+	return "rediss://" + strings.Replace(s.TLSAddr, "127.0.0.1", "localhost", 1)
+}
+
 // User is the configuration line for the user "bench", with Password and rules.
 func User(rules string) string { return "user bench on >" + Password + " " + rules }
 

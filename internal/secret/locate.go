@@ -20,7 +20,7 @@ const (
 
 // forms match a password in their one group that takes part.
 var forms = []*regexp.Regexp{
-	regexp.MustCompile(`(?i)\b` + name + `=` + word),                                      // REDIS_PASS=x, --password=x, ?password=x
+	regexp.MustCompile(`(?i)\b` + name + `(?:\[\w*\])?=` + word),                          // REDIS_PASS=x, --password=x, ?password=x, ?auth[]=x
 	regexp.MustCompile(`(?i)(?:^|[\s"'])--?(?:` + name + `|pwd)["']?\s+` + word),          // --password x
 	regexp.MustCompile(`(?:^|[\s"'])-a(?:=|["']?\s+)` + word),                             // redis-cli's -a x
 	regexp.MustCompile(`(?i)["']` + name + `["']\s*:\s*(?:"([^"]+)"|'([^']+)')`),          // {"password": "x"}
@@ -34,7 +34,7 @@ var (
 	beforeAt = regexp.MustCompile(`(?i)(?:["']?exec:)?(\S*)@(sha256:)?`)
 	// scheme also matches one that lacks its colon or a slash.
 	scheme  = regexp.MustCompile(`[A-Za-z][\w+.-]*(?::/+|;?//+)`)
-	nextURL = regexp.MustCompile(`,[A-Za-z]+://`)
+	nextURL = regexp.MustCompile(`[,;][A-Za-z][A-Za-z+-]*://`)
 )
 
 func locate(text string) (places []place) {
@@ -48,7 +48,7 @@ func locate(text string) (places []place) {
 		}
 	}
 	// Each URL of a list has credentials of its own.
-	apart := nextURL.ReplaceAllStringFunc(text, func(comma string) string { return " " + comma[1:] })
+	apart := nextURL.ReplaceAllStringFunc(text, func(next string) string { return " " + next[1:] })
 	for _, match := range beforeAt.FindAllStringSubmatchIndex(apart, -1) {
 		from, to, imageDigest := match[2], match[3], match[4] >= 0
 		if start := userinfoStart(apart[from:to]); start >= 0 && from+start < to && !imageDigest {

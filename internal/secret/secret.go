@@ -14,8 +14,11 @@ import (
 	"unicode/utf8"
 )
 
-// Variable is the environment variable that holds an existing deployment's password.
-const Variable = "LOCKBENCH_PASSWORD"
+// The environment variables that hold the passwords of an existing deployment.
+const (
+	Variable         = "LOCKBENCH_PASSWORD"
+	SentinelVariable = "LOCKBENCH_SENTINEL_PASSWORD"
+)
 
 const mask = "***"
 
@@ -23,8 +26,8 @@ const mask = "***"
 // A shorter one would garble words that merely contain it.
 const distinctive = 6
 
-// Hide masks the passwords in URLs and commands, and the value of Variable.
-func Hide(text string) string { return Set{}.With(os.Getenv(Variable)).Hide(text) }
+// Hide masks the passwords in URLs and commands, and those of the environment.
+func Hide(text string) string { return Set{}.WithEnvironment().Hide(text) }
 
 // Found reports whether text has a password in a URL or a command.
 func Found(text string) bool { return len(locate(text)) > 0 }
@@ -73,6 +76,9 @@ func (s Set) With(passwords ...string) Set {
 	slices.SortFunc(all, func(a, b string) int { return cmp.Or(cmp.Compare(len(b), len(a)), cmp.Compare(a, b)) })
 	return slices.Compact(all)
 }
+
+// WithEnvironment adds the values of Variable and SentinelVariable.
+func (s Set) WithEnvironment() Set { return s.With(os.Getenv(Variable), os.Getenv(SentinelVariable)) }
 
 // Hide masks the set's passwords, and any other in a URL or a command.
 func (s Set) Hide(text string) string { return cover(text, append(locate(text), s.locate(text)...)) }

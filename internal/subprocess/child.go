@@ -58,9 +58,9 @@ func pingCall() *call { return &call{request: request{Op: opPing}} }
 
 func releaseCall(lease uint64) *call { return &call{request: request{Op: opRelease, Lease: lease}} }
 
-func startChild(words []string, password string, limits limits) (*child, error) {
+func startChild(words []string, target lockimpl.Target, limits limits) (*child, error) {
 	c := &child{
-		name: secret.Hide(words[0]), limits: limits, redactor: newRedactor(password, words...),
+		name: secret.Hide(words[0]), limits: limits, redactor: newRedactor(target, words...),
 		unsent: make(chan struct{}, 1), ended: make(chan struct{}),
 		calls: map[uint64]*call{}, leases: map[uint64]*lease{},
 	}

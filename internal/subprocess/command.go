@@ -54,7 +54,7 @@ func (c Command) words() ([]string, error) {
 		return nil, errors.New("exec: needs a command, as in exec:./adapter")
 	}
 	if _, err := exec.LookPath(words[0]); err != nil {
-		return nil, errors.New(newRedactor("", words...).clean(err.Error()))
+		return nil, errors.New(newRedactor(lockimpl.Target{}, words...).clean(err.Error()))
 	}
 	return words, nil
 }

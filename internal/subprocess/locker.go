@@ -62,7 +62,7 @@ func (c Command) open(ctx context.Context, target lockimpl.Target, limits limits
 func (l *locker) spawn() *generation {
 	g := &generation{hello: &call{request: openRequest(l.target), done: make(chan struct{})}}
 	var err error
-	if g.child, err = startChild(l.words, l.target.Password, l.limits); err != nil {
+	if g.child, err = startChild(l.words, l.target, l.limits); err != nil {
 		g.hello.finish(err)
 	} else {
 		g.child.mu.Lock()

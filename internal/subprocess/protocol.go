@@ -62,21 +62,35 @@ type wireTarget struct {
 	DB       int               `json:"db"`
 	TLS      *wireTLS          `json:"tls,omitempty"`
 	Routes   map[string]string `json:"routes,omitzero"`
+	// SentinelLogin is absent if the Sentinels take Username and Password, and
+	// empty if they take none.
+	SentinelLogin *wireLogin `json:"sentinel_login,omitempty"`
+}
+
+type wireLogin struct {
+	Username string `json:"username,omitempty"`
+	Password string `json:"password,omitempty"`
 }
 
 type wireTLS struct {
 	CAFile   string `json:"ca_file,omitempty"`
 	CertFile string `json:"cert_file,omitempty"`
 	KeyFile  string `json:"key_file,omitempty"`
+	// ServerName is what every certificate must name, in place of the host that is dialled.
+	ServerName string `json:"server_name,omitempty"`
 }
 
 func openRequest(t lockimpl.Target) request {
 	target := &wireTarget{
 		Topology: t.Topology, Addrs: t.Addrs, Primary: t.Primary,
 		Username: t.Username, Password: t.Password, DB: t.DB, Routes: t.Routes,
+		SentinelLogin: (*wireLogin)(t.SentinelLogin),
 	}
 	if t.TLS != nil {
 		target.TLS = &wireTLS{CAFile: t.TLS.CAFile, CertFile: t.TLS.CertFile, KeyFile: t.TLS.KeyFile}
+		if t.TLS.Config != nil {
+			target.TLS.ServerName = t.TLS.Config.ServerName
+		}
 	}
 	return request{Op: opOpen, Protocol: protocolVersion, Target: target}
 }

@@ -7,6 +7,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/lockbench/lockbench/lockimpl"
 )
 
 var goodLines = []string{
@@ -73,7 +75,7 @@ func TestTheTailNeverShowsPartOfThePassword(t *testing.T) {
 	const password = `QZ<"é">XJ`
 	random := rand.New(rand.NewPCG(3, 4))
 	for range 500 {
-		kept := tail{redactor: newRedactor(password)}
+		kept := tail{redactor: newRedactor(lockimpl.Target{Password: password})}
 		var text strings.Builder
 		for text.Len() < 2*tailBytes {
 			text.WriteString(strings.Repeat(".", random.IntN(9)) + kept.redactor[random.IntN(len(kept.redactor))])

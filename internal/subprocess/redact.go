@@ -1,7 +1,6 @@
 package subprocess
 
 import (
-	"os"
 	"slices"
 	"strings"
 	"unicode"
@@ -9,6 +8,7 @@ import (
 	"al.essio.dev/pkg/shellescape"
 
 	"github.com/lockbench/lockbench/internal/secret"
+	"github.com/lockbench/lockbench/lockimpl"
 )
 
 const (
@@ -19,11 +19,11 @@ const (
 // redactor makes a child's text fit to be shown.
 type redactor secret.Set
 
-// newRedactor knows the target's password, the environment's, and those in the
+// newRedactor knows the target's passwords, the environment's, and those in the
 // words of the child's command.
-func newRedactor(password string, words ...string) redactor {
+func newRedactor(target lockimpl.Target, words ...string) redactor {
 	known := secret.In(append([]string{shellescape.QuoteCommand(words)}, words...)...)
-	return redactor(known.With(password, os.Getenv(secret.Variable)))
+	return redactor(known.With(target.Password, target.ForSentinels().Password).WithEnvironment())
 }
 
 // clean hides the passwords, and drops what could steer a terminal.

@@ -124,7 +124,7 @@ func (p *Pairing) startWorker(ctx context.Context, s Side, c *plan.Combination, 
 	}
 	setup := worker.Setup{Values: c.Values(), Servers: worker.ServersOf(target)}
 	if c.IsExisting() {
-		setup.Servers = worker.Servers{Topology: target.Topology, Password: target.Password}
+		setup.Servers = worker.Servers{Topology: target.Topology, Password: target.Password, SentinelPassword: c.Existing.SentinelPassword}
 	} else {
 		setup.Values["runtime"] = []plan.Value{{Text: c.Host.Runtime}}
 	}

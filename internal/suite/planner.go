@@ -16,8 +16,8 @@ import (
 type Planner struct {
 	// Locks are the values of the lock setting. The first is the default.
 	Locks []plan.Lock
-	// Password is for existing servers whose URLs have none.
-	Password string
+	// Password is for existing servers whose URLs have none, and SentinelPassword for their Sentinels.
+	Password, SentinelPassword string
 	// Notify gets what the user should know of a runtime, such as why it is not Docker.
 	Notify func(note string)
 
@@ -37,7 +37,7 @@ func (p *Planner) Check(ctx context.Context, settings plan.Plan) (plan.Matrix, [
 		if !c.IsExisting() {
 			continue
 		}
-		c.Existing.Password = p.Password
+		c.Existing.Password, c.Existing.SentinelPassword = p.Password, p.SentinelPassword
 		if err := c.Existing.Check(); err != nil {
 			return nil, nil, inputError(err)
 		}

@@ -79,8 +79,9 @@ func (o Options) lockerOption(target lockimpl.Target, scope scope) rueidislock.L
 		client.TLSConfig = target.TLS.Config // By this rueidis picks the nodes' TLS ports.
 	}
 	if target.Topology == lockimpl.Sentinel {
+		sentinels := target.ForSentinels()
 		client.Sentinel = rueidis.SentinelOption{
-			MasterSet: target.Primary, Username: target.Username, Password: target.Password,
+			MasterSet: target.Primary, Username: sentinels.Username, Password: sentinels.Password,
 		}
 	}
 	return rueidislock.LockerOption{

@@ -65,9 +65,9 @@ func (p Program) Run(ctx context.Context, args []string, stdout, stderr io.Write
 	for _, store := range p.Stores {
 		a.stores = append(a.stores, plan.Store(store))
 	}
-	password := os.Getenv(secret.Variable)
-	a.secrets = secret.In(args...).With(password)
-	a.planner = &suite.Planner{Locks: a.locks, Password: password, Notify: func(note string) { a.say("%s", note) }}
+	a.secrets = secret.In(args...).WithEnvironment()
+	a.planner = &suite.Planner{Locks: a.locks, Notify: func(note string) { a.say("%s", note) }}
+	a.planner.Password, a.planner.SentinelPassword = os.Getenv(secret.Variable), os.Getenv(secret.SentinelVariable)
 	root := a.rootCommand()
 	root.SetFlagErrorFunc(suggestFlag)
 	root.SetArgs(joinSwitches(args))

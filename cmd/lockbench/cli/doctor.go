@@ -63,7 +63,7 @@ func (a *app) examineMachine(ctx context.Context, matrix plan.Matrix) error {
 }
 
 func (a *app) examineServers(ctx context.Context, deployment existing.Config) error {
-	deployment.Password = a.planner.Password
+	deployment.Password, deployment.SentinelPassword = a.planner.Password, a.planner.SentinelPassword
 	if err := deployment.Check(); err != nil {
 		return badInput(err)
 	}

@@ -40,7 +40,7 @@ type Process struct {
 // Start runs a build of lockbench, or of a program that calls cli.Main, as a
 // worker. The worker ends with ctx.
 func Start(ctx context.Context, program string, setup Setup) (*Process, error) {
-	p := &Process{secrets: secret.Set{}.With(setup.Servers.Password)}
+	p := &Process{secrets: secret.Set{}.With(setup.Servers.Password, setup.Servers.SentinelPassword)}
 	for _, values := range setup.Values {
 		for _, value := range values {
 			p.secrets = p.secrets.With(secret.In(value.Text)...)

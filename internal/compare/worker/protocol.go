@@ -30,7 +30,7 @@ type Setup struct {
 	// its own catalogue of locks.
 	Values plan.Values `json:"values"`
 	// Servers were started by the parent, unless Values name existing ones: then
-	// only their topology and password are used.
+	// only their topology and passwords are used.
 	Servers Servers `json:"servers"`
 }
 
@@ -41,6 +41,8 @@ type Servers struct {
 	Routes   map[string]string `json:"routes"`
 	Primary  string            `json:"primary"`
 	Password string            `json:"password"`
+	// SentinelPassword is for existing Sentinels that have their own.
+	SentinelPassword string `json:"sentinel_password,omitempty"`
 }
 
 // ServersOf describes servers that this process started.

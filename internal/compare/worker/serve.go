@@ -87,7 +87,7 @@ func (s *server) setUp(ctx context.Context, setup Setup) reply {
 	s.trial = c.Trial(1)
 	s.trial.Deploy, s.trial.Assess = nil, nil
 	if c.IsExisting() {
-		c.Existing.Password = setup.Servers.Password
+		c.Existing.Password, c.Existing.SentinelPassword = setup.Servers.Password, setup.Servers.SentinelPassword
 		s.trial.On, err = c.Existing.Attach(ctx)
 	} else {
 		s.trial.On, err = existing.AttachTarget(ctx, setup.Servers.target())

@@ -19,6 +19,8 @@ type Config struct {
 	// master. An old primary under Sentinel goes on taking writes for seconds.
 	Announcements string
 	Options       func(addr string) *redis.Options
+	// SeedOptions, if set, replaces Options for the nodes that are asked.
+	SeedOptions func(addr string) *redis.Options
 	// Pipelined makes concurrent calls share round trips. Otherwise each takes
 	// a connection from go-redis's default pool.
 	Pipelined bool
@@ -69,10 +71,12 @@ func Open(ctx context.Context, config Config) (*Router, error) {
 		r.follow(spans)
 		return r, nil
 	}
+	seedOptions := config.SeedOptions
+	if seedOptions == nil {
+		seedOptions = config.Options
+	}
 	for _, addr := range config.Addrs {
-		options := config.Options(addr)
-		options.DB = 0 // A Sentinel has no SELECT.
-		r.seeds = append(r.seeds, NewClient(options))
+		r.seeds = append(r.seeds, NewClient(seedOptions(addr)))
 	}
 	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
 	defer cancel()

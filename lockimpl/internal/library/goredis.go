@@ -60,10 +60,11 @@ func (c Clients) Close() error {
 // Clients returns one client for each independent node, or else one for the
 // whole deployment. They connect on first use.
 func (g GoRedis) Clients(target lockimpl.Target) Clients {
+	sentinels := target.ForSentinels()
 	options := redis.UniversalOptions{
 		Addrs: target.Addrs, MasterName: target.Primary, DB: target.DB,
 		Username: target.Username, Password: target.Password,
-		SentinelUsername: target.Username, SentinelPassword: target.Password,
+		SentinelUsername: sentinels.Username, SentinelPassword: sentinels.Password,
 		PoolSize: g.PoolSize, ReadTimeout: g.ReadTimeout, ContextTimeoutEnabled: g.ContextTimeout,
 	}
 	node := func(options *redis.Options) *redis.Client {
