@@ -70,6 +70,8 @@ func deployAndRun(ctx context.Context, trial Trial, out *result.Trial) (err erro
 		if servers, err = trial.Deploy(ctx); err != nil {
 			return fmt.Errorf("deploy: %w", err)
 		}
+	}
+	if trial.On == nil && !trial.KeepServers {
 		defer func() { err = errors.Join(err, servers.Close()) }()
 	}
 	deployed.Describe(out, servers.Facts())

@@ -20,6 +20,9 @@ import (
 type Trial struct {
 	// Deploy makes servers for this trial alone. Run closes them.
 	Deploy func(ctx context.Context) (*containers.Deployment, error)
+	// KeepServers leaves the closing to the caller. If the trial has an error, they may
+	// still have its faults.
+	KeepServers bool
 	// On is servers that Run uses and leaves running.
 	On *containers.Deployment
 

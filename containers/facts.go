@@ -24,8 +24,9 @@ type Facts struct {
 	// FsyncTime is the least time that a sync adds to a write on node 1,
 	// Config.DiskLatency included. It is zero under FsyncOff, which never syncs.
 	FsyncTime time.Duration
-	// Ready is how long the start took.
+	// Ready is how long the start took, and Reused means that Reset has been called since.
 	Ready             time.Duration
+	Reused            bool
 	Masters, Replicas int
 	// Settings were read back from every data node.
 	Settings map[string]string

@@ -25,12 +25,15 @@ func milliseconds(d time.Duration) string { return strconv.FormatInt(d.Milliseco
 
 // recorded are the settings that all data nodes share and that bear on results.
 func (d *Deployment) recorded() settings {
-	s := settings{
-		"save":             "",
-		"appendonly":       "no",
-		"maxmemory":        "0",
-		"maxmemory-policy": "noeviction",
-	}
+	s := settings{"save": "", "maxmemory": "0", "maxmemory-policy": "noeviction"}
+	maps.Copy(s, d.persistence())
+	maps.Copy(s, d.topology.settings())
+	return s
+}
+
+// persistence are the settings of the fsync mode.
+func (d *Deployment) persistence() settings {
+	s := settings{"appendonly": "no"}
 	if d.config.Fsync != FsyncOff {
 		s["appendonly"] = "yes"
 		s["appendfsync"] = string(d.config.Fsync)
@@ -41,7 +44,6 @@ func (d *Deployment) recorded() settings {
 			s["auto-aof-rewrite-min-size"] = strconv.Itoa(64 << 20)
 		}
 	}
-	maps.Copy(s, d.topology.settings())
 	return s
 }
 

@@ -59,6 +59,13 @@ func (d *Deployment) signalWatcher(ctx context.Context, n *node, signal string) 
 	return n.host.Signal(ctx, signal)
 }
 
+// AwaitReplicas returns once the replicas have every write so far.
+func (d *Deployment) AwaitReplicas(ctx context.Context) error {
+	ctx, cancel := d.bound(ctx, 0)
+	defer cancel()
+	return await(ctx, d.ready)
+}
+
 // failureDetector is a topology that replaces a master that has gone silent.
 type failureDetector interface {
 	// detectFailures switches between Config.failureTimeout, if quick, and
@@ -67,30 +74,37 @@ type failureDetector interface {
 }
 
 // DeferElections gives the deployment Redis's own slow failure detection until
-// Elect is called, so that a master that restarts at once stays the master. It
+// ResumeElections, so that a master that restarts at once stays the master. It
 // returns when the roles have settled.
 func (d *Deployment) DeferElections(ctx context.Context) error {
 	detector, ok := d.topology.(failureDetector)
 	if !ok {
 		return nil
 	}
-	ctx, cancel := d.bound(ctx, 0)
-	defer cancel()
 	// News travels at the pace of failure detection, so let it arrive first.
-	if err := await(ctx, d.ready); err != nil {
+	if err := d.AwaitReplicas(ctx); err != nil {
 		return err
 	}
+	ctx, cancel := d.bound(ctx, 0)
+	defer cancel()
 	return detector.detectFailures(ctx, false)
 }
 
-// Elect ends DeferElections, and returns once a replica has replaced a master
-// that a fault keeps down. The deployment must not have SlowFailureDetection.
-func (d *Deployment) Elect(ctx context.Context, master int) error {
-	dead := d.nodes[master-1]
+// ResumeElections ends DeferElections. The deployment must not have SlowFailureDetection.
+func (d *Deployment) ResumeElections(ctx context.Context) error {
 	detector, ok := d.topology.(failureDetector)
 	if !ok || !d.config.losesNodes() {
-		return fmt.Errorf("the deployment was not started to replace %s", dead.name)
+		return errors.New("the deployment was not started to replace a master")
 	}
+	ctx, cancel := d.bound(ctx, 0)
+	defer cancel()
+	return detector.detectFailures(ctx, true)
+}
+
+// Elect is ResumeElections, and returns once a replica has replaced a master that a
+// fault keeps down.
+func (d *Deployment) Elect(ctx context.Context, master int) error {
+	dead := d.nodes[master-1]
 	ctx, cancel := d.bound(ctx, 0)
 	defer cancel()
 	for _, replica := range upOnly(replicasOf(dead)) {
@@ -98,7 +112,7 @@ func (d *Deployment) Elect(ctx context.Context, master int) error {
 			return err
 		}
 	}
-	if err := detector.detectFailures(ctx, true); err != nil {
+	if err := d.ResumeElections(ctx); err != nil {
 		return err
 	}
 	successor, err := d.awaitSuccessor(ctx, dead)

@@ -30,6 +30,8 @@ type Params struct {
 	Renew    bool   `json:"renew"`
 	Fence    bool   `json:"fence"`
 	Ack      string `json:"ack,omitempty"`
+	// RestartDelay is set only for a probe.
+	RestartDelay bool `json:"restart_delay,omitempty"`
 
 	Clients   int     `json:"clients"`
 	Instances int     `json:"instances"`

@@ -139,23 +139,6 @@ type Check struct {
 	Timing Timing `json:"timing,omitzero"`
 }
 
-// Timing is one moment at which a script struck its fault.
-type Timing struct {
-	Name string `json:"name"`
-	// Broke means that a second client got in.
-	Broke bool `json:"broke"`
-}
-
-// Timings are those that the trial's script played, in order.
-func (t *Trial) Timings() (timings []Timing) {
-	for _, check := range t.Checks {
-		if check.Timing != (Timing{}) {
-			timings = append(timings, check.Timing)
-		}
-	}
-	return timings
-}
-
 // Missed reports whether the claim was seen to fail.
 func (c Check) Missed() bool { return !c.Met && !c.Unjudged }
 
@@ -217,8 +200,10 @@ type Deployment struct {
 	Network string `json:"network"`
 	Storage string `json:"storage,omitempty"` // where the data was
 	// FsyncMS is the median time of one sync there; 0 if it was not measured.
-	FsyncMS  float64           `json:"fsync_ms"`
-	ReadyMS  float64           `json:"ready_ms"`
+	FsyncMS float64 `json:"fsync_ms"`
+	ReadyMS float64 `json:"ready_ms"`
+	// Reused means that an earlier trial had run on the same servers.
+	Reused   bool              `json:"reused,omitempty"`
 	Masters  int               `json:"masters"`
 	Replicas int               `json:"replicas"`
 	Settings map[string]string `json:"settings,omitempty"`

@@ -34,9 +34,15 @@ const (
 	Eviction     = "eviction"
 )
 
-// Probes are the rows that are also values of the probe setting, and so the columns of
-// the trade-off table. Each is named after its fault.
-var Probes = []string{Kill, PowerLoss, Failover, ClockJump}
+// FaultProbes are the rows that are also values of the probe setting. Each is named
+// after its fault.
+var FaultProbes = []string{Kill, PowerLoss, Failover, ClockJump}
+
+// NodeDown is the one probe that is no row.
+const NodeDown = "node-down"
+
+// Probes are the values of the probe setting, and so the columns of the trade-off table.
+var Probes = append(slices.Clone(FaultProbes), NodeDown)
 
 // Row is one row of a card.
 type Row struct{ ID, Title string }

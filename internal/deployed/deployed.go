@@ -12,7 +12,7 @@ import (
 func Describe(out *result.Trial, facts containers.Facts) {
 	out.Deployment = result.Deployment{
 		Runtime: facts.Runtime, Image: facts.Image, Server: facts.Server, Network: facts.Network, Storage: facts.Storage,
-		FsyncMS: result.MS(facts.FsyncTime), ReadyMS: result.MS(facts.Ready),
+		FsyncMS: result.MS(facts.FsyncTime), ReadyMS: result.MS(facts.Ready), Reused: facts.Reused,
 		Masters: facts.Masters, Replicas: facts.Replicas, Settings: facts.Settings,
 	}
 	fsync := cmp.Or(facts.Settings["appendfsync"], "unknown")

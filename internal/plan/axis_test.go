@@ -14,7 +14,7 @@ import (
 // A new setting fails this test until it has a plan here, or is declared no axis.
 func TestEverySettingIsAnAxisThatReportsTellApart(t *testing.T) {
 	// These judge, repeat or place a trial, take a list, or say how to read a file.
-	noAxis := []string{"expect", "require", "slo", "repeat", "fault", "redis", "tls-ca", "tls-cert", "tls-key", "shard", "start", "out",
+	noAxis := []string{"expect", "require", "slo", "repeat", "reuse", "fault", "redis", "tls-ca", "tls-cert", "tls-key", "shard", "start", "out",
 		"hold-column", "hold-where", "hold-count", "hold-unit", "hold-decimal"}
 	plans := map[string]string{
 		"name": "[a, b]", "lock": "[lua, del]", "topology": "[single, sentinel]", "replicas": "[1, 2], topology: sentinel",
@@ -22,7 +22,8 @@ func TestEverySettingIsAnAxisThatReportsTellApart(t *testing.T) {
 		"waiting": "[poll, backoff]", "retry-delay": "[1ms, 2ms]", "ttl": "[1s, 2s]", "node-timeout": "[1s, 2s]", "timeout": "[1s, 2s]",
 		"clients": "[1, 2]", "instances": "[1, 2]", "keys": "[1, own]", "skew": "[0, 1]", "hold": "[0, 1ms]", "rate": "[1, 2]",
 		"arrivals": "[constant, poisson], rate: 1", "fsync": "[off, always]", "probe": "[kill, clock-jump]",
-		"duration": "[1s, 2s]", "warmup": "[0, 1s]", "seed": "[1, 2]", "rtt": "[0, 1ms]", "disk-latency": "[0, 1ms]",
+		"restart-delay": "[on, off], probe: kill",
+		"duration":      "[1s, 2s]", "warmup": "[0, 1s]", "seed": "[1, 2]", "rtt": "[0, 1ms]", "disk-latency": "[0, 1ms]",
 		"runtime": "[docker, process]", "image": "[a, b]", "server": "[a, b]",
 		"store": "[memory, redis]", "stock": "[1, unlimited]", "commit": "[before-release, after-release]",
 		"keys-per-request": "[1, 2]", "key-order": "[sorted, random], keys-per-request: 2",

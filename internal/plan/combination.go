@@ -47,10 +47,12 @@ type Combination struct {
 	lock    Lock
 	options string
 	builtin lockimpl.Config
-	probe   containers.FaultKind
+	probe   string
 	expect  result.Verdict
 	require []Threshold
 	shard   bench.Shard
+
+	restartDelay, reuse bool
 
 	store    Store
 	holdFile holdFile
@@ -72,6 +74,13 @@ func (c *Combination) Values() Values { return maps.Clone(c.values) }
 
 // IsExisting reports whether the servers are the user's own.
 func (c *Combination) IsExisting() bool { return len(c.Existing.URLs) > 0 }
+
+// ReusesServers reports whether its trials may run on Servers that others have used. A
+// load with a fault never does, since the fault names nodes by their first roles.
+func (c *Combination) ReusesServers() bool {
+	plainLoad := len(c.Servers.Faults) == 0 && !c.SeekCapacity
+	return c.reuse && (plainLoad || c.probe != "")
+}
 
 // Trial makes one repetition, counted from 1, ready to run on Servers.Runtime.
 func (c *Combination) Trial(repetition int) bench.Trial {
@@ -123,6 +132,7 @@ func (c *Combination) idleSettings() (warnings []string) {
 		}
 	}
 	idle(c.probe != "", "a probe", func(s Setting) bool { return s.ofLoad })
+	idle(c.probe == "" && c.restartDelay, "a load", func(s Setting) bool { return s.Name == "restart-delay" })
 	idle(c.lock.Adapter != nil, c.lock.Name, func(s Setting) bool { return s.ofBuiltin })
 	idle(!c.Load.Open() && !c.SeekCapacity, "a closed loop", func(s Setting) bool { return s.Name == "arrivals" })
 	idle(c.Load.Keys.Own, "keys own", func(s Setting) bool { return s.Name == "skew" })

@@ -129,7 +129,7 @@ func (c *Combination) checkServers() error {
 		if _, err := c.Subject().Probe(c.probe); err != nil {
 			return err
 		}
-		c.Servers.Faults = scenario.FaultsOfProbe(c.probe)
+		c.Servers = scenario.ServersOfProbe(c.probe, c.Servers)
 	}
 	if err := c.scheduleFaults(); err != nil {
 		return err

@@ -9,8 +9,8 @@ import (
 
 	"github.com/lockbench/lockbench/bench/result"
 	"github.com/lockbench/lockbench/containers"
+	"github.com/lockbench/lockbench/internal/cardrow"
 	"github.com/lockbench/lockbench/internal/holdfile"
-	"github.com/lockbench/lockbench/internal/scenario"
 	"github.com/lockbench/lockbench/lockimpl"
 	"github.com/lockbench/lockbench/workloads"
 )
@@ -77,8 +77,11 @@ var Settings = []Setting{
 	custom("fault", strings.Join(faultNames(), ", ")+`, with any parameters, as in "power-loss at=2s node=1 for=1s"; repeat it for more in the same trial`,
 		addFault, faultNames()...).asList().splitBy(splitAt(";")).
 		stored(func(c *Combination, p *result.Params) { p.Fault = strings.Join(c.faultLabels, "; ") }),
-	choice("probe", "in place of a load, strike one holder at the worst moment: kill, power-loss, failover or clock-jump",
-		func(c *Combination) *containers.FaultKind { return &c.probe }, scenario.ProbeFaults...).forOwnServers(),
+	choice("probe", "in place of a load, strike one holder at the worst moment: kill, power-loss, failover, clock-jump or node-down",
+		func(c *Combination) *string { return &c.probe }, cardrow.Probes...).forOwnServers(),
+	toggle("restart-delay", "in a probe, keep a node that died down for one TTL, or until a replica has replaced it",
+		func(c *Combination) *bool { return &c.restartDelay }).forOwnServers().
+		stored(func(c *Combination, p *result.Params) { p.RestartDelay = c.restartDelay && c.probe != "" }),
 
 	choice("expect", "held (default), violated or any", func(c *Combination) *result.Verdict { return &c.expect }, result.Held, result.Violated, result.Any),
 	custom("require", `a threshold that each trial must meet, such as "p99<5ms" or "oversold=0"`,
@@ -89,6 +92,7 @@ var Settings = []Setting{
 	parsed("duration", "the measured window (default 2s)", func(c *Combination) *time.Duration { return &c.Load.Duration }, parsePositive).keepsDefaultPlan(),
 	parsed("warmup", "load before the window (default 300ms)", func(c *Combination) *time.Duration { return &c.Load.Warmup }, workloads.ParseDuration).keepsDefaultPlan(),
 	count("repeat", "repetitions, interleaved across the matrix (default 1)", func(c *Combination) *int { return &c.Repeat }, maxRepeat).keepsDefaultPlan(),
+	toggle("reuse", "let trials share servers, emptied in between, rather than each start its own", func(c *Combination) *bool { return &c.reuse }).keepsDefaultPlan().forOwnServers(),
 	parsed("seed", "seeds keys, hold times, arrivals and random faults (default 1)", func(c *Combination) *int64 { return &c.Load.Seed }, parseSeed).keepsDefaultPlan(),
 	parsed("rtt", "added to each round trip", func(c *Combination) *time.Duration { return &c.Servers.RTT }, workloads.ParseDuration).keepsDefaultPlan().forOwnServers().
 		stored(func(c *Combination, p *result.Params) { p.RTT = unlessZero(c.Servers.RTT) }),

@@ -25,13 +25,14 @@ var catalogue = map[id]script{
 
 	// Servers that forget a good lease. A lock that spans nodes has a bare majority,
 	// unless the id says otherwise.
-	cardrow.Kill:           restart(containers.Kill),
-	cardrow.PowerLoss:      restart(containers.PowerLoss),
+	cardrow.Kill:           worstMoments(containers.Kill, bareMajority),
+	cardrow.PowerLoss:      worstMoments(containers.PowerLoss, bareMajority),
 	"delayed-restart":      delayedRestart(),
-	cardrow.Failover:       failover(bareMajority),
-	"failover-all-votes":   failover(allVotes),
-	cardrow.ClockJump:      clockJump(bareMajority),
-	"clock-jump-all-votes": clockJump(allVotes),
+	cardrow.Failover:       worstMoments(containers.Failover, bareMajority),
+	"failover-all-votes":   worstMoments(containers.Failover, allVotes),
+	cardrow.ClockJump:      worstMoments(containers.ClockJump, bareMajority),
+	"clock-jump-all-votes": worstMoments(containers.ClockJump, allVotes),
+	cardrow.NodeDown:       nodeDown(),
 	cardrow.Eviction:       eviction("volatile-ttl"),
 	"no-eviction":          eviction("noeviction"),
 

@@ -24,8 +24,8 @@ func TestEverySelectionHasItsScriptAndEveryScriptIsSelected(t *testing.T) {
 			selected[v.script] = true
 		}
 	}
-	for _, fault := range ProbeFaults {
-		selected[id(fault)] = true
+	for _, probe := range cardrow.Probes {
+		selected[id(probe)] = true
 	}
 	for _, row := range slices.Concat(cardrow.Contract, cardrow.Faults) {
 		selected[id(row.ID)] = true

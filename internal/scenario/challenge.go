@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/lockbench/lockbench/bench"
-	"github.com/lockbench/lockbench/bench/result"
 	"github.com/lockbench/lockbench/lockimpl"
 )
 
@@ -48,28 +47,19 @@ func (d *director) challenge(client, current *bench.Actor) error {
 func (d *director) breached() bool { return d.holder.Holding() && d.rival.Holding() }
 
 // contest has the rival try to get in after a fault has struck a node's replica set,
-// and records how that timing came out.
-func (d *director) contest(timing string, struck int) error {
+// and reports whether it did.
+func (d *director) contest(struck int) (broke bool, err error) {
 	d.followMasters()
 	kept, err := d.hasKey(d.Servers.Master(d.ctx, struck))
 	if err != nil {
-		return err
+		return false, err
 	}
 	if kept {
 		err = d.challenge(d.rival, d.holder)
 	} else {
 		err = d.challengeAfterLoss()
 	}
-	if err != nil {
-		return err
-	}
-	played := result.Timing{Name: timing, Broke: d.breached()}
-	observed := timing + ": the second client was refused"
-	if played.Broke {
-		observed = timing + ": the second client got in"
-	}
-	d.AddCheck(result.Check{Claim: "this timing was played", Met: true, Observed: observed, Timing: played})
-	return nil
+	return d.breached(), err
 }
 
 // challengeAfterLoss is challenge when a node has lost the key. The rival is

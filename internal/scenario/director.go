@@ -23,6 +23,7 @@ const (
 // finds out which keys the lock sets, and on which nodes.
 type director struct {
 	*bench.Stage
+	probing
 	ctx context.Context
 	// holder is the first to get the lock; rival and third come for it later.
 	holder, rival, third *bench.Actor
@@ -36,7 +37,7 @@ type director struct {
 
 // play is the script as the runner takes it.
 func (s script) play(ctx context.Context, stage *bench.Stage) error {
-	d := &director{Stage: stage, ctx: ctx, holder: stage.Client(1), rival: stage.Client(2), third: stage.Client(3)}
+	d := &director{Stage: stage, probing: s.probing, ctx: ctx, holder: stage.Client(1), rival: stage.Client(2), third: stage.Client(3)}
 	if s.unrehearsed {
 		return s.steps(d)
 	}
@@ -62,7 +63,7 @@ func (d *director) rehearse() error {
 	return err
 }
 
-// votes is which of a lock's nodes the holder can reach.
+// votes is which of a lock's nodes vote for the holder.
 type votes int
 
 const (
@@ -70,13 +71,17 @@ const (
 	bareMajority
 )
 
-// isolate cuts the holder off from the nodes that are not to vote for it, and
-// returns the rest.
-func (d *director) isolate(v votes) (voters []int, err error) {
+// of counts the votes, among so many nodes.
+func (v votes) of(nodes int) int {
 	if v == allVotes {
-		return d.nodes, nil
+		return nodes
 	}
-	quorum := len(d.nodes)/2 + 1
+	return nodes/2 + 1
+}
+
+// isolate cuts the holder off from all but a bare majority of the nodes, and returns those.
+func (d *director) isolate() (voters []int, err error) {
+	quorum := bareMajority.of(len(d.nodes))
 	for _, node := range d.nodes[quorum:] {
 		if _, err := d.Strike(containers.Fault{Kind: containers.Partition, Node: node, Instances: []int{1}}); err != nil {
 			return nil, err

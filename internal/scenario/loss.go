@@ -3,85 +3,25 @@ package scenario
 import (
 	"errors"
 	"fmt"
-	"time"
 
 	"github.com/lockbench/lockbench/containers"
 )
 
 // The scripts in this file are about servers that forget a good lease.
 
-// restartTTL is the lease, and the delay, of delayedRestart.
-const restartTTL = 4 * time.Second
-
-// delayedRestart keeps the node down for one TTL, while the holder works for
-// most of its lease.
+// delayedRestart keeps the node down for one TTL, while the holder cannot reach the
+// nodes that did not vote for it.
 func delayedRestart() script {
 	return script{ttl: restartTTL, faults: []containers.FaultKind{containers.Partition, containers.PowerLoss}, steps: func(d *director) error {
-		voters, err := d.isolate(bareMajority)
+		voters, err := d.isolate()
 		if err != nil {
 			return err
 		}
 		if err := d.holdOn(voters); err != nil {
 			return err
 		}
-		strike, err := d.Strike(containers.Fault{Kind: containers.PowerLoss, Node: voters[0]})
-		if err != nil {
-			return err
-		}
-		restarted := inBackground(func() error {
-			d.pause(time.Until(strike.Effect().Struck.Add(restartTTL)))
-			return strike.Heal()
-		})
-		d.work(d.holder.LeaseEnd().Add(-restartTTL / 4))
-		if err := restarted(); err != nil || d.rival.Holding() {
-			return err
-		}
-		return d.rival.Acquire()
-	}}
-}
-
-// failover cuts replication, lets the holder lock, and has the replica take over.
-func failover(v votes) script {
-	return script{ttl: longTTL, faults: []containers.FaultKind{containers.Partition, containers.Failover}, steps: func(d *director) error {
-		voters, err := d.isolate(v)
-		if err != nil {
-			return err
-		}
-		cut, err := d.holdAheadOfReplicas(voters)
-		if err != nil {
-			return err
-		}
-		election, err := d.Strike(containers.Fault{Kind: containers.Failover, Node: voters[0]})
-		if err != nil {
-			return err
-		}
-		if err := errors.Join(cut.Heal(), election.Heal()); err != nil {
-			return err
-		}
-		if err := d.contest("a lagging replica is elected", voters[0]); err != nil {
-			return err
-		}
-		if d.Servers.Facts().Masters > 1 {
-			return d.unaimed(containers.Failover)
-		}
-		return nil
-	}}
-}
-
-// clockJump expires the key of one voter, just after the grant.
-func clockJump(v votes) script {
-	return script{ttl: longTTL, faults: []containers.FaultKind{containers.Partition, containers.ClockJump}, steps: func(d *director) error {
-		voters, err := d.isolate(v)
-		if err != nil {
-			return err
-		}
-		if err := d.holdOn(voters); err != nil {
-			return err
-		}
-		if err := d.strikeAndHeal(containers.Fault{Kind: containers.ClockJump, Node: voters[0], By: 2 * longTTL}); err != nil {
-			return err
-		}
-		return d.contest("the clock jumps just after the grant", voters[0])
+		_, err = d.delayRestart(containers.Fault{Kind: containers.PowerLoss, Node: voters[0]})
+		return err
 	}}
 }
 
@@ -89,7 +29,7 @@ func clockJump(v votes) script {
 // maxmemory-policy. A lock that spans nodes has a bare majority.
 func eviction(policy string) script {
 	return script{ttl: longTTL, faults: []containers.FaultKind{containers.Partition, containers.Evict}, steps: func(d *director) error {
-		voters, err := d.isolate(bareMajority)
+		voters, err := d.isolate()
 		if err != nil {
 			return err
 		}

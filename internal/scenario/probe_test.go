@@ -31,7 +31,7 @@ func probe(t *testing.T, subject scenario.Subject, kind containers.FaultKind, se
 	if servers.Runtime == nil {
 		subject.Servers.Runtime = containerstest.Runtime(t)
 	}
-	trial, err := subject.Probe(kind)
+	trial, err := subject.Probe(string(kind))
 	require.NoError(t, err)
 	got, err := bench.Run(t.Context(), trial) // the result has the error
 	if errors.Is(err, lockimpl.ErrUnsupported) {
@@ -197,7 +197,7 @@ func TestAKillUnderEverySecIsNotHeldWithoutTheWatcher(t *testing.T) {
 	t.Parallel()
 	for fsync, want := range map[containers.Fsync]result.Verdict{containers.FsyncEverySec: result.Inconclusive, containers.FsyncNo: result.Held} {
 		servers := containers.Config{Runtime: macOS{containerstest.Runtime(t)}, Topology: lockimpl.Single, Fsync: fsync}
-		trial, err := scenario.Subject{Builtin: lockimpl.Config{Algorithm: lockimpl.Lua}, Servers: servers}.Probe(containers.Kill)
+		trial, err := scenario.Subject{Builtin: lockimpl.Config{Algorithm: lockimpl.Lua}, Servers: servers}.Probe(string(containers.Kill))
 		require.NoError(t, err)
 		got, _ := bench.Run(t.Context(), trial)
 		if got.Verdict != want || want != result.Held && !strings.Contains(got.Error, "use the docker runtime") {

@@ -55,6 +55,8 @@ type script struct {
 	// mustHold means that any overlap is the lock's fault. The other scripts make
 	// holders overlap on purpose.
 	mustHold bool
+	// probing is set by Probe.
+	probing probing
 }
 
 // Subject is the lock and the servers on which to play a script.
@@ -83,6 +85,10 @@ func (s Subject) build(id id) (bench.Trial, error) {
 	if !found {
 		return bench.Trial{}, fmt.Errorf("there is no script %q", id)
 	}
+	return s.trialOf(script)
+}
+
+func (s Subject) trialOf(script script) (bench.Trial, error) {
 	s = s.readyFor(script)
 	trial := bench.Trial{
 		Open: s.Open, Deploy: script.servers(s.Servers).Start, Script: script.play,

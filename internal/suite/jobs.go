@@ -7,6 +7,7 @@ import (
 	"github.com/lockbench/lockbench/bench"
 	"github.com/lockbench/lockbench/bench/result"
 	"github.com/lockbench/lockbench/bench/search"
+	"github.com/lockbench/lockbench/containers"
 	"github.com/lockbench/lockbench/internal/cardrow"
 	"github.com/lockbench/lockbench/internal/label"
 	"github.com/lockbench/lockbench/internal/lists"
@@ -27,6 +28,8 @@ type Job struct {
 	Search *Search
 	// Allowed waives a failure of a card's row.
 	Allowed bool
+	// Shared, if set, describes the trial's servers, which other jobs may use too.
+	Shared *containers.Config
 }
 
 // Describe returns the Params that the job's result will have.
@@ -39,7 +42,11 @@ func (j Job) Describe() result.Params {
 
 // JobOf is one repetition of a combination. program is the command's name.
 func JobOf(c *plan.Combination, repetition int, program string) Job {
-	return Job{Trial: c.Trial(repetition), Command: program + " run " + c.Flags(repetition), SeekCapacity: c.SeekCapacity}
+	job := Job{Trial: c.Trial(repetition), Command: program + " run " + c.Flags(repetition), SeekCapacity: c.SeekCapacity}
+	if c.ReusesServers() {
+		job.Shared = &c.Servers
+	}
+	return job
 }
 
 // MatrixJobs has every combination once before any comes again, so that a slow spell

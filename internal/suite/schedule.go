@@ -23,31 +23,43 @@ const (
 	LightLoadsAtOnce = 4
 )
 
-// order returns the indexes of the loads as they come, and of the scripts with the
-// longest first, so that no long one runs alone at the end.
-func order(jobs []Job) (loads, scripts []int) {
+// order returns the indexes of the loads as they come, and the chains of scripts with
+// the longest first, so that no long one runs alone at the end.
+func order(jobs []Job, shared sharing) (loads []int, scripts [][]int) {
+	var scripted []int
 	for i, job := range jobs {
 		if job.Trial.Script == nil {
 			loads = append(loads, i)
 		} else {
-			scripts = append(scripts, i)
+			scripted = append(scripted, i)
 		}
 	}
-	slices.SortStableFunc(scripts, func(a, b int) int { return cmp.Compare(jobs[b].estimate(), jobs[a].estimate()) })
+	length := func(chain []int) time.Duration { return jobs[chain[0]].estimate() * time.Duration(len(chain)) }
+	scripts = shared.chains(scripted)
+	slices.SortStableFunc(scripts, func(a, b []int) int { return cmp.Compare(length(b), length(a)) })
 	return loads, scripts
 }
 
-// inParallel calls run for each index, at most limit at once. It begins no more
+// chainsAtOnce is higher if scripts share servers, since starting those is most of a
+// script's work.
+func chainsAtOnce(scripts [][]int) int {
+	if slices.ContainsFunc(scripts, func(chain []int) bool { return len(chain) == 1 }) {
+		return scriptsAtOnce
+	}
+	return 2 * scriptsAtOnce
+}
+
+// inParallel calls run for each item, at most limit at once. It begins no more
 // once ctx has ended or one has failed, and a failure cancels the others.
-func inParallel(ctx context.Context, limit int, indexes []int, run func(context.Context, int) error) error {
+func inParallel[Item any](ctx context.Context, limit int, items []Item, run func(context.Context, Item) error) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(limit)
-	for _, i := range indexes {
+	for _, item := range items {
 		group.Go(func() error {
 			if ctx.Err() != nil {
 				return nil
 			}
-			return run(ctx, i)
+			return run(ctx, item)
 		})
 	}
 	return group.Wait()
@@ -81,6 +93,7 @@ func (j Job) estimate() time.Duration {
 	const scriptTime, searchSteps = 3 * time.Second, 11
 	// Beyond its budget, a search learns the lock and proves its last findings.
 	const searchExtra = 8 * time.Second
+	const resetTime = 300 * time.Millisecond
 	start := StartTime(j.Describe().Topology)
 	load := j.Trial.Load.Warmup + j.Trial.Load.Duration
 	switch {
@@ -90,6 +103,8 @@ func (j Job) estimate() time.Duration {
 		return start + cmp.Or(j.Search.Budget, search.DefaultBudget) + searchExtra
 	case j.Trial.Script != nil:
 		return (2*start + scriptTime) / scriptsAtOnce
+	case j.Shared != nil:
+		return resetTime + load
 	case j.SeekCapacity:
 		return start + searchSteps*load
 	}

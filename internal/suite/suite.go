@@ -4,11 +4,13 @@
 package suite
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
 	"github.com/lockbench/lockbench/bench"
 	"github.com/lockbench/lockbench/bench/result"
+	"github.com/lockbench/lockbench/containers"
 	"github.com/lockbench/lockbench/internal/plan"
 	"github.com/lockbench/lockbench/lockimpl"
 )
@@ -93,20 +95,43 @@ func (s *Suite) AbandonIfEmpty() bool {
 //   - A dropped trial left keys on the user's server, or data in the store
 //     (bench.ErrKeysLeft, bench.ErrStoreLeft).
 //   - Every job was skipped (an InputError).
+//
+// If nothing else went wrong, its error may be ErrServersLeft.
 func (s *Suite) Run(ctx context.Context, progress Progress) error {
-	loads, scripts := order(s.jobs)
-	run := func(ctx context.Context, i int) error {
-		_, err := s.run(ctx, entry{Job: s.jobs[i], position: i, planned: true}, progress)
-		return err
+	shared := share(s.jobs)
+	run := func(ctx context.Context, chain []int) error { return s.runChain(ctx, chain, shared, progress) }
+	loads, scripts := order(s.jobs, shared)
+
+	shared.start(ctx, loads)
+	err := run(ctx, loads)
+	if err == nil {
+		err = inParallel(ctx, chainsAtOnce(scripts), scripts, run)
 	}
-	if err := inParallel(ctx, 1, loads, run); err != nil {
-		return err
-	}
-	if err := inParallel(ctx, scriptsAtOnce, scripts, run); err != nil {
-		return err
-	}
-	if results := s.Results(); len(results.Trials) == 0 && ctx.Err() == nil {
+	if results := s.Results(); err == nil && len(results.Trials) == 0 && ctx.Err() == nil {
 		return nothingToRun(results.Skipped)
+	}
+	return cmp.Or(err, shared.leftovers())
+}
+
+// runChain runs jobs one after another, and then removes the servers that they shared.
+func (s *Suite) runChain(ctx context.Context, chain []int, shared sharing, progress Progress) error {
+	defer shared.close(chain)
+	for _, i := range chain {
+		if ctx.Err() != nil {
+			return nil
+		}
+		e, servers := entry{Job: s.jobs[i], position: i, planned: true}, shared[i]
+		if servers != nil {
+			e.Trial.KeepServers = true
+			e.Trial.Deploy = func(ctx context.Context) (*containers.Deployment, error) { return servers.deploy(ctx, e.Shared.Fsync) }
+		}
+		trial, err := s.run(ctx, e, progress)
+		if err != nil {
+			return err
+		}
+		if servers != nil && trial.Error != "" {
+			servers.close() // they may still have its faults
+		}
 	}
 	return nil
 }

@@ -1,55 +1,41 @@
 # What "lockbench run" does when it is not told what to test.
-duration: 1500ms
+reuse: on
+# A window of less than a second could fall between two of everysec's syncs.
+duration: 1s
+warmup: 150ms
 trials:
-  # What each fsync mode costs.
-  - lock: lua
-    topology: single
-    fsync: &modes [off, no, everysec, always]
-    keys: own
-    repeat: 3
-  - lock: redlock
-    topology: [cluster, independent]
-    fsync: *modes
-    keys: own
-    repeat: 3
-  - lock: lua
-    topology: sentinel
-    fsync: always
-    keys: own
-    repeat: 3
+  # What each design costs.
+  - {lock: lua, topology: single, fsync: &modes [off, no, everysec, always], keys: own, repeat: 2}
+  - {lock: lua, topology: single, fsync: always, fence: on, keys: own, repeat: 2}
+  - {lock: redlock, topology: cluster, fsync: *modes, keys: own, repeat: 2}
+  - {lock: redlock, topology: independent, fsync: [off, always], keys: own, repeat: 2}
+  - {lock: lua, topology: sentinel, fsync: always, keys: own, repeat: 2}
+  - {lock: lua, topology: cluster, replicas: 2, ack: wait, fsync: always, fence: on, keys: own, repeat: 2}
 
-  # Everybody wants one key.
-  - name: hot key
-    lock: lua
-    waiting: [backoff, queue]
-    instances: 8
-    keys: 1
-    hold: 1ms
+  # The same on an ordinary pool of connections.
+  - {transport: pool, lock: lua, topology: single, fsync: *modes, keys: own}
+  - {transport: pool, lock: lua, topology: single, fsync: always, fence: on, keys: own}
+  - {transport: pool, lock: redlock, topology: cluster, fsync: *modes, keys: own}
+  - {transport: pool, lock: redlock, topology: independent, fsync: [off, always], keys: own}
+  - {transport: pool, lock: lua, topology: sentinel, fsync: always, keys: own}
+  - {transport: pool, lock: lua, topology: cluster, replicas: 2, ack: wait, fsync: always, fence: on, keys: own}
 
-  # Work that outlasts the TTL now and then: the unsafe locks, and lua, which
-  # stops the cascade but not the overrun.
+  # What a short and a long TTL cost, when work is sometimes slow and a holder crashes.
   - name: slow work
-    lock: [none, del, getdel, lua]
+    lock: lua
     clients: 32
-    keys: 4
-    ttl: 50ms
+    keys: 8
+    ttl: [50ms, 1s]
     hold: p50=10ms p90=70ms max=150ms
-    expect: violated
+    fault: crash at=100ms
+    duration: 1500ms
+    expect: any
 
-  # What each choice survives.
-  - lock: lua
-    topology: single
-    fsync: *modes
-    probe: [kill, power-loss, clock-jump]
-  - lock: redlock
-    topology: cluster
-    fsync: *modes
-    probe: &faults [kill, power-loss, failover, clock-jump]
-  - lock: redlock
-    topology: independent
-    fsync: *modes
-    probe: [kill, power-loss, clock-jump]
-  - lock: lua
-    topology: sentinel
-    fsync: always
-    probe: *faults
+  # What each design survives. Only a deployment with replicas can fail over.
+  - {lock: lua, topology: single, fsync: *modes, probe: &alone [kill, power-loss, clock-jump, node-down]}
+  - {lock: lua, topology: single, fsync: always, fence: on, probe: *alone}
+  - {lock: redlock, topology: cluster, fsync: *modes, probe: &replicated [kill, power-loss, failover, clock-jump, node-down]}
+  - {lock: redlock, topology: independent, fsync: always, probe: *alone}
+  - {lock: redlock, topology: independent, fsync: off, restart-delay: on, probe: *alone}
+  - {lock: lua, topology: sentinel, fsync: always, probe: *replicated}
+  - {lock: lua, topology: cluster, replicas: 2, ack: wait, fsync: always, fence: on, probe: *replicated}

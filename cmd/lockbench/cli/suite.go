@@ -34,9 +34,9 @@ func (a *app) runSuite(ctx context.Context, p plan.Plan, config suite.Config) er
 	}
 	progress := a.newProgress(config.Jobs)
 	err = s.Run(ctx, progress)
-	// Neither of these changes the exit status, which goes by the trials.
+	// None of these changes the exit status, which goes by the trials.
 	switch {
-	case errors.Is(err, bench.ErrKeysLeft), errors.Is(err, bench.ErrStoreLeft):
+	case errors.Is(err, bench.ErrKeysLeft), errors.Is(err, bench.ErrStoreLeft), errors.Is(err, suite.ErrServersLeft):
 		progress.Note(err.Error())
 		err = nil
 	case errors.Is(err, bench.ErrServerFull):
