@@ -98,7 +98,7 @@ func replicates(ctx context.Context, master *node) error {
 	pipe := conn.Pipeline()
 	master.replicaSet.writeCanary(ctx, pipe)
 	replicas := len(master.replicaSet.nodes) - 1
-	wait := pipe.Do(ctx, "WAIT", replicas, 50)
+	wait := pipe.Do(ctx, "WAIT", replicas, (replyTimeout / 4).Milliseconds())
 	if _, err := pipe.Exec(ctx); err != nil {
 		return err
 	}

@@ -47,7 +47,11 @@ func Markdown(w io.Writer, r *result.Results) error {
 	for _, note := range s.Notes {
 		fmt.Fprintf(&b, "- **%s:** %s\n", note.Kind, escape(note.String()))
 	}
-	for _, t := range slices.Concat(tables.Sale(s), tables.TradeOff(s.TradeOff), tables.Load(s)) {
+	tradeOff := tables.TradeOff(s.TradeOff)
+	for i := range tradeOff {
+		tradeOff[i].Notes = append(tradeOff[i].Notes, s.TradeOff.TimingNotes()...)
+	}
+	for _, t := range slices.Concat(tables.Sale(s), tradeOff, tables.Load(s)) {
 		markdownTable(&b, t)
 	}
 	for _, scenario := range s.Scenarios {

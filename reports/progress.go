@@ -33,6 +33,7 @@ type Progress struct {
 	running  []string
 	figures  string // of the trial that is running
 	name     func(result.Params) string
+	terse    bool
 
 	bar    *progressbar.ProgressBar // nil off a terminal, and once closed
 	fd     int
@@ -70,6 +71,13 @@ func (p *Progress) NameBy(name func(result.Params) string) {
 	p.name = name
 }
 
+// OnlySurprises leaves no line for a trial that did as expected, on a terminal or off one.
+func (p *Progress) OnlySurprises() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.terse = true
+}
+
 // Begin notes that a trial has started.
 func (p *Progress) Begin(params result.Params) {
 	p.mu.Lock()
@@ -102,7 +110,8 @@ func (p *Progress) Done(t *result.Trial) {
 	p.figures = ""
 	p.done++
 	p.total = max(p.total, p.done)
-	if p.bar != nil && t.Outcome() == result.AsExpected && trouble == "" {
+	calm := p.terse || p.bar != nil && trouble == ""
+	if calm && t.Outcome() == result.AsExpected {
 		p.draw()
 		return
 	}

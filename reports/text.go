@@ -70,10 +70,15 @@ func Text(w io.Writer, r *result.Results) error {
 		findings += hanging("- ", finding.Text, lipgloss.Style{})
 	}
 	blocks = append(blocks, findings)
-	for _, t := range append(tables.TradeOff(s.TradeOff), tables.Sale(s)...) {
+	var timings string
+	for _, note := range s.TradeOff.TimingNotes() {
+		timings += hanging("", note, tones[tables.Quiet])
+	}
+	blocks = append(blocks, timings, textTradeOff(s.TradeOff), textAnswer(s.TradeOff.Answer))
+	for _, t := range tables.Sale(s) {
 		blocks = append(blocks, textTable(t))
 	}
-	_, err = lipgloss.Fprint(w, strings.Join(blocks, "\n"))
+	_, err = lipgloss.Fprint(w, wording.Join("\n", blocks...))
 	return err
 }
 

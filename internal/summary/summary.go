@@ -83,6 +83,7 @@ func Of(r *result.Results) (*Summary, error) {
 	s.Searches = searches(r, func(step result.Step) *Group { return groups[step[0].Params] })
 	s.Scenarios = scenarios(lists.Filter(s.Groups, func(g *Group) bool { return g.Params.Scripted() && !g.probe() }))
 	s.TradeOff = tradeOff(s.Groups)
+	s.TradeOff.Answer = s.answer()
 	s.Findings = s.findings()
 	s.Notes = notes(s.Groups, r.Skipped)
 	return s, nil

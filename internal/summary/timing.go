@@ -18,14 +18,14 @@ func (t TradeOff) TimingNotes() (notes []string) {
 		result.Timing
 		row string
 	}
-	for i, fault := range cardrow.Probes {
+	for _, fault := range cardrow.Probes {
 		var plays []play
-		for _, row := range lists.Filter(t.Rows, func(r TradeOffRow) bool { return r.Probes[i] != nil }) {
-			for _, timing := range row.Probes[i].Timings {
+		for _, row := range lists.Filter(t.Rows, func(r TradeOffRow) bool { return r.Probes[fault] != nil }) {
+			for _, timing := range row.Probes[fault].Timings {
 				plays = append(plays, play{timing, wording.Join(" ", row.Label.Place, row.Label.Rest, row.Label.Fsync)})
 			}
 		}
-		for _, alike := range lists.Partition(plays, func(p play) string { return p.Name }) {
+		for _, alike := range lists.Partition(plays, func(p play) string { return p.Title() }) {
 			rows := func(lead string, broke bool) string {
 				names := lists.Map(lists.Filter(alike, func(p play) bool { return p.Broke == broke }), func(p play) string { return p.row })
 				names = slices.Compact(names) // repetitions
@@ -35,7 +35,7 @@ func (t TradeOff) TimingNotes() (notes []string) {
 				return wording.When(len(names) > 0, lead+strings.Join(names, ", "))
 			}
 			outcomes := wording.Join("; ", rows("broke ", true), rows("spared ", false))
-			notes = append(notes, wording.Printable(fmt.Sprintf("%s (%s) %s.", fault, alike[0].Name, outcomes)))
+			notes = append(notes, wording.Printable(fmt.Sprintf("%s (%s) %s.", fault, alike[0].Title(), outcomes)))
 		}
 	}
 	return notes

@@ -14,8 +14,7 @@ func TestTimingNotesSayWhichTimingBrokeWhichRow(t *testing.T) {
 	row := func(fsync string, timings ...result.Timing) TradeOffRow {
 		checks := lists.Map(timings, func(timing result.Timing) result.Check { return result.Check{Met: true, Timing: timing} })
 		trial := &result.Trial{Checks: append(checks, result.Check{Claim: "oversold=0", Met: true})}
-		probes := make([]*Safety, len(cardrow.Probes))
-		probes[0] = new(SafetyOf(trial, trial))
+		probes := map[string]*Safety{cardrow.Kill: new(SafetyOf(trial, trial))}
 		return TradeOffRow{Label: label.Label{Place: "lua/sentinel", Fsync: fsync}, Probes: probes}
 	}
 	got := TradeOff{Rows: []TradeOffRow{

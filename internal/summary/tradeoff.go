@@ -10,6 +10,7 @@ import (
 	"github.com/lockbench/lockbench/internal/label"
 	"github.com/lockbench/lockbench/internal/lists"
 	"github.com/lockbench/lockbench/internal/wording"
+	"github.com/lockbench/lockbench/lockimpl"
 )
 
 // FaultName is a kind of fault as reports call it: "kill", "clock-jump (emulated)".
@@ -22,17 +23,22 @@ type TradeOff struct {
 	Rows []TradeOffRow
 	// Load has the load settings that the rows' speeds share.
 	Load string
+	// Answer is nil unless there are designs to choose from.
+	Answer *Answer
 }
 
 // TradeOffRow is one combination of the settings that probes take.
 type TradeOffRow struct {
-	Label label.Label
+	Label  label.Label
+	Design result.Params
 	// Speed is the matching load without faults, or nil. Load has those of its
 	// settings in which it departs from the other rows'.
 	Speed *Group
 	Load  string
-	// Probes follow cardrow.Probes, with nil where none ran.
-	Probes []*Safety
+	// Pooled is the load of a pipelined Speed on a pool of connections, or nil.
+	Pooled *Group
+	// Probes has those of cardrow.Probes that ran.
+	Probes map[string]*Safety
 }
 
 func (g *Group) probe() bool {
@@ -43,14 +49,14 @@ var (
 	// loadSettings have no bearing on a probe, whose script sets its own. Any other
 	// setting makes a row of its own, so a new one cannot be forgotten.
 	loadSettings = []string{
-		"scenario", "variant", "clients", "instances", "keys", "skew", "hold", "ttl", "rate", "arties",
+		"scenario", "variant", "clients", "instances", "keys", "skew", "hold", "ttl", "rate", "arrivals",
 		"slo", "fault", "retry-delay", "timeout", "duration", "warmup",
 	}
 	// looseSettings can differ between a probe and the load that gives its speed.
-	looseSettings = []string{"name", "seed", "waiting", "node-timeout"}
+	looseSettings = []string{"name", "seed", "waiting", "node-timeout", "restart-delay"}
 	// featureSettings are named in each row that has them, and speedSettings for
 	// each speed, even where they do not vary.
-	featureSettings = []string{"options", "renew", "fence", "ack", "replicas"}
+	featureSettings = []string{"options", "renew", "fence", "ack", "replicas", "restart-delay"}
 	speedSettings   = []string{"clients", "instances", "keys", "skew", "hold", "rate", "transport", "rtt", "disk-latency", "runtime"}
 )
 
@@ -72,13 +78,13 @@ func tradeOff(groups []*Group) TradeOff {
 	var loads, ties []result.Params
 	for _, probes := range designs {
 		design := probes[0].design()
-		row := TradeOffRow{Label: label.Of(design)}
+		row := TradeOffRow{Label: label.Of(design), Design: design, Probes: map[string]*Safety{}}
 		row.Label.Rest = label.Spell(design, inRows)
-		for _, fault := range cardrow.Probes {
-			row.Probes = append(row.Probes, safetyOfGroups(lists.Filter(probes, func(g *Group) bool { return g.Params.Variant == fault })))
+		for _, same := range lists.Partition(probes, func(g *Group) string { return g.Params.Variant }) {
+			row.Probes[same[0].Params.Variant] = safetyOfGroups(same)
 		}
 		if best := speedsOf(design, candidates); len(best) > 0 {
-			row.Speed = best[0]
+			row.Speed, row.Pooled = best[0], pooledTwin(best[0], candidates)
 			loads = append(loads, best[0].Params)
 			ties = append(ties, lists.Map(best, (*Group).params)...)
 		}
@@ -101,6 +107,16 @@ func tradeOff(groups []*Group) TradeOff {
 		table.Load = wording.Join(", ", "closed loop"+wording.When(slices.ContainsFunc(loads, result.Params.Open), " unless a rate is given"), table.Load)
 	}
 	return table
+}
+
+// pooledTwin is the load that differs from a pipelined one only in its transport, or nil.
+func pooledTwin(pipelined *Group, loads []*Group) *Group {
+	twin := pipelined.Params
+	twin.Transport = string(lockimpl.Pool)
+	if i := slices.IndexFunc(loads, func(g *Group) bool { return g != pipelined && g.Params == twin }); i >= 0 {
+		return loads[i]
+	}
+	return nil
 }
 
 func safetyOfGroups(groups []*Group) *Safety {
@@ -137,11 +153,11 @@ func speedsOf(design result.Params, loads []*Group) []*Group {
 // findings says, for each fault, how many designs it broke.
 func (t TradeOff) findings() []Finding {
 	var parts []string
-	for i, fault := range cardrow.Probes {
-		probed := lists.Filter(t.Rows, func(r TradeOffRow) bool { return r.Probes[i] != nil })
-		broken := lists.Filter(probed, func(r TradeOffRow) bool { return r.Probes[i].Verdict == result.Violated })
+	for _, fault := range cardrow.Probes {
+		probed := lists.Filter(t.Rows, func(r TradeOffRow) bool { return r.Probes[fault] != nil })
+		broken := lists.Filter(probed, func(r TradeOffRow) bool { return r.Probes[fault].Verdict == result.Violated })
 		unjudged := lists.Filter(probed, func(r TradeOffRow) bool {
-			return r.Probes[i].Verdict == result.Inconclusive || r.Probes[i].Uncontended()
+			return r.Probes[fault].Verdict == result.Inconclusive || r.Probes[fault].Uncontended()
 		})
 		if len(probed) > 0 {
 			parts = append(parts, fmt.Sprintf("%s broke %d of %d", FaultName(fault), len(broken), len(probed))+

@@ -34,9 +34,7 @@ func Build(r *result.Results) (*Page, error) {
 		p.replays(r, replays)
 		s.Scenarios, s.Notes = nil, nil
 	}
-	for _, t := range tables.TradeOff(s.TradeOff) {
-		p.chapter("The trade-off", block{Tables: []tables.Table{untitled(t)}})
-	}
+	p.tradeOff(s)
 	p.chapter("Spikes and ramps", p.stages(s)...)
 	p.chapter("Deadlocks", p.deadlocks(s)...)
 	p.chapter("Speed", p.speed(s.Sections)...)

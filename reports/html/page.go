@@ -38,6 +38,8 @@ type document struct {
 	Title    string
 	Headline string
 	Tone     tables.Tone
+	// Opening, if set, stands above all else.
+	Opening *opening
 	// Answer is the tables that stand above the findings.
 	Answer   []tables.Table
 	Findings []summary.Finding

@@ -107,6 +107,8 @@ type app struct {
 	stores         []plan.Store // the user's own
 	// ownLock means that the program is a user's, built for a lock of theirs.
 	ownLock bool
+	// brief keeps the output of a run to one screen.
+	brief   bool
 	planner *suite.Planner
 	// secrets are the passwords of the command line and the environment.
 	secrets secret.Set

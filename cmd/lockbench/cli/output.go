@@ -24,7 +24,11 @@ func withReport(files ...string) []string { return append([]string{pageName, plo
 // present prints the results, and then saves their HTML report. In that order, a
 // full disk loses nothing.
 func (a *app) present(folder suite.Folder, results *result.Results) error {
-	printErr := reports.Text(a.stdout, results)
+	write := reports.Text
+	if a.brief {
+		write = reports.Brief
+	}
+	printErr := write(a.stdout, results)
 	return errors.Join(printErr, a.savePage(folder, func() (*html.Page, error) { return html.Build(results) }))
 }
 

@@ -29,7 +29,7 @@ values (--fsync everysec,always) make an axis. A flag overrides the plan, and th
 plan overrides the environment (LOCKBENCH_IMAGE, and so on).
 
 With no plan, and no flag that says what to test, it runs the default plan: what
-each fsync mode costs, which locks break, and what each choice survives.`,
+each design and fsync mode costs, what breaks it, and what a short and a long TTL cost.`,
 		Example: `  lockbench run
   lockbench run --lock lua --keys own --fsync off,everysec,always --repeat 3
   lockbench run --lock del --keys 1 --ttl 20ms --hold "p50=5ms p99=40ms"
@@ -42,7 +42,7 @@ each fsync mode costs, which locks break, and what each choice survives.`,
 	settings := a.bindSettings(command)
 	dryRun := command.Flags().Bool("dry-run", false, "check the plan and print a command for each combination, but start nothing")
 	command.RunE = func(command *cobra.Command, args []string) error {
-		p, err := a.readPlan(settings, args)
+		p, isDefault, err := a.readPlan(settings, args)
 		if err != nil {
 			return badInput(err)
 		}
@@ -61,6 +61,7 @@ each fsync mode costs, which locks break, and what each choice survives.`,
 		}
 		a.announceShard(jobs[0].Trial.Shard)
 		words := append([]string{"run"}, args...)
+		a.brief = isDefault
 		return a.runSuite(command.Context(), p, suite.Config{Command: commandLine(p, words...), Jobs: jobs, Skipped: skipped})
 	}
 	return command
@@ -105,23 +106,21 @@ func (a *app) listCombinations(ctx context.Context, p plan.Plan) error {
 	return nil
 }
 
-func (a *app) readPlan(s settings, args []string) (plan.Plan, error) {
+func (a *app) readPlan(s settings, args []string) (p plan.Plan, isDefault bool, err error) {
 	if len(args) == 1 {
-		p, err := plan.ReadFile(args[0])
-		if err != nil {
-			return p, err
+		if p, err = plan.ReadFile(args[0]); err != nil {
+			return p, false, err
 		}
-		return s.apply(p)
 	}
-	p, err := s.apply(plan.Plan{})
-	if err != nil || a.ownLock || len(a.stores) > 0 || saysWhatToTest(p) {
-		return p, err
+	p, err = s.apply(p)
+	if err != nil || len(args) == 1 || a.ownLock || len(a.stores) > 0 || saysWhatToTest(p) {
+		return p, false, err
 	}
 	// The default plan is nobody's file, so the environment overrides it too.
 	defaults, err := plan.Parse("the default plan", defaultPlan)
 	maps.Copy(p.Environment, p.Flags)
 	defaults.Environment, defaults.Flags = plan.Values{}, p.Environment
-	return defaults, err
+	return defaults, true, err
 }
 
 func saysWhatToTest(p plan.Plan) bool {

@@ -66,6 +66,9 @@ func (a *app) newProgress(jobs []suite.Job) progress {
 	}
 	p := progress{reports.NewProgress(a.stderr, len(jobs), suite.Estimate(jobs)), label.Namer(planned)}
 	p.NameBy(p.name)
+	if a.brief {
+		p.OnlySurprises()
+	}
 	return p
 }
 

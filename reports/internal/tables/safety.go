@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/lockbench/lockbench/bench/result"
-	"github.com/lockbench/lockbench/internal/cardrow"
 	"github.com/lockbench/lockbench/internal/lists"
 	"github.com/lockbench/lockbench/internal/metric"
 	"github.com/lockbench/lockbench/internal/summary"
@@ -104,45 +103,4 @@ func Faults(t *result.Trial) []Table {
 		figure("to recover", func(f fault) string { return wording.Span(f.RecoveryMS) }),
 		words("evidence", func(f fault) Cell { return Cell{Text: wording.Printable(f.Evidence)} }),
 	})
-}
-
-// TradeOff is the table of speed beside survival, if any probe ran.
-func TradeOff(t summary.TradeOff) []Table {
-	type row = summary.TradeOffRow
-	speed := func(c column[group]) column[row] {
-		return column[row]{c.Column, func(r row) Cell { return c.cell(r.Speed) }}
-	}
-	p99 := speed(p99Column.detail())
-	p99.Name = "p99 ms"
-	columns := []column[row]{
-		words("lock", func(r row) Cell {
-			text := strings.TrimSpace(r.Label.Place + " " + r.Label.Rest)
-			if r.Load != "" {
-				text += " (" + r.Load + ")"
-			}
-			return Cell{Text: text}
-		}),
-		words("fsync", func(r row) Cell { return Cell{Text: r.Label.Fsync} }),
-		speed(rateColumn), speed(rangeColumn), p99,
-	}
-	for i, fault := range cardrow.Probes {
-		columns = append(columns, words(fault, func(r row) Cell {
-			if r.Probes[i] == nil {
-				return Cell{Text: absent}
-			}
-			cell := Verdict(*r.Probes[i])
-			cell.Hint = r.Probes[i].Observed()
-			return cell
-		}))
-	}
-	load := ""
-	if t.Load != "" {
-		load = "Speed is without faults: " + t.Load + "."
-	}
-	notes := []string{
-		"Each fault strikes a node that has the key while one client holds the lock (RedLock on a bare majority), " +
-			"and a second client tries to get in. Held means that it was refused at every timing that was played. " +
-			"The clock jump is emulated; n/a was not run.", load,
-	}
-	return build("the trade-off", t.Rows, columns, append(notes, t.TimingNotes()...)...)
 }
