@@ -51,9 +51,10 @@ func textAnswer(a *summary.Answer) string {
 	}
 	var text string
 	for i, choice := range a.Choices {
-		lead := "Fastest of these to survive " + choice.Faults
+		faults := strings.Join(summary.FaultWords(choice.Faults), " or ")
+		lead := "Fastest of these to survive " + faults
 		if i > 0 {
-			lead = "Also " + choice.Faults
+			lead = "To survive " + faults + " too"
 		}
 		text += hanging("- ", lead+": "+choice.String()+".", lipgloss.Style{})
 	}

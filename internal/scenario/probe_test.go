@@ -20,6 +20,9 @@ import (
 	"github.com/lockbench/lockbench/containers"
 	"github.com/lockbench/lockbench/containers/containerstest"
 	"github.com/lockbench/lockbench/containers/process"
+	"github.com/lockbench/lockbench/internal/advise"
+	"github.com/lockbench/lockbench/internal/cardrow"
+	"github.com/lockbench/lockbench/internal/lists"
 	"github.com/lockbench/lockbench/internal/redistest"
 	"github.com/lockbench/lockbench/internal/scenario"
 	"github.com/lockbench/lockbench/lockimpl"
@@ -40,6 +43,12 @@ func probe(t *testing.T, subject scenario.Subject, kind containers.FaultKind, se
 	return got
 }
 
+// rulesSayItSurvives asks the adviser about a lock on some servers.
+func rulesSayItSurvives(lock lockimpl.Config, servers containers.Config, fault containers.FaultKind) bool {
+	design := advise.Design{Lock: lock.Algorithm, Topology: servers.Topology, Fsync: servers.Fsync, Wait: lock.Ack == lockimpl.AckWait}
+	return design.Survives(fault)
+}
+
 func played(t result.Trial) (timings []string) {
 	for _, check := range t.Checks {
 		timings = append(timings, check.Observed)
@@ -55,6 +64,7 @@ func TestAProbeHoldsOnlyIfEveryTimingDoes(t *testing.T) {
 		sentinel, cluster         = lockimpl.Sentinel, lockimpl.Cluster
 		atOnce, beforeElection    = "restart at once", "restart before any election"
 		afterElection, duringSync = "restart after a lagging replica is elected", "during a sync, and "
+		allVotes                  = ", with all votes"
 		in, out                   = ": the second client got in", ": the second client was refused"
 	)
 	var (
@@ -80,9 +90,9 @@ func TestAProbeHoldsOnlyIfEveryTimingDoes(t *testing.T) {
 		{luaWait, sentinel, 1, no, powerLoss, result.LostWrite, []string{beforeElection + in}},
 		{luaWait, sentinel, 1, everySec, kill, result.LostWrite, []string{duringSync + beforeElection + in}},
 		{lua, sentinel, 1, always, powerLoss, result.Failover, []string{afterElection + in}},
-		{redlock, cluster, 2, no, kill, result.Failover, []string{afterElection + in}},
+		{redlock, cluster, 2, no, kill, result.Failover, []string{afterElection + in, afterElection + allVotes + out}},
 		{lua, single, 0, everySec, kill, result.LostWrite, []string{duringSync + atOnce + in}},
-		{redlock, independent, 0, everySec, kill, result.LostWrite, []string{duringSync + atOnce + in}},
+		{redlock, independent, 0, everySec, kill, result.LostWrite, []string{duringSync + atOnce + in, duringSync + atOnce + allVotes + out}},
 		{lua, single, 0, no, kill, "", []string{atOnce + out}},
 		{lua, single, 0, always, powerLoss, "", []string{atOnce + out}},
 		{redlock, independent, 0, always, kill, "", []string{atOnce + out}},
@@ -129,6 +139,91 @@ func TestASecondReplicaUnderSentinelLeavesATimingUntried(t *testing.T) {
 		t.Errorf("%s after %q: %s", got.Verdict, played(got), got.Error)
 	}
 }
+
+func TestARestartDelayCuresALockThatHasNoFile(t *testing.T) {
+	t.Parallel()
+	subject := scenario.Subject{Builtin: lockimpl.Config{Algorithm: lockimpl.RedLock}}
+	servers := containers.Config{Topology: lockimpl.Independent, Fsync: containers.FsyncOff}
+	assert.Equal(t, result.Violated, probe(t, subject, containers.Kill, servers).Verdict)
+
+	subject.Params.RestartDelay = true
+	got := probe(t, subject, containers.Kill, servers)
+	assert.Equal(t, result.Held, got.Verdict, got.Error)
+	assert.Equal(t, []string{"restart after one TTL: the second client was refused"}, played(got))
+	require.Len(t, got.Faults, 1)
+	assert.GreaterOrEqual(t, got.Faults[0].HealedMS-got.Faults[0].AtMS, 4000.0)
+}
+
+// failsOpen takes a dead server for a free lock.
+type failsOpen struct{ lockimpl.Locker }
+
+func (l failsOpen) Acquire(ctx context.Context, key string, ttl time.Duration) (lockimpl.Lease, error) {
+	lease, err := l.Locker.Acquire(ctx, key, ttl)
+	if err != nil && !errors.Is(err, lockimpl.ErrBusy) {
+		return lockimpl.ReleaseFunc(func(context.Context) error { return nil }), nil
+	}
+	return lease, err
+}
+
+func TestANodeThatStaysDownShowsWhoGrantsWithoutIt(t *testing.T) {
+	t.Parallel()
+	lua := lockimpl.Config{Algorithm: lockimpl.Lua}
+	luaWait := lockimpl.Config{Algorithm: lockimpl.Lua, Ack: lockimpl.AckWait, NodeTimeout: 600 * time.Millisecond}
+	careless := func(ctx context.Context, target lockimpl.Target) (lockimpl.Locker, error) {
+		locker, err := lua.Open(ctx, target)
+		return failsOpen{locker}, err
+	}
+	for name, test := range map[string]struct {
+		subject  scenario.Subject
+		topology lockimpl.Topology
+		verdict  result.Verdict
+		granting result.Granting
+	}{
+		"one node":                {scenario.Subject{Builtin: lua}, lockimpl.Single, result.Held, result.GrantsStop},
+		"a majority":              {scenario.Subject{Builtin: lockimpl.Config{Algorithm: lockimpl.RedLock}}, lockimpl.Independent, result.Held, result.GrantsGoOn},
+		"a replica":               {scenario.Subject{Builtin: lua}, lockimpl.Sentinel, result.Held, result.GrantsAfterElection},
+		"no replica left to wait": {scenario.Subject{Builtin: luaWait}, lockimpl.Sentinel, result.Held, result.GrantsStop},
+		"a lock that fails open":  {scenario.Subject{Open: careless}, lockimpl.Single, result.Violated, result.GrantsGoOn},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			got := probe(t, test.subject, cardrow.NodeDown, containers.Config{Topology: test.topology, Fsync: containers.FsyncOff})
+			assert.Equal(t, test.verdict, got.Verdict, got.Error)
+			require.Len(t, got.Timings(), 1)
+			assert.Equal(t, test.granting, got.Timings()[0].Granting)
+		})
+	}
+}
+
+func TestALockThatAnyOneVoteSatisfiesBreaksWithAllVotesToo(t *testing.T) {
+	t.Parallel()
+	subject := scenario.Subject{Open: func(_ context.Context, target lockimpl.Target) (lockimpl.Locker, error) {
+		var nodes anyVote
+		for _, addr := range target.Addrs {
+			nodes = append(nodes, flawedLock{Client: redis.NewClient(target.Options(addr))})
+		}
+		return nodes, nil
+	}}
+	got := probe(t, subject, containers.ClockJump, containers.Config{Topology: lockimpl.Independent, Fsync: containers.FsyncOff})
+	assert.Equal(t, []bool{true, true}, lists.Map(got.Timings(), func(t result.Timing) bool { return t.Broke }), got.Error)
+}
+
+// anyVote asks every node, and takes one vote for a majority.
+type anyVote []flawedLock
+
+func (nodes anyVote) Acquire(ctx context.Context, key string, ttl time.Duration) (lockimpl.Lease, error) {
+	var votes []lockimpl.Lease
+	for _, node := range nodes {
+		if vote, err := node.Acquire(ctx, key, ttl); err == nil {
+			votes = append(votes, vote)
+		}
+	}
+	return lockimpl.Attempt(len(votes) > 0, nil, func(ctx context.Context) error {
+		return errors.Join(lists.Map(votes, func(vote lockimpl.Lease) error { return vote.Release(ctx) })...)
+	})
+}
+
+func (nodes anyVote) Close() error { return errors.Join(lists.Map(nodes, flawedLock.Close)...) }
 
 type acquire func(ctx context.Context, sound flawedLock, key string, ttl time.Duration) (lockimpl.Lease, error)
 

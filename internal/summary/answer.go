@@ -28,19 +28,21 @@ type Answer struct {
 
 // Choice is the fastest design that survives some faults, and those of the choices before it.
 type Choice struct {
-	Faults string // "a power loss or a failover"
+	Faults []string // of cardrow.FaultProbes
 	// Fastest is nil if no design survived. Close is one whose repetitions were as
 	// fast as some of its own, or nil.
 	Fastest, Close *TradeOffRow
 }
 
-// FaultWords are cardrow.FaultProbes, as a sentence has them.
-var FaultWords = lists.Map(cardrow.FaultProbes, func(fault string) string { return "a " + cardrow.Title(fault) })
+// FaultWords has some of cardrow.FaultProbes as a sentence does: "a power loss".
+func FaultWords(faults []string) []string {
+	return lists.Map(faults, func(fault string) string { return "a " + cardrow.Title(fault) })
+}
 
 // String names the design and its speed.
 func (c Choice) String() string {
 	if c.Fastest == nil {
-		return "none was seen to"
+		return "no design was seen to"
 	}
 	named := func(r *TradeOffRow) string {
 		return fmt.Sprintf("%s (%s)", r.Name(), wording.Short(r.Speed.Rate.Median))
@@ -77,9 +79,9 @@ func (s *Summary) answer() *Answer {
 
 // choices joins the faults that have the same fastest design.
 func choices(ranked []TradeOffRow) (all []Choice) {
-	for i, fault := range FaultWords {
+	for i, fault := range cardrow.FaultProbes {
 		survivors := lists.Filter(ranked, func(r TradeOffRow) bool { return r.Survives() > i && r.Speed.Verdict == result.Held })
-		choice := Choice{Faults: fault}
+		choice := Choice{Faults: []string{fault}}
 		if len(survivors) > 0 {
 			choice.Fastest = &survivors[0]
 		}
@@ -87,7 +89,7 @@ func choices(ranked []TradeOffRow) (all []Choice) {
 			choice.Close = &survivors[1]
 		}
 		if last := len(all) - 1; last >= 0 && all[last].String() == choice.String() {
-			all[last].Faults += " or " + fault
+			all[last].Faults = append(all[last].Faults, fault)
 		} else {
 			all = append(all, choice)
 		}

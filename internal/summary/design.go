@@ -16,8 +16,8 @@ var placeMeanings = map[string]string{
 	"lua/single":          "one key on one server",
 	"lua/sentinel":        "one key on a master that Sentinel can replace",
 	"lua/cluster":         "one key in a cluster",
-	"redlock/cluster":     "a key on each of a cluster's 3 masters; 2 votes win",
-	"redlock/independent": "a key on each of 3 separate servers; 2 votes win",
+	"redlock/cluster":     "a key on each of a cluster's 3 masters, and 2 votes win",
+	"redlock/independent": "a key on each of 3 separate servers, and 2 votes win",
 }
 
 var fsyncMeanings = map[string]string{
@@ -31,8 +31,8 @@ var fsyncMeanings = map[string]string{
 type cure struct{ setting, name, meaning string }
 
 var cures = []cure{
-	{"restart-delay=on", "restart delay", "a server that died stays down until the locks that it knew have expired"},
-	{"fence=on", "fencing", "each grant has a higher number, and the database refuses a write with an old one"},
+	{"restart-delay=on", "restart delay", "with a restart delay, a server that died stays down until the locks that it knew have expired"},
+	{"fence=on", "fencing", "with fencing, each grant has a higher number, and the database refuses a write with an old one"},
 }
 
 func (r TradeOffRow) cures() []cure {
@@ -69,8 +69,8 @@ func (r TradeOffRow) FamilyMeaning() string {
 func (r TradeOffRow) Meaning() string {
 	terms := []string{r.FamilyMeaning(), fsyncMeanings[r.Design.Fsync]}
 	for _, c := range r.cures() {
-		terms = append(terms, c.name+": "+c.meaning)
+		terms = append(terms, c.meaning)
 	}
-	terms = lists.Filter(terms, func(term string) bool { return term != "" })
-	return strings.Join(lists.Map(terms, func(term string) string { return wording.Capitalize(term) + "." }), " ")
+	meaning := wording.Join("; ", terms...)
+	return meaning + wording.When(meaning != "", ".")
 }

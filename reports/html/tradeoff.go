@@ -3,8 +3,10 @@ package html
 import (
 	"image/color"
 	"slices"
+	"strings"
 
 	"github.com/lockbench/lockbench/bench/result"
+	"github.com/lockbench/lockbench/internal/cardrow"
 	"github.com/lockbench/lockbench/internal/lists"
 	"github.com/lockbench/lockbench/internal/summary"
 	"github.com/lockbench/lockbench/internal/wording"
@@ -22,7 +24,14 @@ type opening struct {
 	Terms     []summary.Fact
 }
 
-type choice struct{ Faults, Design, Meaning string }
+type choice struct{ Faults, FaultsMeaning, Design, DesignMeaning string }
+
+var faultMeanings = map[string]string{
+	cardrow.Kill:      "In a kill, a server's process dies, and starts again with its files.",
+	cardrow.PowerLoss: "In a power loss, a server also loses what it had not synced to disk.",
+	cardrow.Failover:  "In a failover, a master is lost, and a replica that lags takes over, if there is one.",
+	cardrow.ClockJump: "In a clock jump (emulated), a server's keys expire early.",
+}
 
 // tradeOffTerms are the words of the table that its notes leave out.
 var tradeOffTerms = []summary.Fact{
@@ -33,10 +42,6 @@ var tradeOffTerms = []summary.Fact{
 	{Name: "fsync", Value: "When Redis forces its log of writes (the AOF) to disk. off: there is no log. no: when the system likes. everysec: once a second. always: before each answer."},
 	{Name: "ack=wait", Value: "A grant counts only once a replica has confirmed it, through the WAIT command."},
 	{Name: "p99", Value: "99 requests in 100 waited no longer than this. In a closed loop a client asks again only when it is done, so a stall delays few requests and p99 understates it."},
-	{Name: "kill", Value: "A server's process dies, and starts again with its files."},
-	{Name: "power loss", Value: "The same, but what it had not synced to disk is gone."},
-	{Name: "failover", Value: "A master is lost. A replica that lags behind takes over, if there is one; if not, the master stays down."},
-	{Name: "clock jump", Value: "A server's clock leaps ahead, so its keys expire early. This is emulated."},
 }
 
 // tradeOff opens the page with the answer if there is one, and else gives the table a chapter.
@@ -63,9 +68,12 @@ func (p *Page) open(s *summary.Summary, table tables.Table) {
 		p.Opening.Status, p.Headline, p.Tone = p.Headline, "Which Redis lock is fastest, for the faults that you must survive?", ""
 	}
 	for i, c := range answer.Choices {
-		shown := choice{Faults: wording.When(i > 0, "also ") + c.Faults, Design: c.String()}
+		shown := choice{
+			Faults: strings.Join(summary.FaultWords(c.Faults), " or ") + wording.When(i > 0, " too"), Design: c.String(),
+			FaultsMeaning: strings.Join(lists.Map(c.Faults, func(fault string) string { return faultMeanings[fault] }), " "),
+		}
 		if c.Fastest != nil {
-			shown.Meaning = c.Fastest.Meaning()
+			shown.DesignMeaning = c.Fastest.Meaning()
 		}
 		p.Opening.Choices = append(p.Opening.Choices, shown)
 	}
@@ -82,7 +90,7 @@ func speedAgainstSafety(t summary.TradeOff) *chart {
 	slices.SortStableFunc(rows, func(a, b summary.TradeOffRow) int { return b.Survives() - a.Survives() })
 	return barChart("Speed against safety", "grants a second", lists.Map(rows[:min(len(rows), mostBars)], func(r summary.TradeOffRow) bar {
 		survived := r.Survives()
-		heading := "Survives " + wording.List(summary.FaultWords[:survived], survived)
+		heading := "Survives " + wording.List(summary.FaultWords(cardrow.FaultProbes[:survived]), survived)
 		if survived == 0 {
 			heading = "Not seen to survive a kill"
 		}

@@ -71,12 +71,9 @@ func designSpeeds(t summary.TradeOff) []column[design] {
 	own := func(r design) group { return r.Speed }
 	pooled := func(r design) group { return r.Pooled }
 	if !hasPooled(t) {
-		return []column[design]{of("grants a second", rateColumn, own), of("range", rangeColumn, own), of("p99 ms", p99Column, own)}
+		return []column[design]{of("grants a second", rateColumn, own), of("p99 ms", p99Column, own)}
 	}
-	return []column[design]{
-		of("grants/s pipelined", rateColumn, own), of("range", rangeColumn, own), of("p99 ms", p99Column, own),
-		of("on a pool", rateColumn, pooled), of("its p99 ms", p99Column.detail(), pooled),
-	}
+	return []column[design]{of("grants/s pipelined", rateColumn, own), of("p99 ms", p99Column, own), of("on a pool", rateColumn, pooled)}
 }
 
 func designFaults(t summary.TradeOff) (columns []column[design]) {
@@ -128,7 +125,7 @@ func speedNote(t summary.TradeOff) string {
 			wording.When(p.Transport == string(lockimpl.Pipelined) && !hasPooled(t), "pipelined"))
 	}
 	return "Speed: " + wording.Printable(load) + "." +
-		wording.When(hasPooled(t), " Pipelined, they share round trips; a service on an ordinary connection pool gets the other figure.")
+		wording.When(hasPooled(t), " Pipelined, they share round trips. On a pool, each has its own connection, as in most services.")
 }
 
 // faultNote explains the words that the table has.
