@@ -2,6 +2,7 @@ package doctor
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"net/netip"
 	"regexp"
@@ -15,6 +16,7 @@ import (
 
 	"github.com/lockbench/lockbench/containers"
 	"github.com/lockbench/lockbench/containers/containerstest"
+	"github.com/lockbench/lockbench/internal/ackwait"
 	"github.com/lockbench/lockbench/internal/existing"
 	"github.com/lockbench/lockbench/internal/redistest"
 	"github.com/lockbench/lockbench/lockimpl"
@@ -97,6 +99,8 @@ func TestNodesThatAreNotIndependentAreADanger(t *testing.T) {
 	findings := examine(t, a.URL(), b.URL())
 	require.Regexp(t, "^danger: Nodes are on one host[^\n]*$", said(findings, "independence"))
 	require.Regexp(t, "^danger", said(findings, "replicas"))
+	require.Contains(t, fmt.Sprint(findings), ackwait.Cure)
+	require.Contains(t, strings.ToLower(fmt.Sprint(findings)), ackwait.Limit(1))
 	evicts := slices.IndexFunc(findings, func(f Finding) bool { return f.Check == "eviction" && f.Status == Danger })
 	require.Equal(t, []string{a.Addr}, findings[evicts].Servers)
 

@@ -59,5 +59,5 @@ func waitAOF(ctx context.Context, server *existing.Server) Finding {
 	case len(reply) == 0 || reply[0] == nil:
 		return Finding{Status: Note, Observed: "Not supported, so ack waitaof cannot run here."}
 	}
-	return Finding{Status: OK, Observed: "Supported: with an AOF, ack waitaof can wait for the sync."}
+	return Finding{Status: OK, Observed: "Supported. Some servers answer it before they have synced, so probe yours before you rely on ack waitaof."}
 }

@@ -4,8 +4,12 @@ import (
 	"fmt"
 	"net/netip"
 	"slices"
+	"strconv"
 
+	"github.com/lockbench/lockbench/internal/ackwait"
 	"github.com/lockbench/lockbench/internal/existing"
+	"github.com/lockbench/lockbench/internal/lists"
+	"github.com/lockbench/lockbench/internal/wording"
 	"github.com/lockbench/lockbench/lockimpl"
 )
 
@@ -17,14 +21,32 @@ func replicas(survey *existing.Survey) Finding {
 		})
 	switch {
 	case replicated:
+		each := fewestReplicas(survey)
 		return Finding{
-			Status: Danger, Observed: "Replication is asynchronous: a promoted replica may lack a held lock.",
-			Fix: "Have the resource check a fencing token, or use RedLock on nodes without replicas. WAIT only narrows the gap.",
+			Status: Danger, Observed: "Replication is asynchronous: " + ackwait.Gap + ", and so a held lock.",
+			Fix: fmt.Sprintf("Use RedLock on nodes without replicas, or %s. %s. %s. lockbench advise measures both ways.",
+				ackwait.Cure, wording.Capitalize(ackwait.Needs(survey.Topology, each)), wording.Capitalize(ackwait.Limit(each))),
 		}
 	case slices.ContainsFunc(masters, func(s *existing.Server) bool { return s.Info["connected_slaves"] == "" }):
 		return Finding{Status: Unknown, Observed: "The number of replicas cannot be read.", Fix: "Allow +info, or ask your provider whether it fails over."}
 	}
 	return Finding{Status: OK, Observed: "No replica is connected."}
+}
+
+// fewestReplicas counts those of the master that has the fewest. Where INFO is forbidden,
+// it takes the replicas that the survey found to be shared out evenly.
+func fewestReplicas(survey *existing.Survey) int {
+	masters := survey.Masters()
+	if len(masters) == 0 {
+		return 0
+	}
+	even := (len(survey.Servers) - len(masters)) / len(masters)
+	return slices.Min(lists.Map(masters, func(s *existing.Server) int {
+		if connected, err := strconv.Atoi(s.Info["connected_slaves"]); err == nil {
+			return connected
+		}
+		return even
+	}))
 }
 
 // seeds cannot be a Danger: nothing says that the URLs were meant as independent nodes.
