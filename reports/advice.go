@@ -1,6 +1,7 @@
 package reports
 
 import (
+	"fmt"
 	"io"
 	"slices"
 	"strings"
@@ -18,13 +19,18 @@ const mostOptions = 4
 // Advice writes the adviser's short answer for a terminal.
 func Advice(w io.Writer, a *advise.Advice) error {
 	blocks := []string{hanging("", a.Headline, tones[tables.ToneOf(a.Outcome)].Bold(true)) + bullets(a.Next)}
+	if a.WayOut != nil {
+		blocks = append(blocks, hanging("", advise.WayOutTitle, bold)+textFacts(a.WayOut.Facts))
+	}
 	if a.Choice != nil {
 		blocks = append(blocks, textFacts(a.Choice.Facts))
 		if len(a.Choice.Survives) > 0 {
 			blocks = append(blocks, hanging("", "It survives", bold)+textFacts(withoutRepeats(a.Choice.Survives)))
 		}
 		blocks = append(blocks, hanging("", "It does not cover", bold)+textFacts(a.Choice.Uncovered),
-			hanging("Confirmed: ", a.Choice.Proofs[0].Seen+". "+a.Risks[0], lipgloss.Style{}))
+			hanging("", "Confirmed", bold)+textFacts([]advise.Fact{
+				{Name: "your load", Value: a.Choice.Confirmation().Seen}, {Name: "contention", Value: a.Choice.Contention().Seen},
+			}))
 		var cheaper []string
 		for _, o := range a.Options[max(0, len(a.Options)-1-mostOptions) : len(a.Options)-1] {
 			cheaper = append(cheaper, o.Design.String()+": "+string(o.Status)+". "+o.Sentence())
@@ -67,13 +73,26 @@ func bullets(lines []string) (text string) {
 	return text
 }
 
+// textFacts has a column for the names, one for the values, and one for any reasons.
 func textFacts(facts []advise.Fact) (text string) {
-	width := 0
+	const widestValue = 12 // a longer one has its reason on the next line
+	var names, values int
 	for _, f := range facts {
-		width = max(width, len(f.Name))
+		names = max(names, len(f.Name))
+		if len(f.Value) <= widestValue {
+			values = max(values, len(f.Value))
+		}
 	}
 	for _, f := range facts {
-		text += hanging("  "+f.Name+strings.Repeat(" ", width+2-len(f.Name)), f.Value, lipgloss.Style{})
+		lead := fmt.Sprintf("  %-*s  ", names, f.Name)
+		switch {
+		case f.Why == "":
+			text += hanging(lead, f.Value, lipgloss.Style{})
+		case len(f.Value) > widestValue:
+			text += hanging(lead, f.Value, lipgloss.Style{}) + hanging(strings.Repeat(" ", len(lead)+values+2), f.Why, lipgloss.Style{})
+		default:
+			text += hanging(fmt.Sprintf("%s%-*s  ", lead, values, f.Value), f.Why, lipgloss.Style{})
+		}
 	}
 	return text
 }

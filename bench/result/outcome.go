@@ -50,7 +50,7 @@ func (t *Trial) Outcome() Outcome {
 // that was cut short is at best Undecided.
 func (r *Results) Outcome() Outcome {
 	worst := AsExpected
-	if len(r.Trials) == 0 || len(r.Trials) < r.Planned {
+	if len(r.Trials) == 0 || len(r.Trials) < r.Planned || r.AdviserCutOff() {
 		worst = Undecided
 	}
 	for i := range r.Trials {

@@ -29,7 +29,18 @@ type Results struct {
 	Planned int     `json:"planned"`
 	Skipped []Skip  `json:"skipped"`
 	Trials  []Trial `json:"trials"` // one for each repetition
+	// Advice is set if the adviser chose the trials, one by one, so that none was planned.
+	Advice *Advice `json:"advice,omitempty"`
 }
+
+// Advice is how far the adviser got.
+type Advice struct {
+	// Answer is the headline that it printed. It is empty if it was cut off.
+	Answer string `json:"answer"`
+}
+
+// AdviserCutOff reports whether the adviser stopped before it had an answer.
+func (r *Results) AdviserCutOff() bool { return r.Advice != nil && r.Advice.Answer == "" }
 
 // Environment is the machine that generated the load.
 type Environment struct {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/lockbench/lockbench/bench/result"
 	"github.com/lockbench/lockbench/containers"
+	"github.com/lockbench/lockbench/internal/wording"
 )
 
 // Advice is the answer, with all that stands behind it.
@@ -23,6 +24,8 @@ type Advice struct {
 	Choice *Choice
 	// Next says, without a Choice, which demand to relax or why there is no answer.
 	Next []string
+	// WayOut is set, without a Choice, if a key is too hot for a lock.
+	WayOut *WayOut
 	// Options are the designs up to the choice, cheapest first. Dearer counts the rest.
 	Options []Option
 	Dearer  int
@@ -50,13 +53,21 @@ type Choice struct {
 	// Survives has the faults that it was tried under, and what surviving each
 	// means. Uncovered has every other fault, and why.
 	Survives, Uncovered []Fact
-	// Proofs begin with the confirmation, and then the crashed holder.
+	// Proofs begin with the confirmation, the contention and the crashed holder.
 	Proofs []Proof
 	// Config is lines for redis.conf, and Plan repeats the Proofs.
 	Config, Plan string
 
 	experiments []experiment
 }
+
+// Confirmation is the user's load, with the recommended times and a fresh seed.
+func (c *Choice) Confirmation() Proof { return c.Proofs[0] }
+
+// Contention is the trial in which clients fought for a few keys.
+func (c *Choice) Contention() Proof { return c.Proofs[1] }
+
+func (c *Choice) crashedHolder() Proof { return c.Proofs[2] }
 
 // Proof is a trial that the choice passed.
 type Proof struct {
@@ -94,7 +105,12 @@ func (o Option) Sentence() string {
 	if o.Trial != nil && (o.Status == Rejected || o.Status == Undecided) {
 		return "Measured: " + o.Reason + "."
 	}
-	return strings.ToUpper(o.Reason[:1]) + o.Reason[1:] + "."
+	return wording.Capitalize(o.Reason) + "."
+}
+
+// bareReason is Reason without the words that say how it is known.
+func (o Option) bareReason() string {
+	return strings.TrimPrefix(strings.TrimPrefix(o.Reason, byArithmetic), byDesign)
 }
 
 // demand names one of the Demands.
@@ -106,6 +122,10 @@ const (
 	demandSurvive demand = "--survive"
 	demandBlocked demand = "--max-blocked"
 	demandWaiting demand = "--waiting"
+	// demandExclusion and demandTopology are what the lock itself must do: keep
+	// holders apart with no fault, and run on the topology.
+	demandExclusion demand = "exclusion"
+	demandTopology  demand = "--topology"
 )
 
 // CurvePoint is the predicted share of work that takes longer than a TTL.

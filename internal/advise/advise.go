@@ -1,6 +1,7 @@
 // Package advise finds the cheapest way to run a lock that meets a user's
-// demands. A design is recommended only if the rules (gap.go) find no way for the
-// user's faults to harm it, and it then passes trials under those faults (drill.go).
+// demands, within the limits of what they can have (limits.go). A design is
+// recommended only if the rules (gap.go) find no way for the user's faults to harm
+// it, and it then passes trials under those faults (drill.go).
 package advise
 
 import (
@@ -18,10 +19,12 @@ type Adviser struct {
 	demands Demands
 	given   *plan.Combination // the settings, parsed
 	work    work
-	designs []Design
+	limits  limits
 	// load is what trials run. It has scale times the user's rate and keys.
 	load  workloads.Load
 	scale int
+	// hottestKeyRate is the arrivals a second for the most wanted key.
+	hottestKeyRate float64
 }
 
 // Run measures designs from the cheapest up, until one meets the demands and is
@@ -30,13 +33,15 @@ func (a *Adviser) Run(ctx context.Context, measure Measure) (*Advice, error) {
 	start := time.Now()
 	ctx, cancel := context.WithTimeoutCause(ctx, a.demands.Budget-teardown, errBudget)
 	defer cancel()
-	l := &lab{Adviser: a, measure: measure}
+	learning := *a // the lab adds to its limits what trials show of the locks
+	l := &lab{Adviser: &learning, measure: measure}
 	l.ctx, l.abort = context.WithCancelCause(ctx)
 	defer l.abort(nil)
 
 	advice := &Advice{Asked: a.Asked(), Accepted: a.demands.OverrunRisk, MaxBlocked: a.demands.MaxBlocked}
 	l.search(advice)
-	measured := slices.ContainsFunc(advice.Options, func(o Option) bool { return o.Trial != nil })
+	advice.WayOut = l.wayOut(advice)
+	measured := slices.ContainsFunc(advice.Options, func(o Option) bool { return o.Trial != nil && o.Trial.Error == "" })
 	if measured {
 		l.gatherEvidence(advice)
 	}
@@ -44,5 +49,5 @@ func (a *Adviser) Run(ctx context.Context, measure Measure) (*Advice, error) {
 		return nil, err
 	}
 	advice.Took = time.Since(start)
-	return advice, a.conclude(advice)
+	return advice, l.conclude(advice)
 }

@@ -59,6 +59,17 @@ func TestTheCheapestDesignWithAMeansToSurviveIsChosen(t *testing.T) {
 		{"lua/cluster fsync=no ack=wait replicas=2", demands(t, "kill", "topology: cluster")},
 		{"lua/cluster fsync=always ack=wait replicas=2", demands(t, "failover", "topology: cluster")},
 		{"lua/cluster fsync=off ack=wait replicas=2 with a restart delay", demands(t, "failover", "topology: cluster", slowDisk)},
+
+		{"lua/single fsync=off with a restart delay", demands(t, "power-loss", "fsync: off")},
+		{"lua/single fsync=everysec with a restart delay", demands(t, "kill", "fsync: everysec")},
+		{"lua/single fsync=always", demands(t, "kill", "fsync: always,everysec")},
+		{"lua/sentinel fsync=off replicas=3", demands(t, "", "topology: sentinel", "replicas: 3")},
+		{"lua/sentinel fsync=off ack=wait replicas=3 with a restart delay", demands(t, "failover", "topology: sentinel", "replicas: 1,3")},
+		{"lua/sentinel fsync=always ack=wait replicas=1", demands(t, "power-loss", "topology: sentinel", "replicas: 1")},
+		{"lua/sentinel fsync=off ack=wait replicas=1 with a restart delay", demands(t, "power-loss", "topology: sentinel", "replicas: 1", "fsync: off")},
+		{"redlock/cluster fsync=always ack=wait replicas=1", demands(t, "failover", "topology: cluster", "replicas: 1")},
+		{"redsync/single fsync=always", demands(t, "power-loss", "lock: redsync")},
+		{`"redsync tries=8"/independent fsync=off with a restart delay`, demands(t, "failover", "lock: redsync tries=8", "fsync: off")},
 	} {
 		want, d := c.want, c.d
 		advice := new(advisetest.Servers).Advise(t, d)
@@ -67,7 +78,7 @@ func TestTheCheapestDesignWithAMeansToSurviveIsChosen(t *testing.T) {
 
 		p, err := plan.Parse("plan.yaml", []byte(advice.Choice.Plan))
 		require.NoError(t, err)
-		cases, err := p.Expand([]plan.Lock{{Name: "lua"}, {Name: "redlock"}})
+		cases, err := p.Expand(advisetest.Locks)
 		require.NoError(t, err)
 		cases, skipped, err := cases.Complete()
 		require.NoError(t, err)
@@ -80,6 +91,9 @@ func TestTheCheapestDesignWithAMeansToSurviveIsChosen(t *testing.T) {
 		survives, uncovered := names(advice.Choice.Survives), names(advice.Choice.Uncovered)
 		for _, fault := range advise.Faults {
 			require.NotEqual(t, slices.Contains(survives, string(fault)), slices.Contains(uncovered, string(fault)), "%s: %s is on one side", want, fault)
+		}
+		for _, fact := range advice.Choice.Facts {
+			require.NotEmpty(t, fact.Why, "%s: %s", want, fact.Name)
 		}
 		for _, fault := range d.Survive {
 			require.Contains(t, survives, string(fault))
@@ -97,7 +111,7 @@ func names(facts []advise.Fact) (all []string) {
 func TestDrillsRunTheUsersOwnHoldsAndTheRecommendedTimes(t *testing.T) {
 	choice := new(advisetest.Servers).Advise(t, demands(t, "failover", "hold: 4s", "rate: 5", "keys: 200", "disk-latency: 100ms")).Choice
 	var faults []string
-	for _, proof := range choice.Proofs[2:] {
+	for _, proof := range choice.Proofs[3:] {
 		require.Equal(t, "4s", proof.Trial.Params.Hold)
 		require.Equal(t, choice.Lease.TTL.String(), proof.Trial.Params.TTL)
 		faults = append(faults, proof.Trial.Params.Fault)
@@ -124,7 +138,7 @@ func TestADesignThatStopsGrantingDoesNotSurvive(t *testing.T) {
 	}}
 	advice := servers.Advise(t, demands(t, "failover"))
 	require.Equal(t, "lua/sentinel fsync=off ack=wait replicas=2 with a restart delay", chosen(advice))
-	require.Contains(t, option(t, advice, "redlock/independent fsync=always").Reason, "unavailable was 2000 ms")
+	require.Contains(t, option(t, advice, "redlock/independent fsync=always").Reason, "unavailable was 2 s")
 }
 
 func TestTheRestartDelayOfALoneNodeFitsMaxBlocked(t *testing.T) {
@@ -169,6 +183,7 @@ func TestATrialThatFailsRejectsADesignThatShouldHavePassed(t *testing.T) {
 		"power-loss and restart": func(t *result.Trial) { t.UnavailableMS = 5001 },
 		"kill and restart":       func(t *result.Trial) { t.Violations = 1 },
 		"crashed holder":         func(t *result.Trial) { t.RecoveryMS = 10_001 },
+		"contention":             func(t *result.Trial) { t.Violations = 1 },
 		"confirmation":           func(t *result.Trial) { t.Acquire.P99 = 51 },
 	} {
 		servers := advisetest.Servers{Change: func(t *result.Trial) {
@@ -201,12 +216,11 @@ func TestTheConfirmationHasAFreshSeedAndStatesABound(t *testing.T) {
 	var servers advisetest.Servers
 	advice := servers.Advise(t, demands(t, "kill", "seed: 7"))
 	for _, trial := range servers.Results.Trials {
-		if trial.Params.Name != "confirmation" {
+		if trial.Params.Name != "confirmation" && trial.Params.Name != "contention" {
 			require.NotEqual(t, advice.Choice.Proofs[0].Trial.Params.Seed, trial.Params.Seed)
 		}
 	}
-	require.Contains(t, advice.Risks[0], "No violation in 3,000 grants is a bound")
-	require.Contains(t, advice.Risks[0], "below 1 in 1,002")
+	require.Contains(t, advice.Choice.Contention().Seen, "in 3,000 grants that each had a rival, so fewer than 1 in 1,000 would")
 }
 
 func TestTheTTLFollowsTheTailAndGivesWayToRenewal(t *testing.T) {
@@ -239,12 +253,12 @@ func TestImpossibleDemandsNameTheOneToRelax(t *testing.T) {
 		demands advise.Demands
 		trials  int
 	}{
-		"at most 100 a second, and the busiest gets 500": {demands(t, "kill", "keys: 1", "hold: 10ms"), 0},
-		"spread it over 10 keys":                         {demands(t, "kill", "keys: 1", "hold: 10ms"), 0},
-		"keys that are wanted more evenly":               {demands(t, "kill", "skew: 2", "hold: 10ms"), 0},
-		"needs --max-blocked 150ms":                      {impatient, 0},
-		"Drop failover from --survive":                   {demands(t, "failover", "topology: single"), 0},
-		"Drop stall from --survive":                      {demands(t, "stall", "topology: independent"), 0},
+		"at most 100 requests a second, and the busiest gets 500":                  {demands(t, "kill", "keys: 1", "hold: 10ms"), 1},
+		"spread it over 10 keys":                                                   {demands(t, "kill", "keys: 1", "hold: 10ms"), 1},
+		"keys that are wanted more evenly":                                         {demands(t, "kill", "skew: 2", "hold: 10ms"), 1},
+		"needs --max-blocked 150ms":                                                {impatient, 0},
+		"Allow --topology independent: that gets redlock/independent fsync=always": {demands(t, "failover", "topology: single"), 0},
+		"Allow --topology single: that gets lua/single fsync=no fence=on":          {demands(t, "stall", "topology: independent"), 0},
 		// One for each lock on each topology: the rest do all that those do.
 		"Relax --slo": {demands(t, "", "rtt: 60ms"), 5},
 	} {
@@ -261,6 +275,7 @@ func TestWhatCannotBeJudgedIsNeverARecommendationNorARefusal(t *testing.T) {
 	for want, change := range map[string]func(*result.Trial){
 		"no space left": func(t *result.Trial) { t.Error = "no space left" },
 		"itself 90 ms":  func(t *result.Trial) { t.Acquire.P99, t.Lag.P99 = 100, 90 },
+		"it takes 300":  func(t *result.Trial) { t.Exposure.Contended = 4 },
 		"did not take effect": func(t *result.Trial) {
 			t.Faults = []result.Fault{{Kind: "kill", TookEffect: t.Params.Name == "crashed holder"}}
 		},
@@ -291,7 +306,7 @@ func TestALowRateIsScaledWithItsKeysAndSaysSo(t *testing.T) {
 
 func TestTheBudgetIsKeptAndWhatItLeftOutIsNamed(t *testing.T) {
 	for budget, want := range map[time.Duration]result.Outcome{
-		2 * time.Second: result.Undecided, 20 * time.Second: result.Undecided, 40 * time.Second: result.AsExpected,
+		2 * time.Second: result.Undecided, 20 * time.Second: result.Undecided, 48 * time.Second: result.AsExpected,
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			d := demands(t, "power-loss")

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/lockbench/lockbench/containers"
+	"github.com/lockbench/lockbench/internal/ackwait"
 	"github.com/lockbench/lockbench/internal/wording"
 )
 
@@ -35,6 +36,15 @@ func (a *Adviser) coverage(c *Choice) (survives, uncovered []Fact) {
 	}
 	if why := a.lostDisk(c); why != "" {
 		uncovered = append(uncovered, Fact{Name: "a lost disk", Value: why})
+	}
+	if d := c.Design; d.Wait && d.replicas() >= ackwait.ReplicasToGoOn {
+		uncovered = append(uncovered, Fact{Name: "a bad election", Value: ackwait.Limit(d.replicas())})
+	}
+	if c.Design.lock.outside && c.Design.votes() {
+		uncovered = append(uncovered, Fact{Name: "a silent node", Value: "not tried; the lock's own timeouts decide how long a node that hangs holds up every request"})
+	}
+	if c.Design.lock.outside {
+		uncovered = append(uncovered, Fact{Name: "the lock's bugs", Value: "lockbench verify, with the same --lock, searches for them"})
 	}
 	return survives, append(uncovered, neverTried())
 }
@@ -72,5 +82,5 @@ func (a *Adviser) survival(fault containers.FaultKind, c *Choice) string {
 		grants = "grants go on while the node is down"
 	}
 	return fmt.Sprintf("no second holder%s; %s (unavailable for %s, against a limit of %s)",
-		when(d.Fence, ", and no token goes back"), grants, wording.Span(outageMS), span(a.outageLimit(d, c.Lease)))
+		when(d.Fence, ", and no token goes back"), grants, AboutMS(outageMS), span(a.outageLimit(d, c.Lease)))
 }

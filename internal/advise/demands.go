@@ -11,8 +11,10 @@ import (
 
 	"github.com/lockbench/lockbench/bench/result"
 	"github.com/lockbench/lockbench/containers"
+	"github.com/lockbench/lockbench/internal/lists"
 	"github.com/lockbench/lockbench/internal/plan"
 	"github.com/lockbench/lockbench/internal/scenario"
+	"github.com/lockbench/lockbench/internal/secret"
 	"github.com/lockbench/lockbench/internal/summary"
 	"github.com/lockbench/lockbench/internal/wording"
 	"github.com/lockbench/lockbench/lockimpl"
@@ -21,9 +23,14 @@ import (
 
 // Demands are the user's work, and what they ask of its lock.
 type Demands struct {
-	// Settings are plan settings, with one value each. Only slo takes several,
-	// and topology, which lists those that the user is willing to run.
+	// Settings are plan settings, with one value each. Only slo takes several, and
+	// lock, topology, fsync and replicas, which list what the user can have.
 	Settings plan.Values
+	// Locks and Stores are the names that those two settings take.
+	Locks  []plan.Lock
+	Stores []plan.Store
+	// NoRestartDelay means that the user cannot keep a node that died down.
+	NoRestartDelay bool
 	// Samples, if any, are measured times of the work, in place of hold.
 	Samples []time.Duration
 	// Survive are the Faults through which exclusion must hold and grants go on.
@@ -44,10 +51,9 @@ var Faults = append(slices.Clone(scenario.ProbeFaults), containers.Stall)
 // Defaults are the settings whose defaults are the adviser's own.
 var Defaults = map[string]string{
 	"hold": "p50=5ms p99=50ms", "rate": "500", "arrivals": "poisson", "keys": "1000", "slo": "p99=50ms",
-	"topology": "single,independent,sentinel,cluster",
+	"lock": "lua,redlock", "topology": "single,independent,sentinel,cluster", "fsync": "off,no,everysec,always", "replicas": "1,2",
+	"store": "redis",
 }
-
-var catalogue = []plan.Lock{{Name: string(lockimpl.Lua)}, {Name: string(lockimpl.RedLock)}}
 
 // New checks the demands, and runs nothing.
 func New(d Demands) (*Adviser, error) {
@@ -65,11 +71,14 @@ func New(d Demands) (*Adviser, error) {
 	if err := d.check(); err != nil {
 		return nil, err
 	}
-	matrix, err := plan.Plan{Flags: values}.Expand(catalogue)
+	matrix, err := d.expand(lists.Filter(slices.Collect(maps.Keys(values)), func(name string) bool { return !slices.Contains(limitSettings, name) })...)
 	if err != nil {
 		return nil, err
 	}
-	a := &Adviser{demands: d, given: matrix[0], work: newWork(matrix[0].Load.Hold, d.Samples), designs: designs(matrix, d.Survive)}
+	a := &Adviser{demands: d, given: matrix[0], work: newWork(matrix[0].Load.Hold, d.Samples)}
+	if a.limits, err = d.limits(); err != nil {
+		return nil, err
+	}
 	if a.given.SeekCapacity {
 		return nil, errors.New("--rate: give the arrivals a second that the lock must serve; `run --rate max` finds the highest")
 	}
@@ -78,18 +87,22 @@ func New(d Demands) (*Adviser, error) {
 			return nil, fmt.Errorf("--slo: %v is not a limit on the wait for a lock; write it like p99=50ms", threshold)
 		}
 	}
-	for _, c := range matrix {
-		if err := c.Servers.Validate(); err != nil {
-			return nil, err
-		}
+	if store := values["store"][0]; strings.EqualFold(store.Text, "memory") {
+		return nil, fmt.Errorf("%s: memory takes no time, so it would flatter the atomic lock; give redis or a postgres:// URL", store.Place)
+	}
+	servers := a.given.Servers
+	servers.Topology = lockimpl.Single
+	if err := servers.Validate(); err != nil {
+		return nil, err
 	}
 	a.load, a.scale = a.trialLoad()
+	a.hottestKeyRate = hottestKeyRate(a.load)
 	return a, a.load.Check()
 }
 
 func (d Demands) check() error {
 	for _, name := range slices.Sorted(maps.Keys(d.Settings)) {
-		if values := d.Settings[name]; len(values) > 1 && name != "slo" && name != "topology" {
+		if values := d.Settings[name]; len(values) > 1 && name != "slo" && !slices.Contains(limitSettings, name) {
 			return fmt.Errorf("%s: the adviser takes one %s, and a comma separates values", values[1].Place, name)
 		}
 	}
@@ -138,18 +151,17 @@ func (a *Adviser) Asked() []Fact {
 	for _, fault := range a.demands.Survive {
 		survive = append(survive, summary.FaultName(string(fault)))
 	}
+	canHave := lists.Map(limitSettings, func(name string) string { return name + "=" + wording.Quote(secret.Hide(a.givenText(name))) })
+	canHave = append(canHave, "restart-delay="+cmp.Or(when(a.limits.delay, "yes"), "no"))
 	return []Fact{
-		{Name: "work", Value: fmt.Sprintf("%v (mean %s)", a.work.hold, span(a.work.mean))},
+		{Name: "work", Value: fmt.Sprintf("%v (mean %s)", a.work, about(a.work.mean))},
 		{Name: "load", Value: load},
 		{Name: "wait for a lock", Value: a.objective()},
 		{Name: "survive", Value: cmp.Or(strings.Join(survive, ", "), "no fault")},
+		{Name: "you can have", Value: strings.Join(canHave, " ")},
 		{Name: "a crashed holder blocks", Value: "at most " + span(a.demands.MaxBlocked)},
 		{Name: "work outlasts its lease", Value: "at most " + Odds(a.demands.OverrunRisk)},
 		{Name: "added latency", Value: fmt.Sprintf("%s a round trip, %s an fsync", span(a.given.Servers.RTT), span(a.given.Servers.DiskLatency))},
 		{Name: "time budget", Value: span(a.demands.Budget)},
 	}
 }
-
-func span(d time.Duration) string { return wording.Span(result.MS(d)) }
-
-func fromMS(ms float64) time.Duration { return time.Duration(ms * float64(time.Millisecond)) }

@@ -10,7 +10,6 @@ import (
 	"github.com/lockbench/lockbench/bench"
 	"github.com/lockbench/lockbench/bench/result"
 	"github.com/lockbench/lockbench/containers"
-	"github.com/lockbench/lockbench/lockimpl"
 )
 
 // A drill is a trial of a design under a fault, with the recommended times. It
@@ -39,12 +38,14 @@ func (a *Adviser) plusAddedLatency(base time.Duration) time.Duration {
 // outageLimit is how long locks may be unavailable when one node dies.
 func (a *Adviser) outageLimit(d Design, l Lease) time.Duration {
 	switch {
-	case d.replicated():
+	case d.hasSpare() && d.replicated():
 		return a.electionTime()
 	case d.hasSpare():
-		return time.Second + l.NodeTimeout
+		return roundUp(time.Second + l.NodeTimeout)
+	case d.replicated():
+		return wholeSeconds(l.RestartDelay + a.restartTime() + a.electionTime())
 	}
-	return l.RestartDelay + a.restartTime()
+	return wholeSeconds(l.RestartDelay + a.restartTime())
 }
 
 // drills are the trials of a design under a fault. The first is the likeliest
@@ -80,7 +81,8 @@ func (a *Adviser) probe(fault containers.FaultKind, d Design, l Lease) experimen
 		settings: a.common(d, l).with(settings{
 			"name": "survives " + string(fault), "probe": string(fault), "expect": string(result.Held), "ttl": "", "node-timeout": "",
 		}),
-		lasts: lasts, judge: judgeProbe,
+		purpose: "The fault strikes one holder at the worst moments. No second holder gets in.",
+		lasts:   lasts, judge: judgeProbe,
 	}
 }
 
@@ -97,26 +99,30 @@ func death(kind containers.FaultKind, d Design, at, down time.Duration) bench.Fa
 // from the last masters, so that it holds its locks by a bare majority. That
 // instance then has no majority while the node is down, so the outage is not judged.
 func (a *Adviser) restart(d Design, l Lease, fault bench.Fault) experiment {
-	window := fault.At + fault.For + a.restartTime()
 	faults, limit := []bench.Fault{fault}, a.outageLimit(d, l)
-	if d.Lock == lockimpl.RedLock {
+	window := wholeSeconds(fault.At + max(fault.For+a.restartTime(), limit))
+	if d.votes() {
 		for node := d.masters()/2 + 2; node <= d.masters(); node++ {
 			faults = append(faults, bench.Fault{Fault: containers.Fault{Kind: containers.Partition, Node: node, Instances: []int{1}}, For: window})
 			limit = 0
 		}
 	}
-	return a.loadWithFaults(string(fault.Kind)+" and restart", d, l, window, limit, faults...)
+	e := a.loadWithFaults(string(fault.Kind)+" and restart", d, l, window, limit, faults...)
+	e.purpose = "A master dies under load, and is back as soon as the design allows. No second holder gets in."
+	return e
 }
 
 // lostMaster keeps a master down for longer than locks may be unavailable, so the
 // other nodes have to grant them.
 func (a *Adviser) lostMaster(d Design, l Lease, at, lag time.Duration) experiment {
 	limit := a.outageLimit(d, l)
-	fault := death(containers.Kill, d, at, max(l.RestartDelay, limit+time.Second))
+	fault := death(containers.Kill, d, at, max(l.RestartDelay, wholeSeconds(limit+time.Second)))
 	if d.replicated() {
 		fault.Kind, fault.Lag = containers.Failover, lag
 	}
-	return a.loadWithFaults("a master stays down", d, l, at+fault.Lag+fault.For+time.Second, limit, fault)
+	e := a.loadWithFaults("a master stays down", d, l, wholeSeconds(at+fault.Lag+fault.For+time.Second), limit, fault)
+	e.purpose = "A master stays down, and the other nodes go on granting."
+	return e
 }
 
 // loadWithFaults runs the user's work through faults. However short that work is, a
@@ -129,7 +135,7 @@ func (a *Adviser) loadWithFaults(name string, d Design, l Lease, window, outageL
 	e := a.underLoad(name, d, l, window)
 	e.settings = e.settings.with(settings{
 		"rate": strconv.FormatFloat(min(a.load.Rate, leastRate), 'f', -1, 64), "keys": keys.String(),
-		"clients": strconv.Itoa(max(16, int(share*float64(a.load.Clients)))), "instances": "2",
+		"clients": strconv.Itoa(max(20, roundCount(share*float64(a.load.Clients)))), "instances": "2",
 		"timeout": (a.load.Timeout + window).String(), "fault": faultSetting(faults...),
 		"require": when(outageLimit > 0, "unavailable<"+outageLimit.String()),
 	})
@@ -161,21 +167,28 @@ func (a *Adviser) contendedKey(name string, d Design, l Lease, hold, after time.
 // once leaves the longest lease behind.
 func (a *Adviser) crash(d Design, l Lease) experiment {
 	e := a.contendedKey("crashed holder", d, l, time.Millisecond, time.Second, bench.Fault{Fault: containers.Fault{Kind: containers.Crash}, At: drillStart})
-	e.settings["require"] = fmt.Sprintf("recovery<=%v", a.demands.MaxBlocked)
-	e.lasts, e.judge = max(e.lasts, leastWarmup+drillStart+l.TTL), a.judgeCrash
+	limit, why := a.demands.MaxBlocked, ""
+	if short := l.TTL * 3 / 2; l.Renew && d.lock.outside && short < limit {
+		// A lock that only takes a longer TTL than it is given also keeps its key for two TTLs.
+		limit, why = short, "; the lock seems to take a longer TTL than it is given, rather than renew"
+	}
+	e.settings["require"] = fmt.Sprintf("recovery<=%v", limit)
+	e.purpose = "A holder dies, and its key is free again in time."
+	e.lasts = max(e.lasts, leastWarmup+drillStart+l.TTL)
+	e.judge = func(t *result.Trial) finding { return judgeCrash(t, span(limit)+why) }
 	return e
 }
 
 // longHold is the p99 of the user's work, or least if that is longer.
 func (a *Adviser) longHold(least time.Duration) time.Duration {
-	return max(least, a.work.Quantile(0.99).Round(time.Millisecond))
+	return max(least, tidy(a.work.Quantile(0.99).Round(time.Millisecond)))
 }
 
 // stall freezes a holder, at the end of its work, until a rival has its key.
 func (a *Adviser) stall(d Design, l Lease, at time.Duration) experiment {
 	hold, frozen := a.longHold(10*time.Millisecond), l.TTL+2*time.Second
 	fault := bench.Fault{Fault: containers.Fault{Kind: containers.Stall}, At: at, For: frozen}
-	return allowOverlaps(a.contendedKey("frozen holder", d, l, hold, hold+frozen+time.Second/2, fault))
+	return allowOverlaps(a.contendedKey("frozen holder", d, l, hold, wholeSeconds(at+hold+frozen+time.Second/2)-at, fault))
 }
 
 // clockJump expires every key of a node. There are enough keys that the node of
@@ -185,16 +198,16 @@ func (a *Adviser) clockJump(d Design, l Lease, at time.Duration) experiment {
 		return a.probe(containers.ClockJump, d, l)
 	}
 	// A hold must last long enough for a rival to notice that the key is free.
-	hold := a.longHold(min(l.TTL/2, 8*longestBackoff))
+	hold := a.longHold(min(l.TTL/2, 500*time.Millisecond))
 	fault := bench.Fault{Fault: containers.Fault{Kind: containers.ClockJump, Node: 1, By: l.TTL}, At: at}
 	e := a.contendedKey("clock jump", d, l, hold, time.Second, fault)
-	e.settings = e.settings.with(settings{"keys": "16", "clients": "32", "hold": fmt.Sprintf("p10=%v p90=%v max=%[2]v", hold/4, hold)})
+	e.settings = e.settings.with(settings{"keys": "16", "clients": "32", "hold": fmt.Sprintf("p10=%v p90=%v max=%[2]v", tidy(hold/4), hold)})
 	return allowOverlaps(e)
 }
 
 // allowOverlaps lets holders overlap, provided that fencing stops the harm.
 func allowOverlaps(e experiment) experiment {
 	e.settings = e.settings.with(settings{"expect": string(result.Any), "require": "oversold=0, fence-regressions=0, lock-faults=0"})
-	e.judge = judgeFencing
+	e.judge, e.purpose = judgeFencing, "A holder loses its key unawares, and fencing stops its write."
 	return e
 }

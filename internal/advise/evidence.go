@@ -155,7 +155,7 @@ func (l *lab) blocked(advice *Advice) (blocked []Blocked) {
 			blocked = append(blocked, Blocked{ttls[i], fromMS(f.trial.RecoveryMS)})
 		}
 	}
-	return append(blocked, Blocked{chosen, fromMS(advice.Choice.Proofs[1].Trial.RecoveryMS)})
+	return append(blocked, Blocked{chosen, fromMS(advice.Choice.crashedHolder().Trial.RecoveryMS)})
 }
 
 // curve spans the TTLs from the shortest that was checked to past the limit on

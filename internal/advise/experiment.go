@@ -22,6 +22,8 @@ func (s settings) with(more settings) settings {
 // experiment is a trial, and how to read its result.
 type experiment struct {
 	settings settings
+	// purpose tells a reader of the plan what the trial must show.
+	purpose string
 	// ownWork means that holders do the user's work.
 	ownWork bool
 	// lasts is a guess at its time once the servers are up.
@@ -36,9 +38,9 @@ func (e experiment) same(other experiment) bool { return maps.Equal(e.settings, 
 // common are the settings of every trial of a design.
 func (a *Adviser) common(d Design, l Lease) settings {
 	s := settings{
-		"lock": string(d.Lock), "topology": d.topology(), "fsync": string(d.Fsync),
-		"ack": when(d.Wait, string(lockimpl.AckWait)), "replicas": when(d.Wait, strconv.Itoa(d.replicas())),
-		"fence": when(d.Fence, "on"), "renew": when(l.Renew, "on"),
+		"lock": d.lockSetting(), "topology": d.topology(), "fsync": string(d.Fsync),
+		"ack": when(d.Wait, string(lockimpl.AckWait)), "replicas": when(d.replicated(), strconv.Itoa(d.replicas())),
+		"fence": when(d.Fence && !d.lock.outside, "on"), "renew": when(l.Renew && !d.lock.outside, "on"),
 		"ttl": l.TTL.String(), "node-timeout": when(l.NodeTimeout > 0, l.NodeTimeout.String()),
 	}
 	for _, name := range []string{"waiting", "rtt", "disk-latency", "seed"} {
@@ -66,7 +68,7 @@ func (a *Adviser) underLoad(name string, d Design, l Lease, window time.Duration
 // their slowest answers are measured rather than cut off.
 func (a *Adviser) screening(d Design, l Lease) experiment {
 	if l.NodeTimeout > 0 {
-		l.NodeTimeout = max(l.NodeTimeout, l.TTL/4)
+		l.NodeTimeout = max(l.NodeTimeout, roundUp(l.TTL/4))
 	}
 	return a.underLoad("load", d, l, a.load.Duration)
 }
@@ -74,6 +76,8 @@ func (a *Adviser) screening(d Design, l Lease) experiment {
 // confirmation is the load again, for longer and with a seed not used before.
 func (a *Adviser) confirmation(d Design, l Lease) experiment {
 	e := a.underLoad("confirmation", d, l, 2*a.load.Duration)
-	e.settings["seed"] = strconv.FormatInt((a.load.Seed+1)%math.MaxInt32, 10)
+	e.settings["seed"], e.purpose = a.freshSeed(), "Your load, against your limit on the wait for a lock."
 	return e
 }
+
+func (a *Adviser) freshSeed() string { return strconv.FormatInt((a.load.Seed+1)%math.MaxInt32, 10) }

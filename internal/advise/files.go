@@ -9,45 +9,73 @@ import (
 
 	"github.com/lockbench/lockbench/containers"
 	"github.com/lockbench/lockbench/internal/plan"
+	"github.com/lockbench/lockbench/internal/secret"
+	"github.com/lockbench/lockbench/internal/wording"
 	"github.com/lockbench/lockbench/lockimpl"
 )
 
-// config is the lines of redis.conf that the choice depends on.
-func (c *Choice) config() string {
-	lines := []string{"# For every data node.", "appendonly no"}
-	if c.Design.Fsync != containers.FsyncOff {
-		lines = append(lines[:1], "appendonly yes", "appendfsync "+string(c.Design.Fsync), "no-appendfsync-on-rewrite no")
+// config is the lines of redis.conf that the choice depends on, each under its reason.
+func (a *Adviser) config(c *Choice) string {
+	d := c.Design
+	blocks := []string{comment(c.headline()) + comment("This is for every data node.")}
+	add := func(why string, lines ...string) {
+		blocks = append(blocks, comment(why)+strings.Join(append(lines, ""), "\n"))
 	}
-	lines = append(lines, `save ""`, "# Any other policy can evict a lock that is held.", "maxmemory-policy noeviction")
-	if c.Design.Topology == lockimpl.Cluster {
-		lines = append(lines, "cluster-enabled yes", "cluster-require-full-coverage no")
+	if why := wording.Capitalize(a.whyFsync(d)) + "."; d.Fsync == containers.FsyncOff {
+		add(why, "appendonly no")
+	} else {
+		add(why, "appendonly yes", "appendfsync "+string(d.Fsync))
 	}
-	if c.Design.Delay {
-		lines = append(lines, "# Redis has no setting for the restart delay. Wait before every start, at boot too;",
-			fmt.Sprintf("# under systemd: ExecStartPre=/bin/sleep %v", c.Lease.RestartDelay.Seconds()))
+	if d.Fsync == containers.FsyncAlways {
+		add("With yes, Redis would not sync while it rewrites its file.", "no-appendfsync-on-rewrite no")
 	}
-	if c.Design.Delay && c.Design.replicated() {
-		lines = append(lines, "# Add your "+c.Design.failureTimeout()+" to that wait, so that the election is over first.")
+	add("A snapshot is too old to keep a lock, and taking one pauses the server.", `save ""`)
+	add("Any other policy can evict a lock that is held.", "maxmemory-policy noeviction")
+	if d.Topology == lockimpl.Cluster {
+		add("So that one failed master does not stop the others.", "cluster-enabled yes", "cluster-require-full-coverage no")
 	}
-	if c.Design.Wait {
-		lines = append(lines, fmt.Sprintf("# Run %d replicas of each master.", c.Design.replicas()))
+	if d.replicated() {
+		add(fmt.Sprintf("Run %s of each master: %s.", wording.Count(d.replicas(), "replica"), whyReplicas(d)) +
+			when(d.Topology == lockimpl.Sentinel && d.replicas() > 1, " Give them the same replica-priority, so that the one with the most data is promoted."))
 	}
-	return strings.Join(lines, "\n") + "\n"
+	if d.Delay {
+		add("Redis has no setting for the restart delay. Wait before every start, at boot too"+
+			when(d.replicated(), ", and add your "+d.failureTimeout()+", so that the election is over first")+". Under systemd:",
+			fmt.Sprintf("#   ExecStartPre=/bin/sleep %v", c.Lease.RestartDelay.Seconds()))
+	}
+	return strings.Join(blocks, "\n")
+}
+
+// comment breaks text into lines that begin with #.
+func comment(text string) string {
+	const width = 78
+	var lines string
+	line := "#"
+	for word := range strings.FieldsSeq(text) {
+		if len(line)+1+len(word) > width && line != "#" {
+			lines, line = lines+line+"\n", "#"
+		}
+		line += " " + word
+	}
+	return lines + line + "\n"
 }
 
 // plan is the experiments that the choice passed, as lockbench run reads them.
 // Settings that all of them share go at the top.
 func (c *Choice) plan() (string, error) {
 	scalar := func(text string) *yaml.Node { return &yaml.Node{Kind: yaml.ScalarNode, Value: text} }
-	top := &yaml.Node{Kind: yaml.MappingNode, HeadComment: "The trials that the recommendation passed. In CI: lockbench run plan.yaml"}
+	lock := c.Design.lockSetting()
+	heading := comment(c.headline()) + comment("These are the trials that it passed. To repeat them: lockbench run plan.yaml"+
+		when(secret.Hide(lock) != lock, " --lock LOCK, since the password in the lock's command is hidden here"))
+	top := &yaml.Node{Kind: yaml.MappingNode, HeadComment: heading}
 	groups := &yaml.Node{Kind: yaml.SequenceNode}
-	for range c.experiments {
-		groups.Content = append(groups.Content, &yaml.Node{Kind: yaml.MappingNode})
+	for _, e := range c.experiments {
+		groups.Content = append(groups.Content, &yaml.Node{Kind: yaml.MappingNode, HeadComment: e.purpose})
 	}
 	for _, setting := range plan.Settings {
 		add := func(to *yaml.Node, e experiment) {
 			if text := e.settings[setting.Name]; text != "" {
-				to.Content = append(to.Content, scalar(setting.Name), scalar(text))
+				to.Content = append(to.Content, scalar(setting.Name), scalar(secret.Hide(text)))
 			}
 		}
 		first := c.experiments[0]

@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/lockbench/lockbench/containers"
-	"github.com/lockbench/lockbench/lockimpl"
+	"github.com/lockbench/lockbench/internal/ackwait"
 )
 
 // gap is a way in which a fault can harm a design.
@@ -19,19 +19,25 @@ func needsFence(fault containers.FaultKind) bool {
 	return fault == containers.Stall || fault == containers.ClockJump
 }
 
-// mustSurvive adds to the faults that were asked for those that they imply, in the
-// order of Faults. A failover implies a power loss, which may be what ended the
-// master. A power loss implies a kill. So does fencing, whose counter must outlive
-// a restart.
-func (d Design) mustSurvive(asked []containers.FaultKind) []containers.FaultKind {
+// implied adds to some faults those that they imply, in the order of Faults. A failover
+// implies a power loss, which may be what ended the master. A power loss implies a kill.
+func implied(asked []containers.FaultKind) []containers.FaultKind {
 	all := slices.Clone(asked)
 	if slices.Contains(all, containers.Failover) {
 		all = append(all, containers.PowerLoss)
 	}
-	if slices.Contains(all, containers.PowerLoss) || d.Fence {
+	if slices.Contains(all, containers.PowerLoss) {
 		all = append(all, containers.Kill)
 	}
 	return slices.DeleteFunc(slices.Clone(Faults), func(fault containers.FaultKind) bool { return !slices.Contains(all, fault) })
+}
+
+// mustSurvive adds a kill for a design with fencing, whose counter must outlive a restart.
+func (d Design) mustSurvive(asked []containers.FaultKind) []containers.FaultKind {
+	if d.Fence {
+		asked = append(slices.Clone(asked), containers.Kill)
+	}
+	return implied(asked)
 }
 
 // Survives reports whether the rules find no way for a fault to harm the design.
@@ -48,10 +54,12 @@ func (d Design) gap(fault containers.FaultKind) (gap, bool) {
 		return d.restartGap(containers.Kill)
 	case fault == containers.Stall:
 		return gap{"a frozen holder wakes after its lease and writes, which only fencing stops", fault}, true
-	case fault == containers.ClockJump && d.Lock == lockimpl.RedLock:
+	case fault == containers.ClockJump && d.votes():
 		return gap{"a holder with a bare majority loses it when one node's keys expire early", fault}, true
 	case fault == containers.ClockJump:
 		return gap{"the key expires under its holder", fault}, true
+	case fault == containers.Failover && !d.hasSpare() && d.Wait:
+		return gap{why: ackwait.Limit(d.replicas())}, true
 	case fault == containers.Failover && !d.hasSpare():
 		return gap{why: "once a node is lost, no other can grant locks"}, true
 	case fault == containers.Failover:
@@ -65,10 +73,10 @@ func (d Design) gap(fault containers.FaultKind) (gap, bool) {
 func (d Design) restartGap(death containers.FaultKind) (gap, bool) {
 	loss := d.loss(death)
 	switch {
-	case d.replicated() && !d.Wait && d.Lock == lockimpl.RedLock:
+	case d.replicated() && !d.Wait && d.votes():
 		return gap{"a holder with a bare majority loses it when a master is replaced by a replica that lacks the key", containers.Failover}, true
 	case d.replicated() && !d.Wait:
-		return gap{"a master that dies is replaced by a replica that may lack its last writes", containers.Failover}, true
+		return gap{ackwait.Gap + ", and grant a lock that is still held", containers.Failover}, true
 	case loss != "" && d.Fence:
 		return gap{loss + ", so the fencing counter goes back and old tokens are issued again", death}, true
 	case d.Delay:
@@ -77,9 +85,8 @@ func (d Design) restartGap(death containers.FaultKind) (gap, bool) {
 		return gap{loss + ", and if it is back before an election its replicas copy that loss", death}, true
 	case loss != "":
 		return gap{loss + ", and grants a lock that is still held", death}, true
-	case d.Topology == lockimpl.Sentinel:
-		// A master of a cluster refuses writes for 2 s after it starts.
-		return gap{why: "a master that comes back during an election can grant a lock that only the replica that loses the election confirms"}, true
+	case ackwait.NeedsDelay(d.Topology, d.replicas()):
+		return gap{why: ackwait.ElectionGap}, true
 	}
 	return gap{}, false
 }

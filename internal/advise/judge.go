@@ -2,7 +2,10 @@ package advise
 
 import (
 	"fmt"
+	"math"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/lockbench/lockbench/bench/result"
@@ -27,7 +30,9 @@ type finding struct {
 	text    string
 	// noisy marks a failure that a slow spell of the machine can cause.
 	noisy bool
-	trial *result.Trial // nil if it never ran
+	// unsupported means that the lock would not run on the topology.
+	unsupported bool
+	trial       *result.Trial // nil if it never ran
 }
 
 func found(o outcome, format string, args ...any) finding {
@@ -37,10 +42,36 @@ func found(o outcome, format string, args ...any) finding {
 func missed(t *result.Trial) (texts []string) {
 	for _, check := range t.Checks {
 		if !check.Met {
-			texts = append(texts, check.Observed+", against "+check.Claim)
+			texts = append(texts, roundedUp(check.Observed)+", against "+check.Claim)
 		}
 	}
 	return texts
+}
+
+var milliseconds = regexp.MustCompile(`[0-9.]+ ms`)
+
+// roundedUp rounds the times in what a check saw. They go up, so that none that
+// missed its limit reads as if it had met it.
+func roundedUp(observed string) string {
+	return milliseconds.ReplaceAllStringFunc(observed, func(text string) string {
+		ms, err := strconv.ParseFloat(strings.TrimSuffix(text, " ms"), 64)
+		if err != nil {
+			return text
+		}
+		return wording.Span(significant(ms, 2, math.Ceil))
+	})
+}
+
+// notHeld is the finding of a trial with any verdict but held. A holder that outlasts
+// a lease that was chosen to cover its work says nothing against the design.
+func notHeld(t *result.Trial, seen string) finding {
+	switch {
+	case t.Violations > 0 && t.Causes[result.LeaseOverrun] == t.Violations && t.FenceRegressions == 0:
+		return found(unclear, "%s; the machine stalled a holder past its lease", seen)
+	case t.Verdict == result.Violated:
+		return found(failed, "%s", seen)
+	}
+	return inconclusive(t)
 }
 
 // inconclusive is the finding of a trial that failed, or proved nothing.
@@ -55,9 +86,9 @@ func (a *Adviser) judgeLoad(t *result.Trial) finding {
 	misses := when(slices.ContainsFunc(t.Checks, result.Check.Missed), strings.Join(missed(t), "; "))
 	switch {
 	case t.Verdict == result.Violated:
-		return found(failed, "with no fault at all, %s", summary.SafetyOf(t).Observed())
+		return notHeld(t, "with no fault at all, "+summary.SafetyOf(t).Observed())
 	case misses != "" && a.lateGenerator(t):
-		return found(unclear, "%s, but the load generator was itself %s late; try a quieter machine", misses, wording.Span(t.Lag.P99))
+		return found(unclear, "%s, but the load generator was itself %s late; try a quieter machine", misses, AboutMS(t.Lag.P99))
 	case misses != "":
 		return found(failed, "%s", misses)
 	case t.Verdict != result.Held:
@@ -67,12 +98,12 @@ func (a *Adviser) judgeLoad(t *result.Trial) finding {
 			wording.Count(t.Acquire.Count, "request"), a.samplesNeeded())
 	}
 	if first, last := typicalWaits(t); last > 2*first+100 {
-		f := found(failed, "it fell behind: the median wait grew from %s to %s during the trial", wording.Span(first), wording.Span(last))
+		f := found(failed, "it fell behind: the median wait grew from %s to %s during the trial", AboutMS(first), AboutMS(last))
 		f.noisy = true
 		return f
 	}
 	return found(passed, "%s grants a second; the wait for a lock was %s at p50 and %s at p99",
-		wording.Digits(t.GrantsPerSecond), wording.Span(t.Acquire.P50), wording.Span(t.Acquire.P99))
+		About(t.GrantsPerSecond), AboutMS(t.Acquire.P50), AboutMS(t.Acquire.P99))
 }
 
 func (a *Adviser) samplesNeeded() (n int64) {
@@ -109,13 +140,13 @@ func typicalWaits(t *result.Trial) (first, last float64) {
 	return median(waits[:third]), median(waits[len(waits)-third:])
 }
 
-func (a *Adviser) judgeCrash(t *result.Trial) finding {
+func judgeCrash(t *result.Trial, limit string) finding {
 	if t.Verdict != result.Held {
 		return judgeDrill(t)
 	}
-	f := found(passed, "a crashed holder blocked its key for %s", wording.Span(t.RecoveryMS))
+	f := found(passed, "a crashed holder blocked its key for %s", AboutMS(t.RecoveryMS))
 	if len(missed(t)) > 0 {
-		f.outcome, f.noisy, f.text = failed, true, f.text+", against "+span(a.demands.MaxBlocked)
+		f.outcome, f.noisy, f.text = failed, true, f.text+", against "+limit
 	}
 	return f
 }
@@ -146,12 +177,8 @@ func judgeProbe(t *result.Trial) finding {
 func judgeDrill(t *result.Trial) finding {
 	seen := fmt.Sprintf("%s under load: %s", testedFault(t), summary.SafetyOf(t).Observed())
 	switch {
-	case t.Violations > 0 && t.Causes[result.LeaseOverrun] == t.Violations && t.FenceRegressions == 0:
-		return found(unclear, "%s; the machine stalled a holder past its lease", seen)
-	case t.Verdict == result.Violated:
-		return found(failed, "%s", seen)
 	case t.Verdict != result.Held:
-		return inconclusive(t)
+		return notHeld(t, seen)
 	case t.Exposure.Struck == 0:
 		return found(unclear, "%s", seen)
 	case len(missed(t)) > 0:
@@ -160,7 +187,7 @@ func judgeDrill(t *result.Trial) finding {
 		return f
 	}
 	cutOff := slices.ContainsFunc(t.Faults, isPreparation)
-	return found(passed, "%s; locks could not be had for %s%s", seen, wording.Span(t.UnavailableMS),
+	return found(passed, "%s; locks could not be had for %s%s", seen, AboutMS(t.UnavailableMS),
 		when(cutOff, " by the clients that had been left only a bare majority"))
 }
 

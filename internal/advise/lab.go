@@ -9,10 +9,12 @@ import (
 	"github.com/lockbench/lockbench/bench/result"
 	"github.com/lockbench/lockbench/internal/plan"
 	"github.com/lockbench/lockbench/internal/suite"
+	"github.com/lockbench/lockbench/lockimpl"
 )
 
 // Measure gives a combination a runtime and runs it once. It must be safe for
-// concurrent use. A trial that fails is a result; an error ends the advice.
+// concurrent use. A trial that fails is a result. An error ends the advice,
+// unless it wraps lockimpl.ErrUnsupported, for a trial that was skipped.
 type Measure func(ctx context.Context, c *plan.Combination) (result.Trial, error)
 
 // teardown is kept back from the budget, for removing servers.
@@ -72,6 +74,11 @@ func (l *lab) runOnce(e experiment) finding {
 		return noTime
 	}
 	trial, err := l.measure(l.ctx, c)
+	if errors.Is(err, lockimpl.ErrUnsupported) {
+		f := found(unclear, "it cannot run: %s", plan.Reason(err))
+		f.unsupported = c.Servers.Validate() == nil // or it is this machine that cannot
+		return f
+	}
 	if err != nil {
 		l.abort(err)
 	}
@@ -95,7 +102,11 @@ func (a *Adviser) combinationOf(e experiment) (*plan.Combination, error) {
 			return nil, err
 		}
 	}
-	matrix, err := plan.Plan{Flags: values}.Expand(catalogue)
+	p := plan.Plan{Flags: values}
+	if values["store"] != nil { // or the first of the user's stores would be the default
+		p.Stores = a.demands.Stores
+	}
+	matrix, err := p.Expand(a.demands.Locks)
 	if err == nil {
 		matrix, _, err = matrix.Complete()
 	}

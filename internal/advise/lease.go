@@ -26,8 +26,8 @@ const (
 type Lease struct {
 	TTL   time.Duration
 	Renew bool
-	// NodeTimeout is 0 for a lock on one master, and RestartDelay for a design
-	// that needs none.
+	// NodeTimeout is 0 for any lock but the built-in RedLock, and RestartDelay for
+	// a design that needs none.
 	NodeTimeout, RestartDelay time.Duration
 	// Overrun is the share of holds that would outlast TTL if it were not renewed.
 	Overrun Estimate
@@ -49,12 +49,14 @@ func (c costs) total() time.Duration { return 2*c.round + c.pause }
 
 // lease chooses the shortest TTL that is twice what the work needs at the
 // accepted risk. If a crash would then block for too long it gives up the
-// margin, and failing that it renews. The error says why no TTL will do.
+// margin, and failing that it renews, if the lock can. The error says why no TTL will do.
 func (a *Adviser) lease(d Design, c costs) (Lease, error) {
 	l := Lease{costs: c}
 	usable := func(ttl time.Duration) time.Duration { return ttl - c.total() }
-	if d.Lock == lockimpl.RedLock {
+	if d.isRedLock() {
 		l.NodeTimeout = roundUp(max(leastNodeTimeout, 2*c.round))
+	}
+	if d.votes() {
 		// One silent node costs a whole timeout, and the allowance for clock drift is 1%.
 		usable = func(ttl time.Duration) time.Duration { return ttl - ttl/100 - l.NodeTimeout - c.total() }
 	}
@@ -67,12 +69,15 @@ func (a *Adviser) lease(d Design, c costs) (Lease, error) {
 		// The delay blocks every key, so it has to fit as a crashed holder's lease does.
 		longest = roundDown(longest * 10 / 11)
 	}
-	if longest < least {
+	if d.Delay && !d.hasSpare() && (longest < least || a.restartDelay(d, least) > a.demands.MaxBlocked) {
 		return l, fmt.Errorf("the shortest workable restart delay, %s, blocks every key for longer than --max-blocked allows", span(a.restartDelay(d, least)))
 	}
-	needed := a.work.Quantile(1 - a.demands.OverrunRisk)
-	l.TTL = min(longest, roundUp(max(comfortableTTL, least, 2*needed+c.total()+l.NodeTimeout)))
-	l.Renew = usable(l.TTL) < needed
+	l.TTL = min(longest, roundUp(max(comfortableTTL, least, a.wantedTTL(l))))
+	l.Renew = usable(l.TTL) < a.neededTime()
+	if l.Renew && !d.canRenew() {
+		return l, fmt.Errorf("%s, and %s does not renew, so the TTL must cover that; it needs --max-blocked %vs",
+			a.need(), d.lockName(), roundUp(roundUp(a.wantedTTL(l))*5/4+longestBackoff+2*c.round).Seconds())
+	}
 	if l.Renew {
 		l.TTL = min(longest, max(renewedTTL, least))
 	}
@@ -81,6 +86,14 @@ func (a *Adviser) lease(d Design, c costs) (Lease, error) {
 		l.RestartDelay = a.restartDelay(d, l.TTL)
 	}
 	return l, nil
+}
+
+// neededTime is how long the work takes, at the accepted overrun risk.
+func (a *Adviser) neededTime() time.Duration { return a.work.Quantile(1 - a.demands.OverrunRisk) }
+
+// wantedTTL has the full margin, before any rounding or limit.
+func (a *Adviser) wantedTTL(l Lease) time.Duration {
+	return 2*a.neededTime() + l.costs.total() + l.NodeTimeout
 }
 
 // restartDelay outlasts every lease, and any election.
@@ -96,33 +109,4 @@ func (a *Adviser) restartDelay(d Design, ttl time.Duration) time.Duration {
 // notice a dead master, which trials cut short.
 func delayText(d Design, delay time.Duration) string {
 	return span(delay) + when(d.replicated(), " plus your "+d.failureTimeout())
-}
-
-// roundTimes are the times that the adviser chooses among, from 10 ms to days.
-var roundTimes = func() (times []time.Duration) {
-	for unit := time.Millisecond; unit <= 100*time.Hour; unit *= 10 {
-		for _, n := range []time.Duration{10, 12, 15, 20, 25, 30, 40, 50, 60, 80} {
-			times = append(times, n*unit)
-		}
-	}
-	return times
-}()
-
-func roundUp(d time.Duration) time.Duration {
-	for _, t := range roundTimes {
-		if t >= d {
-			return t
-		}
-	}
-	return d
-}
-
-// roundDown is 0 below the shortest round time.
-func roundDown(d time.Duration) (rounded time.Duration) {
-	for _, t := range roundTimes {
-		if t <= d {
-			rounded = t
-		}
-	}
-	return rounded
 }

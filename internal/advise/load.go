@@ -31,7 +31,9 @@ func (a *Adviser) trialLoad() (load workloads.Load, scale int) {
 	if load.Keys.Skew == 0 {
 		scale = min(int(math.Ceil(leastRate/load.Rate)), workloads.MaxKeys/max(1, load.Keys.Count))
 	}
-	load.Rate, load.Keys.Count = load.Rate*float64(scale), load.Keys.Count*scale
+	if scale > 1 {
+		load.Rate, load.Keys.Count = significant(load.Rate*float64(scale), 3, math.Round), load.Keys.Count*scale
+	}
 
 	// The warm-up outlasts most holds. Otherwise the window would begin with every key
 	// free, and understate contention.
@@ -48,21 +50,21 @@ func (a *Adviser) trialLoad() (load workloads.Load, scale int) {
 	}
 	// Three times the clients that are busy on average, so that no arrival waits for one.
 	busy := load.Rate * (a.work.mean + a.given.Servers.RTT + a.given.Servers.DiskLatency + 100*time.Millisecond).Seconds()
-	load.Clients = max(load.Clients, load.Instances, int(min(3*busy, workloads.MaxClients)))
+	load.Clients = max(load.Clients, load.Instances, min(roundCount(3*busy), workloads.MaxClients))
 	return load, scale
 }
 
 // hottestKeyRate is the arrivals a second for the most wanted key.
-func (a *Adviser) hottestKeyRate() float64 {
-	if a.load.Keys.Own {
+func hottestKeyRate(load workloads.Load) float64 {
+	if load.Keys.Own {
 		return 0
 	}
-	weights := float64(a.load.Keys.Count)
-	if skew := a.load.Keys.Skew; skew > 0 {
+	weights := float64(load.Keys.Count)
+	if skew := load.Keys.Skew; skew > 0 {
 		weights = 0
-		for n := 1; n <= a.load.Keys.Count; n++ {
+		for n := 1; n <= load.Keys.Count; n++ {
 			weights += math.Pow(float64(n), -skew)
 		}
 	}
-	return a.load.Rate / weights
+	return load.Rate / weights
 }

@@ -13,10 +13,12 @@ import (
 // lossTimes fall at different points of everysec's second.
 var lossTimes = []time.Duration{2300 * time.Millisecond, 4630 * time.Millisecond, 6960 * time.Millisecond}
 
-// modes measures each fsync mode's loss window, side by side, and then its speeds.
+// modes measures the loss window of each fsync mode that the user can choose among,
+// side by side, and then its speeds.
 func (l *lab) modes(advice *Advice) []Mode {
 	lease, err := l.lease(simplest, l.addedCosts(simplest))
-	if err != nil {
+	fsyncs := l.limits.fsyncs
+	if err != nil || len(fsyncs) == 1 {
 		return nil
 	}
 	var faults []string
@@ -28,7 +30,7 @@ func (l *lab) modes(advice *Advice) []Mode {
 		return measureOnly(experiment{settings: s.with(more), lasts: leastWarmup + window}, name)
 	}
 	var losses []experiment
-	for _, fsync := range fsyncModes {
+	for _, fsync := range fsyncs {
 		d := simplest
 		d.Fsync = fsync
 		losses = append(losses, ownKeys(d, "loss window", slices.Max(lossTimes)+time.Second,
@@ -36,8 +38,8 @@ func (l *lab) modes(advice *Advice) []Mode {
 	}
 	var modes []Mode
 	for i, f := range l.runSideBySide(losses) {
-		if advice.usable("fsync "+string(fsyncModes[i]), f) {
-			modes = append(modes, lossesOf(fsyncModes[i], f.trial))
+		if advice.usable("fsync "+string(fsyncs[i]), f) {
+			modes = append(modes, lossesOf(fsyncs[i], f.trial))
 		}
 	}
 	// The modes that sync go first, since their cost matters most if the budget ends.

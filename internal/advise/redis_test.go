@@ -15,7 +15,15 @@ import (
 	"github.com/lockbench/lockbench/containers/containerstest"
 	"github.com/lockbench/lockbench/internal/plan"
 	"github.com/lockbench/lockbench/lockimpl"
+	"github.com/lockbench/lockbench/lockimpl/redsync"
 )
+
+var locks = []plan.Lock{
+	{Name: "lua"}, {Name: "redlock"}, {Name: "none"}, {Name: "atomic"},
+	{Name: "redsync", Adapter: redsync.Options{}},
+	{Name: "renewing", Adapter: plan.Anywhere(lockimpl.Config{Algorithm: lockimpl.Lua, Renew: true}.Open)},
+	{Name: "fencing", Adapter: plan.Anywhere(lockimpl.Config{Algorithm: lockimpl.Lua, Fence: true}.Open)},
+}
 
 // adviserFor has an objective that a busy machine meets.
 func adviserFor(t *testing.T, changes settings, survive ...containers.FaultKind) *Adviser {
@@ -23,7 +31,7 @@ func adviserFor(t *testing.T, changes settings, survive ...containers.FaultKind)
 	for name, text := range (settings{"hold": "1ms", "rate": "200", "keys": "100000", "slo": "p50=400ms", "duration": "1s"}).with(changes) {
 		require.NoError(t, values.Add(name, text, "--"+name))
 	}
-	adviser, err := New(Demands{Settings: values, Survive: survive, MaxBlocked: 20 * time.Second, OverrunRisk: 1e-6, Budget: 5 * time.Minute, Quick: true})
+	adviser, err := New(Demands{Settings: values, Locks: locks, Survive: survive, MaxBlocked: 20 * time.Second, OverrunRisk: 1e-6, Budget: 5 * time.Minute, Quick: true})
 	require.NoError(t, err)
 	return adviser
 }
@@ -138,5 +146,29 @@ func TestOnRedisTheDrillsCatchADesignWithoutItsCure(t *testing.T) {
 		assert.Equal(t, failed, f.outcome, "%v: %s", drills[i].settings, f.text)
 		assert.Contains(t, f.text, cases[i].want)
 		assert.Equal(t, result.Unexpected, f.trial.Outcome(), "the plan fails too: %s", f.text)
+	}
+}
+
+func TestOnRedisATrialShowsWhetherAnOutsideLockRenewsOrFences(t *testing.T) {
+	for name, want := range map[string][2]bool{"redsync": {false, false}, "renewing": {true, false}, "fencing": {false, true}} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			adviser, measure := onRedis(t, settings{"lock": name, "topology": "single"})
+			l := labOf(t, adviser, measure)
+			require.Empty(t, l.meetOutsideLocks())
+			d := l.limits.placements[0]
+			require.Equal(t, want, [2]bool{d.canRenew(), d.canFence()})
+		})
+	}
+}
+
+func TestOnRedisContentionPassesALockAndCatchesTheLackOfOne(t *testing.T) {
+	adviser, measure := onRedis(t, nil)
+	l := labOf(t, adviser, measure)
+	for lock, want := range map[lockimpl.Algorithm]outcome{lockimpl.Lua: passed, lockimpl.None: failed} {
+		d := simplest
+		d.Lock = lock
+		f := l.run(l.contention(d, Lease{TTL: 10 * time.Second}))
+		require.Equal(t, want, f.outcome, f.text)
 	}
 }

@@ -6,24 +6,16 @@ import (
 	"time"
 
 	"github.com/lockbench/lockbench/containers"
+	"github.com/lockbench/lockbench/internal/ackwait"
 	"github.com/lockbench/lockbench/internal/wording"
-	"github.com/lockbench/lockbench/lockimpl"
 )
 
-// risks says what the choice leaves open. The first is the bound on violations.
+// risks says what the choice leaves open.
 func (a *Adviser) risks(advice *Advice) (risks []string) {
 	say := func(format string, args ...any) { risks = append(risks, fmt.Sprintf(format, args...)) }
-	d, l, confirmed := advice.Choice.Design, advice.Choice.Lease, advice.Choice.Proofs[0].Trial
+	d, l, confirmed := advice.Choice.Design, advice.Choice.Lease, advice.Choice.Confirmation().Trial
 
-	exposure := confirmed.Exposure
-	contended := "None of them had a rival for its key, so exclusion was tested only on spare keys and in the fault trials."
-	if exposure.Contended > 0 {
-		contended = fmt.Sprintf("Only the %s with a rival tested exclusion; for those the bound is %s.",
-			wording.Count(exposure.Contended, "grant"), Odds(zeroBound(exposure.Contended)))
-	}
-	say("No violation in %s is a bound, not a proof: with 95%% confidence the rate is below %s. %s",
-		wording.Count(exposure.Grants, "grant"), Odds(zeroBound(exposure.Grants)), contended)
-
+	say("The trial under contention gives a bound, not a proof, and only for the timings that it met.")
 	if l.Renew {
 		say("The share of holds that outlast the TTL, and so rely on renewal, is %v. A holder that is told of a lost lease must stop at once.", l.Overrun)
 	} else {
@@ -32,10 +24,10 @@ func (a *Adviser) risks(advice *Advice) (risks []string) {
 	switch n := int64(len(a.work.samples)); {
 	case n > 0:
 		say("Your samples end at %s, and %s only show that longer work is rarer than %s (95%% confidence). Past that, the tail is extrapolated as log-normal.",
-			span(a.work.hold.Quantile(1)), wording.Count(n, "sample"), Odds(zeroBound(n)))
+			span(a.work.hold.Quantile(1)), wording.Count(n, "sample"), atMost(zeroBound(n)))
 	case a.work.known < 1:
 		say("You described the work up to %s. Past that, the tail is extrapolated as log-normal; timeouts and retries often make real tails longer.",
-			span(a.work.Quantile(a.work.known)))
+			about(a.work.Quantile(a.work.known)))
 	default:
 		say("You gave the work as always taking %s. Real work has a tail; measure it, and give it with --hold-file.", span(a.work.mean))
 	}
@@ -52,21 +44,20 @@ func (a *Adviser) risks(advice *Advice) (risks []string) {
 	case d.Delay:
 		say("While a node sits out its restart delay, no other can be spared. A restart that skips the delay can admit a second holder.")
 	}
-	if d.Lock == lockimpl.RedLock {
-		say("While a node is silent, an acquire can take the whole per-node timeout, %s.", span(l.NodeTimeout))
+	if d.isRedLock() {
+		say("While a node is silent, an acquire can take the whole node timeout, %s.", span(l.NodeTimeout))
 	}
-	if d.Wait {
-		say("WAIT 1 relies on the election choosing the replica that has the most data. Redis prefers that one but does not promise it, " +
-			"so give both the same replica-priority.")
+	if d.Wait && (d.replicas() >= ackwait.ReplicasToGoOn || !d.hasSpare()) {
+		say("WAIT has a limit: %s.", ackwait.Limit(d.replicas()))
 	}
 	if d.replicated() {
 		say("Trials notice a dead master far sooner than Redis's defaults do. Your outage will be longer by your %s.", d.failureTimeout())
 	}
 	if d.Fsync == containers.FsyncAlways {
 		say("fsync always relies on a disk that does not lie about a sync. Here a sync took %s%s; give your own disk's with --disk-latency.",
-			wording.Span(confirmed.Deployment.FsyncMS), when(a.given.Servers.DiskLatency > 0, ", and "+span(a.given.Servers.DiskLatency)+" was added"))
+			AboutMS(confirmed.Deployment.FsyncMS), when(a.given.Servers.DiskLatency > 0, ", and "+span(a.given.Servers.DiskLatency)+" was added"))
 	}
-	if busy := a.hottestKeyRate() * a.timePerGrant(d).Seconds(); busy > 0.5 {
+	if busy := a.busyShare(d); busy > 0.5 {
 		say("The busiest key is held %s of the time, so a little more load, or a longer run, will show far longer waits.", Percent(busy))
 	}
 	say("Each fault was tried alone, on one node. Speeds are those of this machine, which ran clients and servers together%s.",
@@ -81,9 +72,9 @@ func (a *Adviser) howOften(share float64) string {
 	case share <= 1.01*leastRisk:
 		return ""
 	case hours < 1:
-		return fmt.Sprintf(": about %s times an hour at your rate", wording.Digits(1/hours))
+		return fmt.Sprintf(": about %s times an hour at your rate", About(1/hours))
 	case hours < 48:
-		return fmt.Sprintf(": about once in %s hours at your rate", wording.Digits(hours))
+		return fmt.Sprintf(": about once in %s hours at your rate", About(hours))
 	}
-	return fmt.Sprintf(": about once in %s days at your rate", wording.Digits(hours/24))
+	return fmt.Sprintf(": about once in %s days at your rate", About(hours/24))
 }

@@ -7,21 +7,25 @@ import (
 
 	"github.com/lockbench/lockbench/bench/result"
 	"github.com/lockbench/lockbench/containers"
-	"github.com/lockbench/lockbench/internal/plan"
-	"github.com/lockbench/lockbench/internal/wording"
 	"github.com/lockbench/lockbench/lockimpl"
 	"github.com/lockbench/lockbench/workloads"
 )
 
+// The words that say how a reason is known.
+const (
+	byArithmetic = "by arithmetic: "
+	byDesign     = "by design, "
+)
+
 // search goes through the designs from the cheapest up, until one is chosen.
 func (l *lab) search(advice *Advice) {
-	hottest := l.hottestKeyRate()
-	for _, d := range l.designs {
+	advice.Options = l.meetOutsideLocks()
+	for _, d := range l.limits.designs(l.demands.Survive) {
 		if advice.Choice != nil {
 			advice.Dearer++
 			continue
 		}
-		option, out := l.ruleOut(d, hottest, advice.Options)
+		option, out := l.ruleOut(d, advice.Options)
 		if !out {
 			option, advice.Choice = l.try(d)
 		}
@@ -42,30 +46,36 @@ func (a *Adviser) timePerGrant(d Design) time.Duration {
 func (a *Adviser) addedCosts(d Design) costs { return costs{round: a.timePerGrant(d) - a.work.mean} }
 
 // ruleOut reports whether a design can be set aside without a trial.
-func (a *Adviser) ruleOut(d Design, hottestKeyRate float64, cheaper []Option) (Option, bool) {
+func (a *Adviser) ruleOut(d Design, cheaper []Option) (Option, bool) {
 	out := func(why demand, format string, args ...any) (Option, bool) {
 		return Option{Design: d, Status: RuledOut, Reason: fmt.Sprintf(format, args...), demand: why}, true
 	}
-	if turn := a.timePerGrant(d); hottestKeyRate*turn.Seconds() >= 1 {
-		return out(demandRate, "by arithmetic: at %s a turn, one key serves at most %s a second, and the busiest gets %s",
-			span(turn), wording.Digits(1/turn.Seconds()), wording.Digits(hottestKeyRate))
+	if turn := a.timePerGrant(d); a.busyShare(d) >= 1 {
+		return out(demandRate, byArithmetic+"at %s for each holder, one key serves at most %s requests a second, and the busiest gets %s",
+			about(turn), About(1/turn.Seconds()), About(a.hottestKeyRate))
 	}
 	if _, err := a.lease(d, a.addedCosts(d)); err != nil {
-		return out(demandBlocked, "by arithmetic: %v", err)
+		return out(demandBlocked, byArithmetic+"%v", err)
 	}
-	if err := (lockimpl.Config{Algorithm: d.Lock, Queue: a.load.Waiting == workloads.Queue}).Check(d.Topology); err != nil {
-		return out(demandWaiting, "%s", plan.Reason(err))
+	if a.load.Waiting == workloads.Queue && !d.takes(lockimpl.Config{Queue: true}) {
+		return out(demandWaiting, "only lua can wait in a queue")
 	}
 	// A power loss does all that a kill does, and is easier to show.
 	for _, fault := range []containers.FaultKind{containers.Failover, containers.PowerLoss, containers.Kill, containers.ClockJump, containers.Stall} {
 		g, open := d.gap(fault)
 		if open && slices.Contains(a.demands.Survive, fault) {
-			option, _ := out(demandSurvive, "by design: under %s, %s", fault, g.why)
+			option, _ := out(demandSurvive, byDesign+"it does not survive %s: %s", fault, g.why)
 			option.gap = g
 			return option, true
 		}
 	}
 	for _, other := range cheaper {
+		if other.demand == demandTopology && d.isPlacedLike(other.Design) {
+			return out(demandTopology, "%s", other.Reason)
+		}
+		if other.demand == demandExclusion && other.Status == Rejected && d.lock.outside && d.lock == other.Design.lock {
+			return out(demandExclusion, "by inference: the same lock let two holders in with no fault, as %v", other.Design)
+		}
 		tooSlow := other.demand == demandSLO && other.Status == Rejected && other.Trial.Verdict != result.Violated
 		if tooSlow && d.isNoFasterThan(other.Design) {
 			return out(demandSLO, "by inference: each grant takes all the work of %v, which was too slow", other.Design)
@@ -78,6 +88,9 @@ func (a *Adviser) ruleOut(d Design, hottestKeyRate float64, cheaper []Option) (O
 // design must survive. A drill that serves several faults is run once.
 func (a *Adviser) faultTrials(d Design, l Lease) []experiment {
 	all := []experiment{a.crash(d, l)}
+	if l.Renew && d.lock.outside {
+		all = append(all, a.renewal(d, l))
+	}
 	for _, fault := range d.mustSurvive(a.demands.Survive) {
 		for _, e := range a.drills(fault, d, l) {
 			if !slices.ContainsFunc(all, e.same) {
@@ -89,7 +102,7 @@ func (a *Adviser) faultTrials(d Design, l Lease) []experiment {
 }
 
 // try measures a design: first its speed, from which its TTL and timeouts are chosen;
-// then each fault; and then its speed again, with those times and a fresh seed.
+// then each fault; then contention; and then its speed again, with those times and a fresh seed.
 func (l *lab) try(d Design) (Option, *Choice) {
 	reject := func(why demand, f finding) (Option, *Choice) {
 		status := Undecided
@@ -99,17 +112,22 @@ func (l *lab) try(d Design) (Option, *Choice) {
 		return Option{Design: d, Status: status, Reason: f.text, Trial: f.trial, demand: why}, nil
 	}
 	lease, _ := l.lease(d, l.addedCosts(d)) // ruleOut has seen it succeed
-	noTime, fits := l.fits(l.screening(d, lease), l.crash(d, lease), l.confirmation(d, lease))
+	noTime, fits := l.fits(l.screening(d, lease), l.crash(d, lease), l.contention(d, lease), l.confirmation(d, lease))
 	if !fits {
 		return reject(demandSLO, noTime)
 	}
 	screened := l.run(l.screening(d, lease))
-	if screened.outcome != passed {
+	switch {
+	case screened.unsupported:
+		return Option{Design: d, Status: RuledOut, Reason: screened.text, demand: demandTopology}, nil
+	case screened.outcome == failed && screened.trial.Verdict == result.Violated:
+		return reject(demandExclusion, screened)
+	case screened.outcome != passed:
 		return reject(demandSLO, screened)
 	}
 	lease, err := l.lease(d, costsOf(screened.trial))
 	if err != nil {
-		screened.outcome, screened.text = failed, fmt.Sprintf("round trips and pauses took up to %s, so %v", span(lease.costs.total()), err)
+		screened.outcome, screened.text = failed, fmt.Sprintf("round trips and pauses took up to %s, so %v", about(lease.costs.total()), err)
 		return reject(demandBlocked, screened)
 	}
 
@@ -124,15 +142,19 @@ func (l *lab) try(d Design) (Option, *Choice) {
 		}
 	}
 
-	confirmation := l.confirmation(d, lease)
+	contention, confirmation := l.contention(d, lease), l.confirmation(d, lease)
+	contended := l.run(contention)
+	if contended.outcome != passed {
+		return reject(demandExclusion, contended)
+	}
 	confirmed := l.run(confirmation)
 	if confirmed.outcome != passed {
 		confirmed.text = "it passed once, but was not confirmed: " + confirmed.text
 		return reject(demandSLO, confirmed)
 	}
-	choice := &Choice{Design: d, Lease: lease, experiments: append([]experiment{confirmation}, experiments...)}
-	for _, f := range append([]finding{confirmed}, findings...) {
+	choice := &Choice{Design: d, Lease: lease, experiments: append([]experiment{confirmation, contention}, experiments...)}
+	for _, f := range append([]finding{confirmed, contended}, findings...) {
 		choice.Proofs = append(choice.Proofs, Proof{f.text, f.trial})
 	}
-	return Option{Design: d, Status: Recommended, Reason: "it met every demand, and was confirmed with a fresh seed", Trial: confirmed.trial}, choice
+	return Option{Design: d, Status: Recommended, Reason: "it met every demand, and was confirmed with a fresh seed and under contention", Trial: confirmed.trial}, choice
 }

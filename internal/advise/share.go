@@ -6,7 +6,6 @@ import (
 	"gonum.org/v1/gonum/stat/distuv"
 
 	"github.com/lockbench/lockbench/internal/stats"
-	"github.com/lockbench/lockbench/internal/wording"
 )
 
 // Share is Count events in Of tries.
@@ -36,17 +35,25 @@ func zeroBound(n int64) float64 { return -math.Expm1(math.Log(0.05) / float64(n)
 // Odds writes a share: 12%, 1 in 2,500, 1 in 3 million.
 func Odds(share float64) string {
 	switch {
-	case share >= 0.001:
+	case share >= 0.01:
 		return Percent(share)
-	case share >= 2e-6:
-		return "1 in " + wording.Digits(1/share)
+	case share > 1.01e-6:
+		return "1 in " + About(1/share)
 	case share > 1.01e-9:
-		return "1 in " + wording.Digits(1e-6/share) + " million"
+		return "1 in " + About(1e-6/share) + " million"
 	case share > 1.01*leastRisk:
-		return "1 in " + wording.Digits(1e-9/share) + " billion"
+		return "1 in " + About(1e-9/share) + " billion"
 	}
 	return "1 in a trillion or less"
 }
 
+// atMost writes a bound as Odds does, but never rounds it down.
+func atMost(share float64) string {
+	if share >= 0.01 {
+		return Percent(significant(share, 2, math.Ceil))
+	}
+	return Odds(1 / significant(1/share, 2, math.Floor))
+}
+
 // Percent writes a share in hundredths, to a thousandth of one at most.
-func Percent(share float64) string { return wording.Digits(math.Round(1e5*share)/1e3) + "%" }
+func Percent(share float64) string { return About(math.Round(1e5*share)/1e3) + "%" }

@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/lockbench/lockbench/containers"
+	"github.com/lockbench/lockbench/lockimpl"
 )
 
 var (
@@ -35,7 +36,7 @@ func recommendable(t *testing.T) (kinds []Design) {
 			}
 		}
 		for _, topology := range []string{"single", "independent", "sentinel", "cluster"} {
-			candidates := adviserFor(t, settings{"topology": topology}, survive...).designs
+			candidates := adviserFor(t, settings{"topology": topology}, survive...).limits.designs(survive)
 			for _, slowDisk := range []bool{false, true} {
 				i := slices.IndexFunc(candidates, func(d Design) bool {
 					coversAll := !slices.ContainsFunc(survive, func(fault containers.FaultKind) bool { return !slices.Contains(covered(d), fault) })
@@ -47,7 +48,10 @@ func recommendable(t *testing.T) (kinds []Design) {
 			}
 		}
 	}
-	return kinds
+	// Two more are for a user who can have only one replica.
+	return append(kinds,
+		Design{Lock: lockimpl.Lua, Topology: lockimpl.Sentinel, Replicas: 1, Fsync: containers.FsyncOff, Wait: true, Delay: true},
+		Design{Lock: lockimpl.RedLock, Topology: lockimpl.Cluster, Replicas: 1, Fsync: containers.FsyncAlways, Wait: true})
 }
 
 // randomDrills has the worst death that a design covers, and with fencing a stall

@@ -10,6 +10,7 @@ import (
 
 	"gonum.org/v1/gonum/stat/distuv"
 
+	"github.com/lockbench/lockbench/internal/wording"
 	"github.com/lockbench/lockbench/workloads"
 )
 
@@ -97,21 +98,29 @@ func (w work) trialShareOver(t time.Duration) float64 {
 	return 1 - float64(within)/float64(len(w.samples))
 }
 
+func (w work) String() string {
+	if w.samples == nil {
+		return w.hold.String()
+	}
+	return fmt.Sprintf("%s, with a p50 of %s, a p99 of %s and none over %s", wording.Count(len(w.samples), "sample"),
+		about(w.hold.Quantile(0.5)), about(w.hold.Quantile(0.99)), span(w.hold.Quantile(1)))
+}
+
 // setting is the work as the hold setting takes it. Samples become percentiles,
 // so that a command or a plan needs no file beside it.
 func (w work) setting() string {
 	if w.samples == nil {
 		return w.hold.String()
 	}
-	longest := w.hold.Quantile(1)
-	if w.samples[0] == longest {
+	longest := tidy(w.hold.Quantile(1))
+	if tidy(w.samples[0]) == longest {
 		return longest.String()
 	}
-	top := min(99.9999, math.Floor(1e6*w.known)/1e4)
+	top := min(99.9999, math.Round(1e4*(100-significant(100*(1-w.known), 2, math.Ceil)))/1e4)
 	var fields []string
 	for _, percent := range []float64{1, 10, 25, 50, 70, 80, 90, 93, 95, 97, 98, 99, 99.5, 99.9, 99.99} {
 		if percent < top {
-			fields = append(fields, fmt.Sprintf("p%v=%v", percent, max(time.Nanosecond, w.hold.Quantile(percent/100))))
+			fields = append(fields, fmt.Sprintf("p%v=%v", percent, max(time.Nanosecond, tidy(w.hold.Quantile(percent/100)))))
 		}
 	}
 	return fmt.Sprintf("%s p%s=%v max=%[3]v", strings.Join(fields, " "), strconv.FormatFloat(top, 'f', -1, 64), longest)

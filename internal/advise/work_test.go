@@ -44,9 +44,9 @@ func TestSamplesAreCountedAsFarAsTheyGoAndExtrapolatedPastThat(t *testing.T) {
 
 		summary, err := workloads.ParseHold(w.setting())
 		require.NoError(t, err, w.setting())
-		require.Equal(t, longest, summary.Quantile(1))
+		require.Equal(t, tidy(longest), summary.Quantile(1))
 		if n >= 1000 {
-			require.InEpsilon(t, float64(w.Quantile(0.99)), float64(summary.Quantile(0.99)), 1e-6)
+			require.InEpsilon(t, float64(w.Quantile(0.99)), float64(summary.Quantile(0.99)), 0.005, "three digits")
 		}
 	}
 }

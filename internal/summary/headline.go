@@ -16,6 +16,10 @@ func headline(r *result.Results) string {
 	unmet := wording.When(len(FailedSearches(r, result.Unexpected)) > 0, "A capacity search met its objective at no rate.")
 	search := wording.Join(" ", unmet, wording.When(len(FailedSearches(r, result.Undecided)) > 0, "A capacity search could not be judged."))
 	switch {
+	case r.AdviserCutOff():
+		return cut
+	case r.Advice != nil: // it breaks designs on purpose, so a count of its trials says nothing
+		return "The adviser answered: " + wording.Printable(r.Advice.Answer)
 	case ran == 0:
 		return wording.Join(" ", cut, "There are no results.")
 	case counts[result.AsExpected] == ran && search != "":
@@ -36,5 +40,8 @@ func headline(r *result.Results) string {
 
 // CutShort says how much of the plan ran. It is empty if all of it did.
 func CutShort(r *result.Results) string {
+	if r.AdviserCutOff() {
+		return fmt.Sprintf("The adviser was cut off after %s, with no decision.", wording.Count(len(r.Trials), "trial"))
+	}
 	return wording.When(len(r.Trials) < r.Planned, fmt.Sprintf("The run was cut short after %d of %s.", len(r.Trials), wording.Count(r.Planned, "trial")))
 }

@@ -1,12 +1,14 @@
 package html
 
 import (
+	"cmp"
 	"fmt"
 	"strconv"
 	"strings"
 
 	"github.com/lockbench/lockbench/bench/result"
 	"github.com/lockbench/lockbench/internal/advise"
+	"github.com/lockbench/lockbench/internal/lists"
 	"github.com/lockbench/lockbench/internal/summary"
 	"github.com/lockbench/lockbench/internal/wording"
 	"github.com/lockbench/lockbench/reports/internal/tables"
@@ -23,17 +25,26 @@ func BuildAdvice(a *advise.Advice, r *result.Results) (*Page, error) {
 		return nil, err
 	}
 	p := &Page{document: document{Title: "lockbench advise", Headline: a.Headline, Tone: tables.ToneOf(a.Outcome), Command: s.Command}}
-	p.Facts = append(s.Facts, summary.Fact{Name: "Measured", Value: wording.Count(len(r.Trials), "trial") + " in " + wording.Span(result.MS(a.Took))})
+	p.Facts = append(s.Facts, summary.Fact{Name: "Measured", Value: wording.Count(len(r.Trials), "trial") + " in " + advise.AboutMS(result.MS(a.Took))})
 	for _, text := range a.Next {
 		p.Findings = append(p.Findings, summary.Finding{Topic: "next", Text: text})
 	}
 	if c := a.Choice; c != nil {
+		p.Answer = []tables.Table{choiceTable(c)}
 		p.Findings = []summary.Finding{
-			{Topic: "confirmed", Text: "With a fresh seed: " + c.Proofs[0].Seen + "."},
-			{Topic: "uncovered", Text: factNames(c.Uncovered) + ". The recommendation says why."},
-			{Topic: "bound", Text: a.Risks[0]},
+			{Topic: "your load", Text: wording.Capitalize(c.Confirmation().Seen) + "."},
+			{Topic: "contention", Text: wording.Capitalize(c.Contention().Seen) + "."},
+			{Topic: "survives", Text: cmp.Or(factNames(c.Survives), "No fault was asked for") + "."},
+			{Topic: "uncovered", Text: factNames(c.Uncovered) + "."},
 		}
-		p.chapter("Recommendation", recommendation(c)...)
+		p.chapter("Faults and trials", coverage(c))
+		p.chapter("To deploy it", block{Heading: "redis.conf", Code: c.Config}, block{Fold: "plan.yaml, which repeats those trials in CI", Code: c.Plan})
+	}
+	if way := a.WayOut; way != nil {
+		p.Answer = []tables.Table{factTable(adviceTable("", "", advise.WayOutTitle), way.Facts)}
+		if way.Trial != nil {
+			p.chapter("To repeat the atomic update", block{Code: wording.Printable(way.Trial.Command)})
+		}
 	}
 	p.chapter("What was asked", block{Tables: []tables.Table{factTable(adviceTable("", "demand", "value"), a.Asked)}})
 	p.chapter("Options", optionBlocks(a)...)
@@ -89,24 +100,24 @@ func listed(lead string, texts []string) []block {
 	return []block{b}
 }
 
-func recommendation(c *advise.Choice) []block {
-	settings, proofs := adviceTable("", "setting", "why"), adviceTable("The trials that it passed", "trial", "seen")
+func choiceTable(c *advise.Choice) tables.Table {
+	t := adviceTable("", "setting", "value", "why")
 	for _, f := range c.Facts {
-		settings.Rows = append(settings.Rows, plainCells(f.Name+": "+f.Value, f.Why))
+		t.Rows = append(t.Rows, plainCells(f.Name, f.Value, wording.Capitalize(f.Why)+"."))
 	}
+	return t
+}
+
+func coverage(c *advise.Choice) (b block) {
+	proofs := adviceTable("The trials that it passed", "trial", "seen")
 	for _, proof := range c.Proofs {
 		proofs.Rows = append(proofs.Rows, plainCells(proof.Trial.Params.Name, proof.Seen))
 	}
-	shown := []tables.Table{settings}
 	if len(c.Survives) > 0 {
-		shown = append(shown, factTable(adviceTable("It survives", "fault", "what that means"), c.Survives))
+		b.Tables = append(b.Tables, factTable(adviceTable("It survives", "fault", "what that means"), c.Survives))
 	}
-	shown = append(shown, factTable(adviceTable("It does not cover", "fault", "why"), c.Uncovered), proofs)
-	return []block{
-		{Tables: shown},
-		{Heading: "redis.conf", Code: c.Config},
-		{Fold: "plan.yaml, which repeats those trials in CI", Code: c.Plan},
-	}
+	b.Tables = append(b.Tables, factTable(adviceTable("It does not cover", "fault", "why"), c.Uncovered), proofs)
+	return b
 }
 
 func optionBlocks(a *advise.Advice) []block {
@@ -116,8 +127,15 @@ func optionBlocks(a *advise.Advice) []block {
 		t.Notes = append(t.Notes, "Not measured: "+wording.Count(a.Dearer, "dearer design")+".")
 	}
 	commands := block{Fold: "The commands that repeat these measurements"}
+	for _, alike := range lists.Partition(a.Options, advise.Option.Sentence) {
+		o := alike[0]
+		design := tables.Cell{Text: o.Design.String()}
+		if others := lists.Map(alike[1:], func(o advise.Option) string { return o.Design.String() }); len(others) > 0 {
+			design.Aside = "(also " + wording.List(others, 3) + ")"
+		}
+		t.Rows = append(t.Rows, []tables.Cell{design, {Text: string(o.Status), Tone: statusTones[o.Status]}, {Text: o.Sentence()}})
+	}
 	for _, o := range a.Options {
-		t.Rows = append(t.Rows, []tables.Cell{{Text: o.Design.String()}, {Text: string(o.Status), Tone: statusTones[o.Status]}, {Text: o.Sentence()}})
 		if o.Trial != nil {
 			commands.Code += fmt.Sprintf("# %v\n%s\n", o.Design, wording.Printable(o.Trial.Command))
 		}
@@ -169,16 +187,16 @@ func (p *Page) fsyncBlocks(modes []advise.Mode) []block {
 		"Under no, a real kernel writes back by itself, on Linux within about half a minute; that is not emulated.",
 	}
 	for _, m := range modes {
-		window := wording.Span(result.MS(m.LossWindow))
+		window := advise.AboutMS(result.MS(m.LossWindow))
 		if m.Unbounded() {
 			window = "all that was written, " + window
 		}
 		peak, p99 := "not measured", "not measured"
 		if m.Peak != nil {
-			peak = wording.Short(m.Peak.GrantsPerSecond)
+			peak = advise.About(m.Peak.GrantsPerSecond)
 		}
 		if m.Load != nil {
-			p99 = wording.Span(m.Load.Acquire.P99)
+			p99 = advise.AboutMS(m.Load.Acquire.P99)
 		}
 		row := plainCells(string(m.Fsync), window, peak, p99)
 		row[1].Aside = fmt.Sprintf("(%d of %d power losses lost writes)", m.Losses, m.Strikes)

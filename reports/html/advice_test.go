@@ -22,11 +22,11 @@ func TestTheAdvicePageSaysWhatWasFoundInEachKindOfAnswer(t *testing.T) {
 		says    []string
 	}{
 		{advisetest.Demands(t, "power-loss"), nil, 4,
-			[]string{"appendfsync always", "probe: power-loss", "Cheapest means", "is a bound, not a proof", "(extrapolated)", "--probe power-loss", "It survives", "failover, clock-jump, stall"}},
+			[]string{"appendfsync always", "probe: power-loss", "Cheapest means", "a bound, not a proof", "each had a rival", "(extrapolated)", "--probe power-loss", "It survives", "failover, clock-jump, stall"}},
 		{advisetest.Demands(t, "power-loss failover", "disk-latency: 100ms", "hold: p50=5ms p99=500ms"), nil, 4,
-			[]string{"ExecStartPre=/bin/sleep 4", "p99 was 101 ms", "renewed"}},
+			[]string{"ExecStartPre=/bin/sleep 4", "p99 was 110 ms", "renewed"}},
 		{sampled, nil, 4, []string{"3 samples only show", "fencing"}},
-		{advisetest.Demands(t, "", "keys: 1"), nil, 1, []string{"Nothing meets", "By arithmetic"}},
+		{advisetest.Demands(t, "", "keys: 1"), nil, 1, []string{"a key is too hot", "By arithmetic", "--lock atomic", "it applies"}},
 		{hurried, nil, 1, []string{"No decision", "raise --budget"}},
 		{advisetest.Demands(t, ""), func(t *result.Trial) { t.Error = "<script>" }, 1, []string{"&lt;script&gt;"}},
 	} {

@@ -18,6 +18,7 @@ import (
 	"github.com/lockbench/lockbench/internal/plan"
 	"github.com/lockbench/lockbench/internal/suite"
 	"github.com/lockbench/lockbench/internal/summary"
+	"github.com/lockbench/lockbench/lockimpl"
 	"github.com/lockbench/lockbench/reports"
 	"github.com/lockbench/lockbench/reports/html"
 )
@@ -32,7 +33,10 @@ func (a *app) adviseCommand() *cobra.Command {
 		Use:   "advise",
 		Short: "Recommend a TTL, fsync mode, topology and restart delay, from measurements",
 		Long: `Measure ways to run a lock under your load and your faults, from the cheapest up,
-and recommend the first that meets every demand and is confirmed with a fresh seed.
+and recommend the first that meets every demand and is confirmed with a fresh seed
+and under contention. --lock, --topology, --fsync, --replicas and --no-restart-delay
+say what you can have, and the answer stays within them.
+
 The output folder gets a page for a design review, redis.conf lines, and a plan
 to keep in CI.
 
@@ -41,6 +45,7 @@ Exit status: 0 a confirmed recommendation; 1 nothing meets the demands;
 		Example: `  lockbench advise
   lockbench advise --hold "p50=20ms p99=300ms" --rate 200 --keys 5000 --slo p99=25ms
   lockbench advise --survive power-loss,failover --rtt 1ms --disk-latency 5ms
+  lockbench advise --lock redsync --fsync off --topology single,independent
   lockbench advise --hold-file orders.csv --hold-column duration_ms`,
 		Args: cobra.NoArgs,
 	}
@@ -62,11 +67,17 @@ Exit status: 0 a confirmed recommendation; 1 nothing meets the demands;
 			return err
 		}
 		_ = reports.Asked(a.stderr, adviser.Asked()) // a closed standard error ends no run
+		// It is saved with each trial, so a run that is killed has no answer in it.
+		stored := &result.Advice{}
+		s.Results().Advice = stored
 		advice, err := adviser.Run(command.Context(), a.measureInto(s))
 		if err != nil {
-			s.AbandonIfEmpty()
+			if !s.AbandonIfEmpty() {
+				a.say("%s Its trials are in %s.", summary.CutShort(s.Results()), s.Folder.Path(result.FileName))
+			}
 			return err
 		}
+		stored.Answer = advice.Headline
 		fmt.Fprintln(a.stderr)
 		// The answer comes first, so that a full disk loses nothing.
 		if err := errors.Join(reports.Advice(a.stdout, advice), a.saveAdvice(s, advice)); err != nil {
@@ -84,8 +95,21 @@ func (a *app) measureInto(s *suite.Suite) advise.Measure {
 		if err := a.planner.PlaceOne(ctx, c); err != nil {
 			return result.Trial{}, err
 		}
-		return s.RunOne(ctx, suite.JobOf(c, 1, program()), progress)
+		one := &oneTrial{adviceProgress: progress}
+		trial, err := s.RunOne(ctx, suite.JobOf(c, 1, program()), one)
+		return trial, cmp.Or(err, one.skipped)
 	}
+}
+
+// oneTrial is the progress of one trial. It keeps the reason, if the trial is skipped.
+type oneTrial struct {
+	*adviceProgress
+	skipped error
+}
+
+func (t *oneTrial) Skip(skip result.Skip) {
+	t.skipped = fmt.Errorf("%w: %s", lockimpl.ErrUnsupported, skip.Reason)
+	t.print(skip.Params.Name + ": skipped: " + skip.Reason)
 }
 
 // adviceProgress writes a line for each trial that ends. It has no bar, since
@@ -99,9 +123,6 @@ type adviceProgress struct {
 func (*adviceProgress) Begin(result.Params)               {}
 func (*adviceProgress) Step(result.Params, *result.Trial) {}
 func (p *adviceProgress) Done(t *result.Trial)            { p.print(adviceLine(t)) }
-func (p *adviceProgress) Skip(skip result.Skip) {
-	p.print(skip.Params.Name + ": skipped: " + skip.Reason)
-}
 
 func (p *adviceProgress) print(line string) {
 	p.mu.Lock()
@@ -112,7 +133,7 @@ func (p *adviceProgress) print(line string) {
 func adviceLine(t *result.Trial) string {
 	named, safety := label.Of(t.Params), summary.SafetyOf(t)
 	for _, setting := range t.Params.Settings() {
-		if setting.Value == "on" || setting.Name == "ack" && setting.Value != "none" {
+		if setting.Value == "on" || setting.Name == "ack" && setting.Value == string(lockimpl.AckWait) {
 			named.Rest = strings.TrimSpace(named.Rest + " " + setting.String())
 		}
 	}
@@ -124,6 +145,9 @@ func adviceLine(t *result.Trial) string {
 }
 
 func (a *app) saveAdvice(s *suite.Suite, advice *advise.Advice) error {
+	if err := s.Results().Save(s.Folder.Path(result.FileName)); err != nil {
+		return err
+	}
 	build := func() (*html.Page, error) { return html.BuildAdvice(advice, s.Results()) }
 	choice := advice.Choice
 	if choice == nil {

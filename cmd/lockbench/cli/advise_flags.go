@@ -24,8 +24,11 @@ import (
 var adviseHelp = map[string]string{
 	"hold": "how long the work takes: a duration, or percentiles", "rate": "arrivals a second", "arrivals": "poisson or constant",
 	"keys": "how many keys, or own if no two requests share one", "slo": "the limit on the wait for a lock",
-	"topology": "those that you are willing to run", "duration": "the window of each load (default 3s, or more for long work)",
-	"skew": "", "waiting": "", "instances": "", "rtt": "", "disk-latency": "", "seed": "", "runtime": "", "image": "", "server": "", "out": "",
+	"lock": "the locks that you can use, each with any options after it; or exec:COMMAND", "topology": "those that you are willing to run",
+	"fsync": "the modes that you can have; off is no append-only file", "replicas": "the numbers of replicas that each master can have, on cluster and sentinel",
+	"store":    "where the atomic lock is measured if a key is too hot: redis, or a postgres:// URL",
+	"duration": "the window of each load (default 3s, or more for long work)",
+	"skew":     "", "waiting": "", "instances": "", "rtt": "", "disk-latency": "", "seed": "", "runtime": "", "image": "", "server": "", "out": "",
 }
 
 // adviseFlags are the demands, as they were typed.
@@ -40,12 +43,14 @@ type adviseFlags struct {
 	maxBlocked, budget string
 	overrunRisk        float64
 	quick, dryRun      bool
+	noRestartDelay     bool
 }
 
 func (a *app) bindAdviseFlags(command *cobra.Command) *adviseFlags {
 	f := &adviseFlags{own: pflag.NewFlagSet("advise", pflag.ContinueOnError)}
 	f.own.SortFlags = false
 	f.own.StringSliceVar(&f.survive, "survive", []string{"kill", "power-loss"}, "faults through which exclusion must hold and grants go on: kill, power-loss, failover, clock-jump, stall; or none")
+	f.own.BoolVar(&f.noRestartDelay, "no-restart-delay", false, "you cannot keep a node that died down, as on a managed service")
 	f.own.StringVar(&f.maxBlocked, "max-blocked", "10s", "how long a crashed holder may block others")
 	f.own.Float64Var(&f.overrunRisk, "overrun-risk", 1e-6, "the share of holds that may outlast their lease")
 	holdFlags := map[string]*string{
@@ -81,7 +86,10 @@ func (a *app) readDemands(f *adviseFlags) (d advise.Demands, p plan.Plan, err er
 	if p, err = f.settings.apply(plan.Plan{}); err != nil {
 		return d, p, err
 	}
-	d = advise.Demands{Settings: maps.Clone(p.Environment), OverrunRisk: f.overrunRisk, Quick: f.quick}
+	d = advise.Demands{
+		Settings: maps.Clone(p.Environment), Locks: a.locks, Stores: a.stores,
+		NoRestartDelay: f.noRestartDelay, OverrunRisk: f.overrunRisk, Quick: f.quick,
+	}
 	maps.Copy(d.Settings, p.Flags)
 	var errs [3]error
 	d.MaxBlocked, errs[0] = flagDuration("--max-blocked", f.maxBlocked)

@@ -1,6 +1,8 @@
 package cli_test
 
 import (
+	"context"
+	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -27,7 +29,7 @@ func TestAdviceFromSamplesLeavesAPlanThatRunPasses(t *testing.T) {
 	require.NoError(t, os.WriteFile(holds, []byte("order,duration_ms\n1,2\n2,2.5\n3,3\n4,2.2\n"), 0o600))
 	answer, _ := runAdvised(t, 0, "advise", "--quick", "--hold-file", holds, "--hold-column", "duration_ms", "--survive", "kill", "--slo", "p50=400ms",
 		"--rate", "200", "--keys", "100000", "--duration", "500ms", "--runtime", "process", "--out", out)
-	require.Contains(t, answer, "Use lua/single fsync=no")
+	require.Contains(t, answer, "Use lua on one node: fsync no")
 	require.Regexp(t, "It survives kill .* It does not cover power-loss .* failover .* clock-jump .* stall .* other faults", answer)
 
 	config, err := os.ReadFile(filepath.Join(out, "redis.conf"))
@@ -38,6 +40,7 @@ func TestAdviceFromSamplesLeavesAPlanThatRunPasses(t *testing.T) {
 	results, err := result.Load(out)
 	require.NoError(t, err)
 	require.Contains(t, results.Command, "--survive=kill")
+	require.Contains(t, results.Advice.Answer, "Use lua")
 	last := results.Trials[len(results.Trials)-1]
 	require.Equal(t, "confirmation", last.Params.Name)
 	require.Contains(t, last.Params.Hold, "4 samples")
@@ -48,13 +51,43 @@ func TestAdviceFromSamplesLeavesAPlanThatRunPasses(t *testing.T) {
 
 func TestAdviceWithoutARecommendationSaysWhyInItsStatus(t *testing.T) {
 	out := filepath.Join(t.TempDir(), "advice")
-	answer, _ := runAdvised(t, 1, "advise", "--keys", "1", "--hold", "10ms", "--rate", "500", "--out", out)
-	require.Contains(t, answer, "Relax --rate, --keys or --hold")
+	answer, _ := runAdvised(t, 1, "advise", "--keys", "1", "--hold", "10ms", "--rate", "500", "--slo", "p50=400ms", "--duration", "1s", "--runtime", "process", "--out", out)
+	require.Contains(t, answer, "relax --rate, --keys or --hold")
+	require.Regexp(t, `measured with the stock in a Redis node .* sold 420 units, turned \d+ buyers away .* oversold none`, answer)
 	require.FileExists(t, filepath.Join(out, "report.html"))
 	require.NoFileExists(t, filepath.Join(out, "plan.yaml"))
 
 	answer, _ = runAdvised(t, 3, "advise", "--budget", "3s", "--out", t.TempDir())
 	require.Contains(t, answer, "raise --budget")
+}
+
+// interrupter ends a command once it has printed some text.
+type interrupter struct {
+	at     string
+	cancel func()
+}
+
+func (i interrupter) Write(text []byte) (int, error) {
+	if strings.Contains(string(text), i.at) {
+		i.cancel()
+	}
+	return len(text), nil
+}
+
+func TestAnAdviserThatIsCutOffLeavesNoDecision(t *testing.T) {
+	t.Parallel()
+	out := t.TempDir()
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	args := []string{"advise", "--survive", "none", "--slo", "p50=400ms", "--duration", "300ms", "--runtime", "process", "--out", out}
+	require.Equal(t, 130, cli.Run(ctx, args, io.Discard, interrupter{"] load:", cancel}))
+
+	report, _ := runAdvised(t, 0, "report", out)
+	require.Contains(t, report, "The adviser was cut off after 1 trial, with no decision.")
+	require.NotContains(t, report, "as expected")
+	results, err := result.Load(out)
+	require.NoError(t, err)
+	require.Equal(t, result.Undecided, results.Outcome())
 }
 
 func TestBadDemandsNameTheirFlag(t *testing.T) {
@@ -73,6 +106,10 @@ func TestBadDemandsNameTheirFlag(t *testing.T) {
 		"add --hold-unit":                                                  {"--hold-file", bare},
 		"add --hold-file":                                                  {"--hold-unit", "ms"},
 		"give one of them":                                                 {"--hold-file", bare, "--hold-unit", "ms", "--hold", "1ms"},
+		"--lock: atomic takes no lock":                                     {"--lock", "atomic"},
+		"--lock cannot go with --topology":                                 {"--lock", "lua", "--topology", "independent"},
+		"--fsync: unknown value":                                           {"--fsync", "never"},
+		"--store: memory takes no time":                                    {"--store", "memory"},
 		"already holds a redis.conf":                                       {"--out", dir},
 	} {
 		_, messages := runAdvised(t, 2, append([]string{"advise"}, args...)...)

@@ -16,13 +16,17 @@ import (
 	"github.com/lockbench/lockbench/containers"
 	"github.com/lockbench/lockbench/internal/advise"
 	"github.com/lockbench/lockbench/internal/plan"
+	"github.com/lockbench/lockbench/lockimpl/redsync"
 )
+
+// Locks are the built-in locks, and a library.
+var Locks = []plan.Lock{{Name: "lua"}, {Name: "redlock"}, {Name: "del"}, {Name: "none"}, {Name: "atomic"}, {Name: "redsync", Adapter: redsync.Options{}}}
 
 // Demands are the command's defaults, with faults to survive and with settings
 // written as "name: value".
 func Demands(t testing.TB, survive string, settings ...string) advise.Demands {
 	t.Helper()
-	d := advise.Demands{Settings: plan.Values{}, MaxBlocked: 10 * time.Second, OverrunRisk: 1e-6, Budget: time.Hour}
+	d := advise.Demands{Settings: plan.Values{}, Locks: Locks, MaxBlocked: 10 * time.Second, OverrunRisk: 1e-6, Budget: time.Hour}
 	for fault := range strings.FieldsSeq(survive) {
 		d.Survive = append(d.Survive, containers.FaultKind(fault))
 	}
@@ -33,8 +37,9 @@ func Demands(t testing.TB, survive string, settings ...string) advise.Demands {
 	return d
 }
 
-// Servers answer each trial at once. Every fault trial passes on them, and every
-// wait is 1 ms plus the latency that was added, unless Change says otherwise.
+// Servers answer each trial at once. Every fault trial passes on them, no lock
+// renews or fences by itself, and every wait is 1 ms plus the latency that was added,
+// unless Change says otherwise.
 type Servers struct {
 	// Change, if set, alters a trial before it is judged.
 	Change func(*result.Trial)
@@ -65,6 +70,12 @@ func (s *Servers) Measure(_ context.Context, c *plan.Combination) (result.Trial,
 		Params: trial.Describe(), Repetition: 1, Expected: cmp.Or(trial.Expect, result.Held), Command: "lockbench run " + c.Flags(1),
 		Grants: 3000, GrantsPerSecond: 1000 / wait, Exposure: result.Exposure{Grants: 3000, Contended: 10, Struck: 1},
 		Acquire: latency, Service: latency, Release: latency, RecoveryMS: result.MS(c.Load.TTL), AvailabilityMeasured: true,
+	}
+	if !c.Load.Open() {
+		t.Exposure.Contended = t.Exposure.Grants
+	}
+	if c.Load.Hold.Quantile(0.01) > c.Load.TTL && !t.Params.Renew && t.Params.Keys == "1" {
+		t.Violations, t.Causes = 1, map[result.Cause]int64{result.LeaseOverrun: 1}
 	}
 	for _, fault := range trial.Faults {
 		t.Faults = append(t.Faults, result.Fault{Kind: string(fault.Kind), TookEffect: true})
