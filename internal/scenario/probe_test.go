@@ -45,7 +45,7 @@ func probe(t *testing.T, subject scenario.Subject, kind containers.FaultKind, se
 
 // rulesSayItSurvives asks the adviser about a lock on some servers.
 func rulesSayItSurvives(lock lockimpl.Config, servers containers.Config, fault containers.FaultKind) bool {
-	design := advise.Design{Lock: lock.Algorithm, Topology: servers.Topology, Fsync: servers.Fsync, Wait: lock.Ack == lockimpl.AckWait}
+	design := advise.Design{Lock: lock.Algorithm, Topology: servers.Topology, Replicas: servers.Replicas, Fsync: servers.Fsync, Wait: lock.Ack == lockimpl.AckWait}
 	return design.Survives(fault)
 }
 
@@ -104,10 +104,7 @@ func TestAProbeHoldsOnlyIfEveryTimingDoes(t *testing.T) {
 			t.Run(name, func(t *testing.T) {
 				servers := containers.Config{Topology: test.topology, Replicas: test.replicas, Fsync: test.fsync}
 				got := probe(t, scenario.Subject{Builtin: test.lock}, test.kind, servers)
-				// The adviser has no design with ack wait and only one replica.
-				if test.lock.Ack != lockimpl.AckWait || test.replicas == 2 {
-					assert.Equal(t, got.Verdict == result.Held, rulesSayItSurvives(test.lock, servers, test.kind), "the adviser's rules")
-				}
+				assert.Equal(t, got.Verdict == result.Held, rulesSayItSurvives(test.lock, servers, test.kind), "the adviser's rules")
 				right := got.Verdict == result.Held
 				if test.cause != "" {
 					right = got.Violations == 1 && got.Causes[test.cause] == 1
