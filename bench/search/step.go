@@ -12,8 +12,8 @@ import (
 	"github.com/lockbench/lockbench/internal/lists"
 )
 
-// Schedule is a list of steps for a few clients that share one key. docs/reference/schedules.md
-// describes the steps.
+// Schedule is a list of steps for a few clients that share one key.
+// docs/reference/schedules.md describes the steps.
 type Schedule struct {
 	TTL   time.Duration
 	Steps []Step

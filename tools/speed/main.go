@@ -1,5 +1,5 @@
 // Speed measures lockbench against its peers and its own targets, and prints the
-// tables of docs/evidence.md. Run it on an idle machine, with "make speed".
+// figures for docs/evidence.md. Run it on an idle machine, with "make speed".
 package main
 
 import (

@@ -25,9 +25,9 @@ type theirs struct {
 	flags []string
 }
 
-// documentedUser has the rules that docs/how-to/test-existing-servers.md gives as the least.
+// documentedUser has the rules that docs/reference/existing-servers.md gives as the least.
 func documentedUser(t *testing.T) string {
-	text, err := os.ReadFile("../../../docs/how-to/test-existing-servers.md")
+	text, err := os.ReadFile("../../../docs/reference/existing-servers.md")
 	require.NoError(t, err)
 	rules := regexp.MustCompile(`(?s)ACL SETUSER bench on '>PASSWORD'(.*?)\n\n`).FindSubmatch(text)
 	require.NotNil(t, rules)
