@@ -19,7 +19,8 @@ const root = "../.."
 
 var (
 	fenced   = regexp.MustCompile("(?ms)^```(\\w*)\n(.*?)^```")
-	command  = regexp.MustCompile(`(?m)^(?: {4})?(?:\$ )?(?:bin/)?(lockbench [a-z].*)$`)
+	command  = regexp.MustCompile(`(?m)^ *(?:\$ )?(?:bin/)?(lockbench [a-z].*)$`)
+	indented = regexp.MustCompile(`(?m)^ {4}.*$`)
 	link     = regexp.MustCompile(`\]\(([^):#]*)(?:#([^)]*))?\)`)
 	heading  = regexp.MustCompile(`(?m)^#+ (.*)$`)
 	notInID  = regexp.MustCompile(`[^\w -]`)
@@ -57,23 +58,25 @@ func TestDocumentedCommandsWork(t *testing.T) {
 			examples, err := filepath.Abs(filepath.Join(root, "examples"))
 			require.NoError(t, err)
 			require.NoError(t, os.Symlink(examples, filepath.Join(s.dir, "examples")))
-			others := fenced.ReplaceAllStringFunc(text, func(block string) string {
-				switch parts := fenced.FindStringSubmatch(block); {
+			prose := fenced.ReplaceAllString(text, "")
+			others := strings.Join(indented.FindAllString(prose, -1), "\n")
+			for _, parts := range fenced.FindAllStringSubmatch(text, -1) {
+				switch {
 				case parts[1] == "sh":
 					for _, line := range command.FindAllStringSubmatch(parts[2], -1) {
 						s.run(0, line[1])
 					}
-					return ""
+					continue
 				case parts[1] == "yaml" && isPlan(parts[2]):
 					s.write("plan.yaml", parts[2])
 					s.run(0, "lockbench run plan.yaml --dry-run")
 				}
-				return block
-			})
+				others += "\n" + parts[2]
+			}
 			for _, found := range command.FindAllStringSubmatch(others, -1) {
 				switch line := trailing.ReplaceAllString(found[1], ""); {
-				case strings.HasSuffix(line, "."): // a sentence
-				case strings.HasPrefix(line, "lockbench run") && !regexp.MustCompile(`redis |\.yaml|exec:|\$`).MatchString(line):
+				case strings.HasSuffix(line, "."): // a sentence in a block of output
+				case strings.HasPrefix(line, "lockbench run") && !regexp.MustCompile(`redis |\.yaml|hold-file|exec:|\$`).MatchString(line):
 					s.run(0, line+" --dry-run")
 				default:
 					s.run(0, line+" --help")

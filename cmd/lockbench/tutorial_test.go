@@ -49,7 +49,7 @@ func TestTheTutorialWorks(t *testing.T) {
 			commands++
 		}
 	}
-	assert.Len(t, command.FindAllString(string(page), -1), commands+1, "only the line that verify prints is not run")
+	assert.Equal(t, strings.Count(string(page), "$ lockbench "), commands, "each command needs a console block of its own")
 }
 
 // follow runs the command of a console block, and looks for each line that the
