@@ -14,6 +14,7 @@ import (
 	"github.com/lockbench/lockbench/containers"
 	"github.com/lockbench/lockbench/internal/check"
 	"github.com/lockbench/lockbench/internal/deployed"
+	"github.com/lockbench/lockbench/internal/versions"
 	"github.com/lockbench/lockbench/lockimpl"
 	"github.com/lockbench/lockbench/workloads"
 )
@@ -192,9 +193,7 @@ func (r *run) locks() bool { return r.shop.decrementer == nil }
 func (r *run) describeLock(out *result.Trial) (err error) {
 	defer catchPanic(&err)
 	locker := r.instances[0].Locker
-	if describer, ok := locker.(lockimpl.Describer); ok {
-		out.Library = describer.Describe()
-	}
+	out.Library = versions.Describe(locker)
 	queue, ok := locker.(interface{ Queues() bool })
 	switch {
 	case ok && queue.Queues():

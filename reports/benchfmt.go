@@ -1,6 +1,7 @@
 package reports
 
 import (
+	"fmt"
 	"io"
 	"math"
 	"regexp"
@@ -38,6 +39,13 @@ func Benchfmt(w io.Writer, r *result.Results) error {
 		// Another seed is another sample of the same thing.
 		if !slices.Contains(inName, s.Name) && s.Value != "" && s.Name != "seed" {
 			config = append(config, benchConfig(s.Name, s.Value))
+		}
+	}
+	// As configuration, the commit would make benchstat put two runs in tables of
+	// their own, and compare nothing.
+	if env := r.Environment; env.Commit != "" {
+		if _, err := fmt.Fprintf(w, "# git-commit: %s\n# git-dirty: %t\n", wording.Printable(env.Commit), env.Dirty); err != nil {
+			return err
 		}
 	}
 	out := benchfmt.NewWriter(w)

@@ -173,6 +173,13 @@ func TestBenchfmtIsReadBackWithOneNameForEachCombination(t *testing.T) {
 	}
 }
 
+func TestBenchfmtNamesTheCommitWithoutMakingItConfiguration(t *testing.T) {
+	r := reportstest.Named(t, reportstest.Hostile)
+	without := formats["benchfmt"].of(t, r)
+	r.Environment.Commit, r.Environment.Dirty = "0123abc", true
+	require.Equal(t, "# git-commit: 0123abc\n# git-dirty: true\n"+without, formats["benchfmt"].of(t, r))
+}
+
 func TestHlogIsReadBackWithEverySample(t *testing.T) {
 	r := reportstest.Named(t, reportstest.Hostile)
 	reader := hdr.NewHistogramLogReader(bytes.NewBufferString(formats["hlog"].of(t, r)))

@@ -42,7 +42,7 @@ type Advice struct {
 // AdviserCutOff reports whether the adviser stopped before it had an answer.
 func (r *Results) AdviserCutOff() bool { return r.Advice != nil && r.Advice.Answer == "" }
 
-// Environment is the machine that generated the load.
+// Environment is the machine that generated the load, and the code that it ran.
 type Environment struct {
 	// Runtime is docker, process or existing; several are joined by commas.
 	Runtime   string `json:"runtime"`
@@ -55,6 +55,18 @@ type Environment struct {
 	CPU       string `json:"cpu"`
 	Cores     int    `json:"cores"`
 	MemoryMB  int    `json:"memory_mb"`
+	// Commit is the git commit of the folder in which the run began, if it has one.
+	// Dirty means that a file which git tracks differed from it.
+	Commit string `json:"commit,omitempty"`
+	Dirty  bool   `json:"dirty,omitempty"`
+}
+
+// Revision is Commit and Dirty for people, or empty.
+func (e Environment) Revision() string {
+	if e.Dirty {
+		return e.Commit + " with uncommitted changes"
+	}
+	return e.Commit
 }
 
 // Skip is a combination of settings that cannot exist.

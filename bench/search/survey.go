@@ -15,6 +15,7 @@ import (
 	"github.com/lockbench/lockbench/bench/result"
 	"github.com/lockbench/lockbench/internal/gate"
 	"github.com/lockbench/lockbench/internal/lists"
+	"github.com/lockbench/lockbench/internal/versions"
 	"github.com/lockbench/lockbench/lockimpl"
 )
 
@@ -43,9 +44,7 @@ func (s *searcher) learn(ctx context.Context, out *result.Trial) (err error) {
 	defer catchPanic(&err)
 	c := s.shared
 	c.shared = true
-	if describer, ok := c.lockers[0].(lockimpl.Describer); ok {
-		out.Library = describer.Describe()
-	}
+	out.Library = versions.Describe(c.lockers[0])
 	_, s.lock.subprocess = c.lockers[0].(lockimpl.Subprocess)
 	v := &survey{searcher: s}
 	var trials errgroup.Group

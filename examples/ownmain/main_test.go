@@ -5,6 +5,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/redis/go-redis/v9"
+
 	"github.com/lockbench/lockbench/cmd/lockbench/cli"
 )
 
@@ -14,6 +16,9 @@ func TestTheLockPassesEveryCheckOfVerify(t *testing.T) {
 	args := []string{"verify", "--budget", "3s", "--runtime", "process", "--out", t.TempDir()}
 	status := cli.Run(t.Context(), args, &card, &messages, cli.Lock{Name: "mine", Open: open})
 	text := strings.Join(strings.Fields(card.String()), " ")
+	if !strings.Contains(text, "github.com/redis/go-redis/v9 v"+redis.Version()) {
+		t.Errorf("the card does not name the go-redis that was linked:\n%s", &card)
+	}
 	// On a busy machine, so short a search may not reach every property.
 	unreached := strings.Count(text, "raise --budget")
 	want := fmt.Sprintf("%d passed, 5 n/a.", 5-unreached)

@@ -44,7 +44,7 @@ func (f *fake) serve() {
 		switch r.Op {
 		case opOpen:
 			f.open = string(line)
-			f.say(`{"id":%d,"status":"ok","protocol":1,"library":"fake","version":"1.2","options":{"pid":"%d"}}`, r.ID, os.Getpid())
+			f.say(`{"id":%d,"status":"ok","protocol":1,"library":"fake","version":"1.2","versions":{"client":"3.4"},"options":{"pid":"%d"}}`, r.ID, os.Getpid())
 		case opAcquire:
 			f.acquire(r)
 		default:

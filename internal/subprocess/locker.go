@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/lockbench/lockbench/internal/versions"
 	"github.com/lockbench/lockbench/lockimpl"
 )
 
@@ -105,6 +106,9 @@ func (g *generation) describe(ctx context.Context) (map[string]string, error) {
 	facts, reply, clean := map[string]string{}, g.hello.reply, g.child.redactor.clean
 	for name, value := range reply.Options {
 		facts[clean(name)] = clean(value)
+	}
+	for library, version := range reply.Versions {
+		facts[versions.Key(clean(library))] = clean(version)
 	}
 	facts["library"], facts["version"] = clean(reply.Library), clean(reply.Version)
 	facts["protocol"] = strconv.Itoa(protocolVersion)

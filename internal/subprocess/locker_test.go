@@ -66,7 +66,7 @@ func isLost(l *lease) bool {
 
 func TestDescribeHasTheLibraryAndTheRoundTrip(t *testing.T) {
 	facts := openFake(t, defaultLimits).Describe()
-	require.Subset(t, facts, map[string]string{"library": "fake", "version": "1.2", "protocol": "1"})
+	require.Subset(t, facts, map[string]string{"library": "fake", "version": "1.2", "version:client": "3.4", "protocol": "1"})
 	overhead, err := time.ParseDuration(facts["protocol_overhead"])
 	require.NoError(t, err)
 	require.Positive(t, overhead)

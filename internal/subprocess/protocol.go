@@ -109,6 +109,16 @@ type message struct {
 	Library  string            `json:"library"`
 	Version  string            `json:"version"`
 	Options  map[string]string `json:"options"`
+	Versions versionList       `json:"versions"`
+}
+
+// versionList maps libraries to their versions. Protocol 1 lets an adapter send a
+// field that lockbench does not know, so one of another shape is ignored.
+type versionList map[string]string
+
+func (v *versionList) UnmarshalJSON(text []byte) error {
+	_ = json.Unmarshal(text, (*map[string]string)(v))
+	return nil
 }
 
 // parse checks all that can be checked of a line on its own.

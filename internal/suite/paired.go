@@ -146,6 +146,10 @@ func (p *Pairing) startWorker(ctx context.Context, s Side, c *plan.Combination, 
 func (f Folder) SaveRounds(run result.Results, rounds [2][]result.Trial) error {
 	var errs []error
 	for side, name := range []string{compare.Base: BaseFile, compare.New: result.FileName} {
+		run := run
+		if side == compare.Base { // It may be any other checkout.
+			run.Environment.Commit, run.Environment.Dirty = "", false
+		}
 		run.Planned = len(rounds[side])
 		run.Trials = append([]result.Trial{}, rounds[side]...)
 		for i := range run.Trials {

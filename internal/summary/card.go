@@ -10,6 +10,7 @@ import (
 	"github.com/lockbench/lockbench/internal/cardrow"
 	"github.com/lockbench/lockbench/internal/label"
 	"github.com/lockbench/lockbench/internal/lists"
+	"github.com/lockbench/lockbench/internal/versions"
 	"github.com/lockbench/lockbench/internal/wording"
 )
 
@@ -73,7 +74,8 @@ func Cards(r *result.Results) []Card {
 
 // setup names a trial's lock in full, its version and the servers.
 func setup(t *result.Trial) string {
-	version := wording.When(t.Library["version"] != "", "("+wording.Join(" ", t.Library["library"], t.Library["version"])+")")
+	list := versions.List(t.Library)
+	version := wording.When(list != "", "("+list+")")
 	return wording.Printable(wording.Join(", ", wording.Join(" ", t.Params.Name, version), t.Deployment.Server, t.Deployment.Runtime))
 }
 

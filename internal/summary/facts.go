@@ -9,6 +9,7 @@ import (
 	"github.com/lockbench/lockbench/internal/label"
 	"github.com/lockbench/lockbench/internal/lists"
 	"github.com/lockbench/lockbench/internal/stats"
+	"github.com/lockbench/lockbench/internal/versions"
 	"github.com/lockbench/lockbench/internal/wording"
 )
 
@@ -28,6 +29,7 @@ func facts(r *result.Results) []Fact {
 	}
 	all := []Fact{
 		{"Started", wording.When(!r.Started.IsZero(), r.Started.Format("2006-01-02 15:04:05 -07:00"))},
+		{"Commit", env.Revision()},
 		{"Machine", wording.Join(", ", env.CPU, wording.When(env.Cores > 0, wording.Count(env.Cores, "core")),
 			wording.When(env.MemoryMB > 0, wording.Digits(float64(env.MemoryMB)/1024)+" GB"))},
 		{"Shards", wording.When(len(r.Generators) > 1, fmt.Sprintf("%d, each with its own keys; the machine is the first one's", len(r.Generators)))},
@@ -39,7 +41,8 @@ func facts(r *result.Results) []Fact {
 		{"Storage", distinct(func(t *result.Trial) string { return t.Deployment.Storage })},
 		{"One fsync", fsyncTime(r.Trials)},
 		{"Lock libraries", distinct(library)},
-		{"Versions", wording.Join(", ", wording.When(env.Lockbench != "", "lockbench "+env.Lockbench), env.Go, wording.When(env.GoRedis != "", "go-redis "+env.GoRedis))},
+		{"The locks ran on", distinct(func(t *result.Trial) string { return versions.List(t.Library) })},
+		{"Versions", wording.Join(", ", wording.When(env.Lockbench != "", "lockbench "+env.Lockbench), env.Go, wording.When(env.GoRedis != "", "lockbench's go-redis "+env.GoRedis))},
 	}
 	return lists.Map(lists.Filter(all, func(f Fact) bool { return f.Value != "" }), func(f Fact) Fact { return Fact{f.Name, wording.Printable(f.Value)} })
 }
@@ -50,6 +53,7 @@ func fsyncTime(trials []result.Trial) string {
 }
 
 func library(t *result.Trial) string {
-	settings := lists.Map(slices.Sorted(maps.Keys(t.Library)), func(name string) result.Setting { return result.Setting{Name: name, Value: t.Library[name]} })
+	names := slices.DeleteFunc(slices.Sorted(maps.Keys(t.Library)), versions.IsKey)
+	settings := lists.Map(names, func(name string) result.Setting { return result.Setting{Name: name, Value: t.Library[name]} })
 	return wording.When(len(settings) > 0, t.Params.Lock+" ("+label.Describe(settings)+")")
 }
