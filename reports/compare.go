@@ -81,9 +81,18 @@ func compareHeadline(c *compare.Comparison) string {
 }
 
 func compareLegend(c *compare.Comparison) string {
-	return fmt.Sprintf("The intervals of speeds hold together with %.4g%% confidence, and a loss of %s%% matters. Counts are for each grant. "+
+	return fmt.Sprintf("The intervals of speeds hold together with %.4g%% confidence, and a loss of %s%% matters. Counts are for each grant, and under load a doubling matters. "+
 		"A metric whose verdict is in brackets could have failed the regression check, but does not hold it up.",
-		100*(1-c.Rules.Alpha), wording.Digits(100*c.Rules.MinChange))
+		100*(1-c.Rules.Alpha), wording.Digits(100*c.Rules.MinChange)) + revisions(c)
+}
+
+func revisions(c *compare.Comparison) (text string) {
+	for side, name := range []string{compare.Base: "base", compare.New: "new side"} {
+		if c.Revisions[side] != "" {
+			text += fmt.Sprintf(" The %s ran at commit %s.", name, wording.Printable(c.Revisions[side]))
+		}
+	}
+	return text
 }
 
 type remark struct {
@@ -115,6 +124,9 @@ func changeTable(c *compare.Comparison, trial compare.Trial) tables.Table {
 			{Name: "metric"}, {Name: "base", Numeric: true}, {Name: "new", Numeric: true},
 			{Name: "change", Numeric: true}, {Name: "interval", Numeric: true}, {Name: "verdict"},
 		},
+	}
+	if trial.Versions != "" {
+		t.Notes = []string{"The new side ran " + trial.Versions + "."}
 	}
 	for _, change := range trial.Changes {
 		verdict := tables.Cell{Text: string(change.Verdict), Tone: tables.ToneOf(change.Verdict.Outcome())}

@@ -49,6 +49,8 @@ func DefaultRules() Rules { return Rules{MinChange: 0.05, Alpha: 0.05} }
 // Comparison is the answer of the regression check.
 type Comparison struct {
 	Base, New string // name the sides
+	// Revisions are the commits of stored runs, by side, or empty.
+	Revisions [2]string
 	Paired    bool
 	Rules     Rules
 	Trials    []Trial
@@ -85,14 +87,17 @@ type Trial struct {
 	Title string
 	// BaseSamples and NewSamples count repetitions, or the rounds of a paired run.
 	BaseSamples, NewSamples int
-	Changes                 []Change
+	// Versions names the libraries that the new side ran. A note has any that the base did not.
+	Versions string
+	Changes  []Change
 	Remarks
 }
 
 // Change compares one metric.
 type Change struct {
-	Metric    string
-	Base, New float64 // medians
+	Metric string
+	// Base and New are typical figures, which differ by exactly the Estimate.
+	Base, New float64
 	// Estimate, Low and High are of New over Base, less 1; or, for a Count, of
 	// New less Base. A bound is infinite where the samples give none.
 	Estimate, Low, High float64

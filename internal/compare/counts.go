@@ -30,14 +30,15 @@ func storedCounts(base, next []*result.Trial, rules Rules) (changes []Change) {
 		if slices.Min(m.values(both)) == 0 {
 			continue // not counted for this lock
 		}
-		loss := unbounded(stats.Median(m.values(next)) - stats.Median(m.values(base)))
-		gated := !slices.ContainsFunc(both, func(t *result.Trial) bool { return !steady(m, t) })
+		typical := stats.Median(m.values(base))
+		loss := unbounded(stats.Median(m.values(next)) - typical)
+		gated := allSteady(m, both)
 		if gated {
 			baseLow, baseHigh := cleanCost(m, base)
 			nextLow, nextHigh := cleanCost(m, next)
 			loss.low, loss.high = nextLow-baseHigh, nextHigh-baseLow
 		}
-		change := m.judge(base, next, loss, rules)
+		change := m.judge(typical, loss, rules)
 		if !gated {
 			change.Verdict = NotGated
 		}
@@ -46,6 +47,24 @@ func storedCounts(base, next []*result.Trial, rules Rules) (changes []Change) {
 		changes = append(changes, change)
 	}
 	return changes
+}
+
+// loadCount chooses the count that shows how a lock waits, if both sides have one.
+// The servers' own stands in for a lock whose connections lockbench does not see,
+// unless others may be using the servers too. A fault makes retries a matter of luck.
+func loadCount(p result.Params, base, next []*result.Trial) (m criterion, ok bool) {
+	counted := func(m criterion) bool { return min(stats.Median(m.values(base)), stats.Median(m.values(next))) > 0 }
+	switch {
+	case p.Fault != "" || p.SLO != "":
+		return m, false
+	case counted(loadCommands):
+		return loadCommands, true
+	}
+	return loadServerCommands, p.Redis == "" && counted(loadServerCommands)
+}
+
+func allSteady(m criterion, trials []*result.Trial) bool {
+	return !slices.ContainsFunc(trials, func(t *result.Trial) bool { return !steady(m, t) })
 }
 
 // steady reports whether cleanCost can take the machine out of a count.

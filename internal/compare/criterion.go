@@ -6,7 +6,6 @@ import (
 
 	"github.com/lockbench/lockbench/bench/result"
 	"github.com/lockbench/lockbench/internal/metric"
-	"github.com/lockbench/lockbench/internal/stats"
 	"github.com/lockbench/lockbench/internal/wording"
 )
 
@@ -14,10 +13,10 @@ import (
 // its loss: a scale on which more is worse, and on which a change is a difference.
 type criterion struct {
 	metric.Metric
-	// leeway multiplies Rules.MinChange. It is 0 for a count.
-	leeway float64
-	// step is the smallest change of a count that matters.
-	step float64
+	// One of these three gives the smallest loss that matters. leeway multiplies
+	// Rules.MinChange, step is added to an exact count, and factor multiplies a count
+	// that timing has a part in.
+	leeway, step, factor float64
 }
 
 var (
@@ -35,8 +34,19 @@ var (
 	serverCommands = criterion{Metric: metric.Named("server-commands-per-grant"), step: 0.5}
 	allocations    = criterion{Metric: metric.Named("allocs-per-grant"), step: 0.5}
 
+	// These two include every retry, so they show how a lock waits.
+	loadCommands       = underLoad(commands)
+	loadServerCommands = underLoad(serverCommands)
+
 	speeds = []criterion{throughput, p50, p99}
 )
+
+// underLoad is a count as the whole load makes it. How often a waiter asks depends
+// on the machine, so only a doubling matters. A broken backoff costs far more.
+func underLoad(count criterion) criterion {
+	count.Heading = "commands under load"
+	return criterion{Metric: count.Metric, factor: 2}
+}
 
 // Optional lists the names that Rules.Decide takes.
 func Optional() []string { return []string{p50.Heading, p99.Heading} }
@@ -48,7 +58,7 @@ func (r Rules) decides(m criterion, p result.Params) bool {
 	return m.HigherIsBetter || m.Name == p50.Name && p.Open() || slices.Contains(r.Decide, m.Heading)
 }
 
-func (m criterion) isCount() bool { return m.leeway == 0 }
+func (m criterion) isCount() bool { return m.step > 0 }
 
 // least stands in for a speed of 0, which has no logarithm.
 const least = 1e-6
@@ -61,6 +71,17 @@ func (m criterion) loss(value float64) float64 {
 		return -math.Log(max(value, least))
 	}
 	return math.Log(max(value, least))
+}
+
+// value is the inverse of loss.
+func (m criterion) value(loss float64) float64 {
+	if m.isCount() {
+		return loss
+	}
+	if value := 1 + m.change(loss); value > 2*least {
+		return value
+	}
+	return 0
 }
 
 // change turns a difference of losses into what Change holds.
@@ -79,10 +100,21 @@ func (m criterion) tolerance(rules Rules) float64 {
 	switch {
 	case m.isCount():
 		return m.step
+	case m.factor > 0:
+		return m.loss(m.factor)
 	case m.HigherIsBetter:
 		return m.loss(1 - m.leeway*rules.MinChange)
 	}
 	return m.loss(1 + m.leeway*rules.MinChange)
+}
+
+// grain is the size of difference that a paired comparison's bets are fitted to. The
+// noise of a count under load is far smaller than the doubling that matters.
+func (m criterion) grain(rules Rules) float64 {
+	if m.factor > 0 {
+		return m.tolerance(rules) / 8
+	}
+	return m.tolerance(rules)
 }
 
 func (m criterion) values(trials []*result.Trial) []float64 {
@@ -118,14 +150,16 @@ func (i interval) verdict(tolerance float64) Verdict {
 	return Inconclusive
 }
 
-func (m criterion) judge(base, next []*result.Trial, loss interval, rules Rules) Change {
+// judge takes the base's typical figure, as a loss. The new side's figure follows
+// from it and the estimate: one that was taken by itself could contradict the change.
+func (m criterion) judge(base float64, loss interval, rules Rules) Change {
 	low, high := m.change(loss.low), m.change(loss.high)
 	if math.IsInf(loss.high-loss.low, 0) {
 		low, high = math.Inf(-1), math.Inf(1)
 	}
 	return Change{
 		Metric: m.Heading + wording.When(m.Unit == metric.Millis, " ms"),
-		Count:  m.isCount(), Base: stats.Median(m.values(base)), New: stats.Median(m.values(next)),
+		Count:  m.isCount(), Base: m.value(base), New: m.value(base + loss.estimate),
 		Estimate: m.change(loss.estimate), Low: min(low, high), High: max(low, high),
 		Verdict: loss.verdict(m.tolerance(rules)),
 	}

@@ -2,9 +2,13 @@ package compare
 
 import (
 	"fmt"
+	"maps"
 	"math"
+	"slices"
 
 	"github.com/lockbench/lockbench/bench/result"
+	"github.com/lockbench/lockbench/internal/versions"
+	"github.com/lockbench/lockbench/internal/wording"
 )
 
 // sameMachine doubts a comparison across machines, and notes what else changed
@@ -40,6 +44,17 @@ func (r *Remarks) sameServers(base, next result.Deployment) bool {
 		r.doubt("different servers, so speeds are not judged: %s", change)
 	}
 	return len(changes) == 0
+}
+
+// noteVersions names the libraries of the new side's lock, and those that changed.
+func (t *Trial) noteVersions(base, next *result.Trial) {
+	t.Versions = wording.Printable(versions.List(next.Library))
+	was, is := versions.In(base.Library), versions.In(next.Library)
+	for _, library := range slices.Sorted(maps.Keys(was)) {
+		if was[library] != is[library] {
+			t.note("the base ran %s %s", library, was[library])
+		}
+	}
 }
 
 type fact struct{ name, base, next string }

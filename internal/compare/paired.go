@@ -4,6 +4,7 @@ import (
 	"context"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"time"
 
 	"gonum.org/v1/gonum/floats"
@@ -38,7 +39,7 @@ type Paired struct {
 }
 
 // pairedMetrics is the most that one contest compares.
-const pairedMetrics = 6
+const pairedMetrics = 7
 
 // Run plays each contest until its answer is clear or its time is up. It also
 // returns each side's rounds. What goes wrong in a contest is a doubt; only the
@@ -67,15 +68,21 @@ func (p Paired) Run(ctx context.Context) (*Comparison, [2][]result.Trial, error)
 			}
 		}
 	}
+	if len(rounds[New]) > 0 && !slices.ContainsFunc(rounds[New], contended) {
+		c.note("clients seldom had to wait, so a change in how the lock waits would not show; add a trial with keys 1 and hold 1ms")
+	}
 	return c, rounds, nil
 }
+
+func contended(t result.Trial) bool { return retries(&t) > mostRetries }
 
 // standing is a contest in progress.
 type standing struct {
 	Paired
 	Contest
-	title  string
-	rounds [2][]*result.Trial
+	title string
+	// rounds have the Cost of a lone client, and loads that of the slices.
+	rounds, loads [2][]*result.Trial
 	// whole is how many rounds both sides finished. Only the last can be broken.
 	whole int
 }
@@ -102,12 +109,12 @@ func (s *standing) play(ctx context.Context, budget time.Duration) (err error) {
 	began := time.Now()
 	for ctx.Err() == nil {
 		round, err := playRound(ctx, start, s.whole+1, s.Slice, coin)
-		for side, trial := range round {
-			if trial != nil {
-				s.rounds[side] = append(s.rounds[side], trial)
+		for side, sample := range round {
+			if sample != nil {
+				s.rounds[side], s.loads[side] = append(s.rounds[side], sample.lone), append(s.loads[side], sample.load)
 			}
 		}
-		if err != nil || slices.ContainsFunc(round[:], func(t *result.Trial) bool { return t == nil || t.Error != "" }) {
+		if err != nil || slices.ContainsFunc(round[:], func(s *sample) bool { return s == nil || s.load.Error != "" }) {
 			return err
 		}
 		s.whole++
@@ -116,7 +123,7 @@ func (s *standing) play(ctx context.Context, budget time.Duration) (err error) {
 			s.Progress(t)
 		}
 		roundTime := time.Since(began) / time.Duration(s.whole)
-		if round[New].Verdict == result.Violated || s.settled(t) || time.Until(end) < roundTime {
+		if round[New].load.Verdict == result.Violated || s.settled(t) || time.Until(end) < roundTime {
 			break
 		}
 	}
@@ -128,8 +135,14 @@ func (s *standing) play(ctx context.Context, budget time.Duration) (err error) {
 // gain should not be called the same.
 func (s *standing) settled(t Trial) bool {
 	verdict := t.Verdict()
-	if verdict == Regressed || verdict == Inconclusive {
-		return verdict == Regressed
+	switch verdict {
+	case Inconclusive:
+		return false
+	case Regressed:
+		// A broken backoff shows in the speeds too, but only this count names the cause.
+		return !slices.ContainsFunc(t.Changes, func(c Change) bool {
+			return c.Metric == loadCommands.Heading && c.Decides && c.Verdict == Inconclusive
+		})
 	}
 	return !slices.ContainsFunc(speeds, func(m criterion) bool {
 		loss, tolerance := stats.Median(s.differences(m)), m.tolerance(s.Rules)
@@ -138,9 +151,16 @@ func (s *standing) settled(t Trial) bool {
 }
 
 func (s *standing) differences(m criterion) []float64 {
-	differences := m.losses(s.rounds[New][:s.whole])
-	floats.Sub(differences, m.losses(s.rounds[Base][:s.whole]))
+	differences := s.losses(m, New)
+	floats.Sub(differences, s.losses(m, Base))
 	return differences
+}
+
+func (s *standing) losses(m criterion, side int) []float64 {
+	if m.isCount() {
+		return m.losses(s.rounds[side][:s.whole])
+	}
+	return m.losses(s.loads[side][:s.whole])
 }
 
 func (s *standing) figures() Trial {
@@ -149,11 +169,16 @@ func (s *standing) figures() Trial {
 		return t
 	}
 	alpha := s.Rules.Alpha / float64(pairedMetrics*len(s.Contests))
-	for _, m := range slices.Concat(speeds, s.counts()) {
-		loss := sequence(s.differences(m), m.tolerance(s.Rules), alpha)
-		change := m.judge(s.rounds[Base][:s.whole], s.rounds[New][:s.whole], loss, s.Rules)
-		// A count that varies with the machine's timing must not hold the regression check up.
-		change.Decides = s.Rules.decides(m, s.Params) || m.isCount() && loss.estimate > m.step || loss.looksWorseThan(m.tolerance(s.Rules))
+	metrics := slices.Concat(speeds, s.counts())
+	if m, ok := loadCount(s.Params, s.loads[Base][:s.whole], s.loads[New][:s.whole]); ok {
+		metrics = append(metrics, m)
+	}
+	for _, m := range metrics {
+		loss := sequence(s.differences(m), m.grain(s.Rules), alpha)
+		change := m.judge(stats.Median(s.losses(m, Base)), loss, s.Rules)
+		// A count may vary with the machine's timing, so it must settle only if it looks raised.
+		raised := m.leeway == 0 && loss.estimate > m.tolerance(s.Rules)
+		change.Decides = s.Rules.decides(m, s.Params) || raised || loss.looksWorseThan(m.tolerance(s.Rules))
 		t.Changes = append(t.Changes, change)
 	}
 	return t
@@ -161,14 +186,19 @@ func (s *standing) figures() Trial {
 
 // counts falls back on the servers' own count for a lock whose connections
 // lockbench does not see, unless others may be using the servers too.
-func (s *standing) counts() []criterion {
+func (s *standing) counts() (counts []criterion) {
+	base, next := s.rounds[Base][0], s.rounds[New][0]
 	switch {
-	case commands.Read(s.rounds[Base][0]) > 0 && commands.Read(s.rounds[New][0]) > 0:
-		return []criterion{commands, roundTrips, allocations}
+	case commands.Read(base) > 0 && commands.Read(next) > 0:
+		counts = []criterion{commands, roundTrips}
 	case s.Params.Redis == "":
-		return []criterion{serverCommands, allocations}
+		counts = []criterion{serverCommands}
 	}
-	return []criterion{allocations}
+	// An adapter allocates in a process of its own, where nothing counts it.
+	if !strings.HasPrefix(base.Params.Lock, "exec:") && !strings.HasPrefix(next.Params.Lock, "exec:") {
+		counts = append(counts, allocations)
+	}
+	return counts
 }
 
 // conclude adds to the figures all that is judged on the rounds together.
@@ -194,6 +224,7 @@ func (s *standing) conclude(err error) Trial {
 	if s.whole == 0 {
 		return t
 	}
+	t.noteVersions(s.rounds[Base][0], s.rounds[New][0])
 	for _, change := range settingDifferences(s.rounds[Base][0].Params, s.rounds[New][0].Params) {
 		t.note("%s", change)
 	}

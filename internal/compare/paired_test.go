@@ -20,9 +20,11 @@ type machine struct {
 	candidate edit
 	// luck is the spread of the processes' speeds.
 	luck, drift float64
-	crash       error
-	turns       []int
-	running     int
+	// retries, if set, gives the commands that a side's waiters add to a grant of a slice.
+	retries func(side int, random *rand.Rand) float64
+	crash   error
+	turns   []int
+	running int
 }
 
 type process struct {
@@ -36,6 +38,9 @@ func (p process) Slice(length time.Duration, _ int) (result.Trial, error) {
 	p.drift = 0.98*p.drift + 0.03*p.random.NormFloat64()
 	trial := steadyTrial()
 	trial.GrantsPerSecond *= p.speed * math.Exp(p.drift)
+	if p.retries != nil {
+		trial.Cost.CommandsPerGrant += p.retries(p.side, p.random)
+	}
 	trial, err := p.edited(trial)
 	trial.Seconds, trial.Grants = length.Seconds(), int64(trial.GrantsPerSecond*length.Seconds())
 	return trial, err
@@ -79,20 +84,33 @@ func (m *machine) compare(t *testing.T, budget time.Duration, assess func(*resul
 	return c
 }
 
+// retrying varies about threefold from slice to slice.
+func retrying(bySide ...float64) func(int, *rand.Rand) float64 {
+	return func(side int, random *rand.Rand) float64 { return bySide[side] * math.Exp(random.NormFloat64()) }
+}
+
+func TestPairedFiguresAgreeWithTheirChange(t *testing.T) {
+	m := machine{luck: 0.5, candidate: scatter(rand.New(rand.NewPCG(3, 4))), retries: retrying(8, 8)}
+	requireAgreement(t, m.compare(t, time.Hour, nil))
+}
+
 func TestPairedVerdicts(t *testing.T) {
 	for name, c := range map[string]struct {
 		machine
 		want compare.Verdict
 		says string
 	}{
-		"equal":           {machine{}, compare.Same, "grants/s: same"},
-		"lucky processes": {machine{luck: 0.06}, compare.Same, ""},
-		"slower":          {machine{candidate: speed(0.9)}, compare.Regressed, "grants/s: regressed"},
-		"faster":          {machine{candidate: speed(1.15)}, compare.Improved, "grants/s: improved"},
-		"a round trip":    {machine{candidate: func(t *result.Trial) { t.Cost.RoundTripsPerGrant++ }, luck: 0.5}, compare.Regressed, "round trips: regressed"},
-		"a violation":     {machine{candidate: violated(result.Unexplained)}, compare.Regressed, "new violation"},
-		"a failed slice":  {machine{candidate: func(t *result.Trial) { t.Error = "no server" }}, compare.Inconclusive, "new failed: no server"},
-		"a dead worker":   {machine{crash: errors.New("it panicked")}, compare.Inconclusive, "new: it panicked"},
+		"equal":            {machine{}, compare.Same, "grants/s: same"},
+		"lucky processes":  {machine{luck: 0.06}, compare.Same, ""},
+		"slower":           {machine{candidate: speed(0.9)}, compare.Regressed, "grants/s: regressed"},
+		"faster":           {machine{candidate: speed(1.15)}, compare.Improved, "grants/s: improved"},
+		"a round trip":     {machine{candidate: func(t *result.Trial) { t.Cost.RoundTripsPerGrant++ }, luck: 0.5}, compare.Regressed, "round trips: regressed"},
+		"a broken backoff": {machine{retries: retrying(8, 141)}, compare.Regressed, "commands under load: regressed"},
+		"noisy retries":    {machine{retries: retrying(8, 8)}, compare.Same, "commands under load"},
+		"no waiting":       {machine{}, compare.Same, "add a trial with keys 1"},
+		"a violation":      {machine{candidate: violated(result.Unexplained)}, compare.Regressed, "new violation"},
+		"a failed slice":   {machine{candidate: func(t *result.Trial) { t.Error = "no server" }}, compare.Inconclusive, "new failed: no server"},
+		"a dead worker":    {machine{crash: errors.New("it panicked")}, compare.Inconclusive, "new: it panicked"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			got := c.compare(t, time.Hour, nil)

@@ -25,11 +25,25 @@ func pool(parts []*result.Trial) *result.Trial {
 	}
 	// Only a load has a duration. The lone client whose costs are counted follows a script.
 	loads := lists.Filter(parts, func(t *result.Trial) bool { return t.Params.Duration != "" })
+	whole.Cost.CommandsPerGrant = perGrant(commands, loads)
+	whole.Cost.ServerCommandsPerGrant = perGrant(serverCommands, loads)
 	if err := setSpeed(&whole, loads); err != nil {
 		whole.Error = cmp.Or(whole.Error, err.Error())
 	}
 	whole.Judge()
 	return &whole
+}
+
+// perGrant is a count over all the grants of the loads that measured it.
+func perGrant(count criterion, loads []*result.Trial) float64 {
+	var total, grants float64
+	for _, load := range loads {
+		if each := count.Read(load); each > 0 {
+			total += each * float64(load.Exposure.Grants)
+			grants += float64(load.Exposure.Grants)
+		}
+	}
+	return stats.Ratio(total, grants)
 }
 
 // setSpeed gives whole the speed and the availability of loads, one after another.

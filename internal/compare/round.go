@@ -44,11 +44,16 @@ const (
 	budgetSlices = 120
 )
 
-// playRound is one sample: a trial for each side, pooled from its slices, with
-// the Cost of a lone client. The layout of a process's heap and the placing of its
-// threads bias all of its slices alike, so each round has new workers. The round
-// ends early once a trial has failed.
-func playRound(ctx context.Context, start StartWorker, number int, slice time.Duration, coin *rand.Rand) (round [2]*result.Trial, err error) {
+// sample is one side's part of a round.
+type sample struct {
+	// load is pooled from its slices. lone is the same, with the Cost of a lone client.
+	load, lone *result.Trial
+}
+
+// playRound gives a sample for each side that ran. The layout of a process's heap
+// and the placing of its threads bias all of its slices alike, so each round has new
+// workers. The round ends early once a trial has failed.
+func playRound(ctx context.Context, start StartWorker, number int, slice time.Duration, coin *rand.Rand) (round [2]*sample, err error) {
 	var workers [2]Worker
 	first := coin.IntN(2)
 	for _, side := range []int{first, 1 - first} {
@@ -85,8 +90,10 @@ func playRound(ctx context.Context, start StartWorker, number int, slice time.Du
 	}
 	for side, parts := range parts {
 		if len(parts) > 0 {
-			round[side] = pool(parts)
-			round[side].Cost, round[side].Repetition = parts[0].Cost, number
+			load := pool(parts)
+			lone := *load
+			lone.Cost, lone.Repetition = parts[0].Cost, number
+			round[side] = &sample{load: load, lone: &lone}
 		}
 	}
 	return round, err

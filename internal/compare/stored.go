@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"gonum.org/v1/gonum/stat"
+
 	"github.com/lockbench/lockbench/bench/result"
 	"github.com/lockbench/lockbench/internal/label"
 	"github.com/lockbench/lockbench/internal/stats"
@@ -14,7 +16,7 @@ import (
 // Stored compares two runs. Trials are matched by their settings, and each
 // repetition is one sample.
 func Stored(base, next *result.Results, rules Rules) *Comparison {
-	c := &Comparison{Rules: rules}
+	c := &Comparison{Rules: rules, Revisions: [2]string{base.Environment.Revision(), next.Environment.Revision()}}
 	comparable := c.sameMachine(base.Environment, next.Environment)
 	if len(base.Generators) != len(next.Generators) {
 		c.doubt("a different number of shards, so speeds are not judged: %d and %d", len(base.Generators), len(next.Generators))
@@ -43,7 +45,7 @@ func Stored(base, next *result.Results, rules Rules) *Comparison {
 	for _, m := range matches {
 		params = append(params, m.params)
 		if len(m.base) > 0 && len(m.next) > 0 {
-			timed += len(m.speeds())
+			timed += len(m.noisy())
 			anyInCommon = true
 		}
 	}
@@ -61,6 +63,7 @@ func Stored(base, next *result.Results, rules Rules) *Comparison {
 			t.judgeSafety(nil, m.next)
 		default:
 			t.judgeSafety(m.base, m.next)
+			t.noteVersions(m.base[0], m.next[0])
 			t.judgeFigures(m, rules, rules.Alpha/float64(max(1, timed)), comparable)
 		}
 		c.Trials = append(c.Trials, t)
@@ -115,12 +118,23 @@ func (m *matched) nearest(matches []*matched) string {
 	return "; in the nearest trial " + strings.Join(fewest, ", ")
 }
 
-func (m *matched) speeds() []criterion {
+// noisy lists the metrics that take repetitions to judge.
+func (m *matched) noisy() []criterion {
 	switch {
 	case m.params.Scripted():
 		return nil
 	case m.params.SLO != "":
 		return []criterion{capacity}
+	}
+	base, next := m.samples(m.base), m.samples(m.next)
+	if len(base) == 0 || len(next) == 0 {
+		return speeds
+	}
+	// Where commands are gated exactly, a second row would add nothing.
+	count, ok := loadCount(m.params, base, next)
+	exact := count.Name == commands.Name && allSteady(commands, slices.Concat(base, next))
+	if ok && !exact {
+		return append(slices.Clone(speeds), count)
 	}
 	return speeds
 }
@@ -164,13 +178,13 @@ func (t *Trial) judgeFigures(m *matched, rules Rules, alpha float64, comparable 
 		comparable = false
 	}
 	needed := 0
-	for _, speed := range m.speeds() {
+	for _, speed := range m.noisy() {
 		before, after := speed.losses(base), speed.losses(next)
 		loss := welch(before, after, alpha)
 		if !comparable {
 			loss = unbounded(loss.estimate)
 		}
-		change := speed.judge(base, next, loss, rules)
+		change := speed.judge(stat.Mean(before, nil), loss, rules)
 		change.Decides = rules.decides(speed, m.params) || loss.looksWorseThan(speed.tolerance(rules))
 		t.Changes = append(t.Changes, change)
 		if change.Decides && change.Verdict == Inconclusive && !math.IsInf(loss.high, 0) {

@@ -49,6 +49,10 @@ func violated(cause result.Cause) edit {
 	}
 }
 
+func ran(version string) edit {
+	return func(t *result.Trial) { t.Library = map[string]string{"version:redsync": version} }
+}
+
 func check(met bool) edit {
 	return func(t *result.Trial) { t.Checks = []result.Check{{Claim: "p99<5ms", Met: met}} }
 }
@@ -90,7 +94,11 @@ func TestStoredVerdicts(t *testing.T) {
 		"a wild open loop":       {both: func(t *result.Trial) { t.Params.Rate, t.Acquire.P50 = 10, float64(t.Repetition) }, want: compare.Inconclusive},
 		"a command, with noise":  {both: noisy, base: []edit{busy(0.05)}, next: []edit{busy(0.03), extraCommand}, want: compare.Regressed, says: "commands: regressed"},
 		"only more contention":   {base: []edit{busy(0.01)}, next: []edit{busy(0.2)}, want: compare.Same},
-		"a hot key":              {base: []edit{busy(3)}, next: []edit{busy(9)}, want: compare.Same, says: "commands: not gated"},
+		"a broken backoff":       {base: []edit{busy(8)}, next: []edit{busy(141)}, want: compare.Regressed, says: "commands under load: regressed"},
+		"a backoff under faults": {both: func(t *result.Trial) { t.Params.Fault = "kill" }, base: []edit{busy(8)}, next: []edit{busy(141)}, want: compare.Same},
+		"wild retries":           {both: func(t *result.Trial) { busy(math.Pow(3, float64(t.Repetition)))(t) }, want: compare.Same, says: "commands under load: inconclusive"},
+		"another library":        {base: []edit{ran("v1")}, next: []edit{ran("v2")}, want: compare.Same, says: "the base ran redsync v1"},
+		"a hot key":              {base: []edit{busy(3)}, next: []edit{busy(7)}, want: compare.Same, says: "commands: not gated"},
 		"only smaller batches":   {next: []edit{func(t *result.Trial) { t.Cost.RoundTripsPerGrant = 0.9 }}, want: compare.Same, says: "round trips: not gated"},
 		"a lone round trip":      {both: lone, next: []edit{func(t *result.Trial) { t.Cost.RoundTripsPerGrant++ }}, want: compare.Regressed},
 		"a lone allocation":      {both: lone, next: []edit{func(t *result.Trial) { t.Cost.AllocsPerGrant++ }}, want: compare.Regressed},
@@ -113,6 +121,37 @@ func TestStoredVerdicts(t *testing.T) {
 			require.Contains(t, said(got), c.says)
 		})
 	}
+}
+
+// requireAgreement checks that each change is that of the two figures beside it.
+func requireAgreement(t *testing.T, c *compare.Comparison) {
+	t.Helper()
+	require.NotEmpty(t, c.Trials[0].Changes)
+	for _, change := range c.Trials[0].Changes {
+		want := change.Base * (1 + change.Estimate)
+		if change.Count {
+			want = change.Base + change.Estimate
+		}
+		require.InDelta(t, want, change.New, 1e-9*change.Base, change.Metric)
+	}
+}
+
+// scatter spreads figures so widely that no two ways to sum them up agree.
+func scatter(random *rand.Rand) edit {
+	return func(t *result.Trial) {
+		for _, figure := range []*float64{&t.GrantsPerSecond, &t.Acquire.P50, &t.Acquire.P99, &t.Cost.CommandsPerGrant, &t.Cost.AllocsPerGrant} {
+			*figure *= math.Exp(random.ExpFloat64())
+		}
+	}
+}
+
+func TestStoredFiguresAgreeWithTheirChange(t *testing.T) {
+	wild := scatter(rand.New(rand.NewPCG(1, 2)))
+	for repetitions := 1; repetitions < 20; repetitions++ {
+		requireAgreement(t, compare.Stored(storedRun(repetitions, wild), storedRun(6, wild), compare.DefaultRules()))
+	}
+	change := compare.Stored(storedRun(5), storedRun(5, speed(0.5)), compare.DefaultRules()).Trials[0].Changes[0]
+	require.InDeltaSlice(t, []float64{100_200, 50_100}, []float64{change.Base, change.New}, 1)
 }
 
 func TestOneRepetitionJudgesCountsButNoSpeed(t *testing.T) {

@@ -2,9 +2,11 @@ package cli_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -34,8 +36,13 @@ func TestMain(m *testing.M) {
 			fmt.Print("opening, with no end of line")
 		}
 		lua, err := lockimpl.Config{Algorithm: lockimpl.Lua}.Open(ctx, target)
-		if filepath.Base(os.Args[0]) == "sleepy" {
+		switch filepath.Base(os.Args[0]) {
+		case "sleepy":
 			lua = sleepy{lua}
+		case "patient":
+			lua = waiter{lua, 10 * time.Millisecond}
+		case "spinning":
+			lua = waiter{lua, 0}
 		}
 		return lua, err
 	}})
@@ -46,6 +53,20 @@ type sleepy struct{ lockimpl.Locker }
 func (s sleepy) Acquire(ctx context.Context, key string, ttl time.Duration) (lockimpl.Lease, error) {
 	time.Sleep(15 * time.Millisecond)
 	return s.Locker.Acquire(ctx, key, ttl)
+}
+
+// waiter does its own waiting, with a pause between attempts.
+type waiter struct {
+	lockimpl.Locker
+	pause time.Duration
+}
+
+func (w waiter) Acquire(ctx context.Context, key string, ttl time.Duration) (lockimpl.Lease, error) {
+	for ; ; time.Sleep(w.pause) {
+		if lease, err := w.Locker.Acquire(ctx, key, ttl); !errors.Is(err, lockimpl.ErrBusy) {
+			return lease, err
+		}
+	}
 }
 
 func buildNamed(t *testing.T, name string) string {
@@ -97,6 +118,19 @@ func TestPairedCatchesASlowerBuild(t *testing.T) {
 	t.Parallel()
 	output, _ := runPaired(t, 1, buildNamed(t, "quick"), buildNamed(t, "sleepy"))
 	require.Regexp(t, `grants/s +\S+ +\S+ +-\d+`, output)
+}
+
+func TestPairedCatchesABrokenBackoffThatALoneClientNeverMeets(t *testing.T) {
+	t.Parallel()
+	for next, want := range map[string]int{"patient": 0, "spinning": 1} {
+		t.Run(next, func(t *testing.T) {
+			t.Parallel()
+			output, _ := runPaired(t, want, buildNamed(t, "patient"), buildNamed(t, next), "--keys", "1", "--hold", "2ms", "--min-change", "50%")
+			require.Regexp(t, `\ncommands +2 +2 `, output)
+			require.Equal(t, want == 1, regexp.MustCompile(`commands under load .* regressed`).MatchString(output), output)
+			require.NotContains(t, output, "seldom had to wait")
+		})
+	}
 }
 
 func TestPairedFailsAViolationOnEveryTopology(t *testing.T) {

@@ -11,6 +11,7 @@ import (
 	"github.com/lockbench/lockbench/bench/result"
 	"github.com/lockbench/lockbench/internal/existing"
 	"github.com/lockbench/lockbench/internal/plan"
+	"github.com/lockbench/lockbench/internal/subprocess"
 )
 
 // warmupShare is how many times longer a slice is than its warm-up.
@@ -55,9 +56,11 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer, catalogue []plan.Lo
 type server struct {
 	catalogue []plan.Lock
 	trial     bench.Trial // its On is nil until the Setup
+	adapters  subprocess.Pool
 }
 
 func (s *server) close() {
+	s.adapters.Close()
 	if s.trial.On != nil {
 		_ = s.trial.On.Close() // it only closes connections
 	}
@@ -86,6 +89,7 @@ func (s *server) setUp(ctx context.Context, setup Setup) reply {
 	}
 	s.trial = c.Trial(1)
 	s.trial.Deploy, s.trial.Assess = nil, nil
+	s.trial.Open = s.adapters.Keeping(s.trial.Open)
 	if c.IsExisting() {
 		c.Existing.Password, c.Existing.SentinelPassword = setup.Servers.Password, setup.Servers.SentinelPassword
 		s.trial.On, err = c.Existing.Attach(ctx)
