@@ -131,7 +131,7 @@ Exit status: 0 all as expected; 1 a violation, regression or missed threshold;
 	}
 	root.AddCommand(
 		a.runCommand(), a.scenarioCommand(), a.verifyCommand(), a.replayCommand(), a.adviseCommand(), a.compareCommand(), a.workerCommand(),
-		a.reportCommand(), a.mergeCommand(), a.doctorCommand(), a.cleanCommand(),
+		a.reportCommand(), a.mergeCommand(), a.doctorCommand(), a.cleanCommand(), a.initCommand(),
 	)
 	return root
 }
