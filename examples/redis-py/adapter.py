@@ -53,15 +53,17 @@ def follow_routes(target):
     socket.getaddrinfo = route
 
 
-def verify_as(name):
-    """Checks every certificate against name, in place of the address that is
-    dialled. redis-py has no option for that."""
+def check_names(server_name):
+    """Checks every certificate against server_name, or else the host that is
+    dialled. redis-py has no option for the first, and 4.3.4's cluster client
+    drops the option for the second."""
     wrap = ssl.SSLContext.wrap_socket
 
-    def wrap_as(context, sock, **kwargs):
-        return wrap(context, sock, **{**kwargs, "server_hostname": name})
+    def wrap_checked(context, sock, server_hostname):
+        context.check_hostname = True
+        return wrap(context, sock, server_hostname=server_name or server_hostname)
 
-    ssl.SSLContext.wrap_socket = wrap_as
+    ssl.SSLContext.wrap_socket = wrap_checked
 
 
 def login(fields):
@@ -74,11 +76,9 @@ def connect(target):
     addrs = [split(addr) for addr in target["addrs"]]
     access = login(target)
     if "tls" in target:
-        if "server_name" in target["tls"]:
-            verify_as(target["tls"]["server_name"])
+        check_names(target["tls"].get("server_name"))
         access.update(
             ssl=True,
-            ssl_check_hostname=True,
             ssl_ca_certs=target["tls"].get("ca_file"),
             ssl_certfile=target["tls"].get("cert_file"),
             ssl_keyfile=target["tls"].get("key_file"),

@@ -12,7 +12,8 @@ import (
 
 // This file knows the URLs of other clients: redis-py, Celery, Symfony, Predis,
 // Lettuce, go-redis and node's. What means one thing in them all is read. The rest
-// is answered with the form to write, in words that quote nothing of the URL.
+// is answered with the form to write, in words that quote nothing of the URL. They
+// show no user or password in a form either, which would be masked when printed.
 
 const (
 	severalHosts = "redis://HOST:PORT, with commas between the URLs of several servers"
@@ -126,7 +127,7 @@ func answerTo(name string) string {
 	case has("sentinel") && has("pass", "auth"):
 		return "has the Sentinels' password as a parameter: take it out, and set LOCKBENCH_SENTINEL_PASSWORD"
 	case has("pass", "auth", "user"):
-		return "has a user or password as a parameter: write redis://USER@HOST:PORT, and put the password in LOCKBENCH_PASSWORD"
+		return "has a user or password as a parameter: put the user and an @ before the host, and the password in LOCKBENCH_PASSWORD"
 	case has("cacert", "cafile", "capath", "cadata"):
 		return "names a CA as a parameter: take it out, and set tls-ca to the CA's file"
 	case has("certfile", "localcert", "keyfile", "localpk"):

@@ -69,7 +69,7 @@ func parseEndpoint(text string) (endpoint, error) {
 	u, err := url.Parse(text)
 	end := strings.IndexAny(rest, "/?")
 	if err != nil || strings.Contains(rest, "#") || end >= 0 && strings.Contains(rest[end:], "@") {
-		return endpoint{}, errors.New("is malformed: write redis://USER:PASSWORD@HOST:PORT/DB, and " + escapeAdvice)
+		return endpoint{}, errors.New("is malformed: write redis://HOST:PORT/DB, with any user and password before the host, and " + escapeAdvice)
 	}
 	port := cmp.Or(u.Port(), "6379")
 	if number, err := strconv.ParseUint(port, 10, 16); err != nil || number == 0 || u.Hostname() == "" || strings.Contains(u.Host, ",") {
@@ -124,7 +124,7 @@ func (c Config) target() (lockimpl.Target, error) {
 		// redis-cli takes a lone word before the @ for the password.
 		if endpoint.user != "" && endpoint.password == "" {
 			return lockimpl.Target{}, errors.New(
-				"a Redis URL has a user and no password: set LOCKBENCH_PASSWORD, or write redis://:PASSWORD@HOST for the default user")
+				"a Redis URL has a user and no password: set LOCKBENCH_PASSWORD, or, if that word is the default user's password, put a colon before it")
 		}
 		target.Primary = cmp.Or(target.Primary, endpoint.master)
 		sentinelUser = cmp.Or(sentinelUser, endpoint.sentinelUser)

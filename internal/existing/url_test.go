@@ -11,6 +11,7 @@ import (
 
 	"github.com/lockbench/lockbench/internal/existing"
 	"github.com/lockbench/lockbench/internal/redistest"
+	"github.com/lockbench/lockbench/internal/secret"
 )
 
 func existingAt(urls ...string) existing.Config { return existing.Config{URLs: urls} }
@@ -90,6 +91,7 @@ func TestExistingNamesTheFixForABadURLOrFile(t *testing.T) {
 		err := c.config.Check()
 		require.ErrorContains(t, err, c.want, "%q", c.config.URLs)
 		require.NotContains(t, err.Error(), "hush")
+		require.Equal(t, err.Error(), secret.Hide(err.Error()), "the advice is printed whole")
 	}
 }
 

@@ -13,6 +13,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/lockbench/lockbench/containers"
+	"github.com/lockbench/lockbench/internal/existing"
+	"github.com/lockbench/lockbench/internal/redistest"
 	"github.com/lockbench/lockbench/lockimpl"
 )
 
@@ -42,6 +44,29 @@ func TestLocksWorkOverTLSAsAnACLUserConfinedToAPrefix(t *testing.T) {
 		require.Contains(t, deployment.Node(1).Info(t.Context(), "keyspace").Val(), "db3:")
 		require.Empty(t, a.keys(t, deployment), "in database 0")
 		require.NoError(t, lease.Release(t.Context()))
+	})
+}
+
+func TestLocksOnATLSClusterRefuseACertificateForAnotherName(t *testing.T) {
+	t.Parallel()
+	pki := redistest.NewNamedPKI(t)
+	node := pki.Start(t, "cluster-enabled yes", "tls-cluster yes", "cluster-announce-ip 127.0.0.1")
+	require.NoError(t, node.Admin.ClusterAddSlotsRange(t.Context(), 0, 16383).Err())
+	config := existing.Config{URLs: []string{node.NamedURL()}, CAFile: pki.CAFile, CertFile: pki.CertFile, KeyFile: pki.KeyFile}
+	deployment, err := config.Attach(t.Context())
+	require.NoError(t, err)
+	t.Cleanup(func() { _ = deployment.Close() })
+	target, err := deployment.Target(1)
+	require.NoError(t, err)
+	target.TLS.Config.ServerName = "elsewhere.example"
+	forEach(t, adapters, func(t *testing.T, a adapter) {
+		locker, err := a.open(t.Context(), target)
+		if err == nil {
+			defer locker.Close()
+			_, err = acquire(t, locker, a.key(), long, long)
+		}
+		// redis-py's cluster client does not give the cause.
+		require.Regexp(t, "not elsewhere.example|Cluster cannot be connected", err)
 	})
 }
 
