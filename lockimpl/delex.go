@@ -46,7 +46,7 @@ func conditionalDeleteOf(ctx context.Context, master *redis.Client) (conditional
 	for _, name := range []conditionalDelete{redisDelete, valkeyDelete} {
 		entries, err := master.Do(ctx, "command", "info", string(name)).Slice()
 		switch {
-		case driver.Refused(err) && !redis.IsAuthError(err):
+		case redis.IsPermissionError(err), redis.HasErrorPrefix(err, "unknown command"):
 			return "", fmt.Errorf("%w: delex finds its command with COMMAND INFO (allow +command|info); the server said: %w", ErrUnsupported, err)
 		case err != nil:
 			return "", fmt.Errorf("look for DELEX or DELIFEQ: %w", err)
