@@ -78,7 +78,8 @@ func TestEachAdapterPassesVerifyUntilItsReleaseIsAPlainDEL(t *testing.T) {
 			p.verify(0)
 			p.breakRelease(language.Adapter)
 			p.run(0, "lockcheck/build.sh")
-			require.Regexp(t, `FAIL (excludes|one holder at a time|leaves another's key alone)`, p.verify(1))
+			// A kill can show it first: the clean-up after a broken call removes the next holder's key.
+			require.Regexp(t, `FAIL (excludes|one holder at a time|leaves another's key alone|[a-z ]+: the lock itself is to blame)`, p.verify(1))
 			if language.Name == "go" {
 				p.runsThePinnedVersions()
 			}

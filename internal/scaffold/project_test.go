@@ -39,6 +39,7 @@ func newProject(t *testing.T) *project {
 	self, err := os.Executable()
 	require.NoError(t, errors.Join(err, os.Mkdir(p.dir, 0o777), os.Symlink(self, filepath.Join(p.bin, "lockbench"))))
 	p.env = append(os.Environ(), "PATH="+p.bin+":"+os.Getenv("PATH"), "LOCKBENCH_RUNTIME=process", "GOWORK=off",
+		"GORACE=atexit_sleep_ms=0", // or each of a comparison's many processes lingers for a second
 		"GIT_CONFIG_GLOBAL="+os.DevNull, "GIT_AUTHOR_NAME=test", "GIT_COMMITTER_NAME=test", "EMAIL=test@example.com")
 	return p
 }
