@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/lockbench/lockbench/bench"
+	"github.com/lockbench/lockbench/internal/admin"
 	"github.com/lockbench/lockbench/lockimpl"
 )
 
@@ -46,29 +47,29 @@ func (d *director) challenge(client, current *bench.Actor) error {
 // breached reports whether the rival is in beside the holder.
 func (d *director) breached() bool { return d.holder.Holding() && d.rival.Holding() }
 
-// contest has the rival try to get in after a fault has struck a node's replica set,
-// and reports whether it did.
-func (d *director) contest(struck int) (broke bool, err error) {
-	d.followMasters()
-	kept, err := d.hasKey(d.Servers.Master(d.ctx, struck))
+// contest has the rival try to get in after the fault has struck the target's replica
+// set, and reports whether it did.
+func (r striker) contest() (broke bool, err error) {
+	r.followMasters()
+	kept, err := r.hasKey(r.target())
 	if err != nil {
 		return false, err
 	}
 	if kept {
-		err = d.challenge(d.rival, d.holder)
+		err = r.challenge(r.rival, r.holder)
 	} else {
-		err = d.challengeAfterLoss()
+		err = r.challengeAfterLoss()
 	}
-	return d.breached(), err
+	return r.breached(), err
 }
 
-// challengeAfterLoss is challenge when a node has lost the key. The rival is
-// then expected to get in, so nothing but the holder's keys may keep it out: not
-// a slow recovery, nor a key that one of its own failed attempts has left.
-func (d *director) challengeAfterLoss() error {
+// challengeAfterLoss is challenge when the target has lost the key. The rival may
+// then get in, so nothing but the holder's keys may keep it out: not a slow
+// recovery, nor a key that one of its own failed attempts has left.
+func (r striker) challengeAfterLoss() error {
 	var empty []int
-	for _, node := range d.nodes {
-		kept, err := d.hasKey(node)
+	for _, node := range r.nodes {
+		kept, err := r.hasKey(node)
 		if err != nil {
 			return err
 		}
@@ -76,16 +77,33 @@ func (d *director) challengeAfterLoss() error {
 			empty = append(empty, node)
 		}
 	}
-	for start := time.Now(); d.ctx.Err() == nil; d.pause(retryPeriod) {
-		if err := d.clearOn(empty); err != nil {
+	outvoted := 0
+	for start := time.Now(); r.ctx.Err() == nil; r.pause(retryPeriod) {
+		if err := r.clearOn(empty); err != nil {
 			return err
 		}
-		switch err := d.try(d.rival); {
-		case err == nil, errors.Is(err, lockimpl.ErrBusy) && time.Since(start) > challengeTime:
+		before := r.writesOnTarget()
+		err := r.try(r.rival)
+		busy := errors.Is(err, lockimpl.ErrBusy)
+		// In a replay only the rival writes, so a write shows that it had the target's vote.
+		if busy && r.isReplay() && before >= 0 && r.writesOnTarget() > before {
+			outvoted++
+		}
+		switch {
+		case err == nil, outvoted == refusals, busy && time.Since(start) > challengeTime:
 			return nil
-		case time.Since(start) > d.Load.Timeout:
+		case time.Since(start) > r.Load.Timeout:
 			return fmt.Errorf("the key was lost, and the second client was neither let in nor refused: %w", err)
 		}
 	}
-	return d.ctx.Err()
+	return r.ctx.Err()
+}
+
+// writesOnTarget counts them so far. It is -1 if the target does not say.
+func (r striker) writesOnTarget() float64 {
+	state, err := admin.ReadInfo(r.ctx, r.Servers.Node(r.target()))
+	if err != nil {
+		return -1
+	}
+	return state.Number("rdb_changes_since_last_save")
 }

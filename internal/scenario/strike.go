@@ -58,7 +58,7 @@ func (r striker) contested(name string, strike func() error) timing {
 		if err := r.clearOn(r.others()); err != nil {
 			return false, err
 		}
-		return r.contest(r.target())
+		return r.contest()
 	}}
 }
 
@@ -91,7 +91,7 @@ func (r striker) play() error {
 
 // playTiming also records how the timing came out.
 func (r striker) playTiming(t timing) (broke bool, err error) {
-	played := result.Timing{Name: t.name, AllVotes: r.comparesVotes && r.votes == allVotes}
+	played := result.Timing{Name: t.name, AllVotes: r.isReplay()}
 	if err = r.setScene(); err == nil {
 		played.Broke, err = t.play()
 	}
@@ -138,6 +138,9 @@ func (r striker) others() []int { return r.nodes[len(r.voters()):] }
 
 // target is the node to strike.
 func (r striker) target() int { return r.nodes[0] }
+
+// isReplay reports whether the timing has already broken a bare majority.
+func (r striker) isReplay() bool { return r.comparesVotes && r.votes == allVotes }
 
 func (r striker) replicated() bool { return r.Servers.Facts().Replicas > 0 }
 
