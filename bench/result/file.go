@@ -35,7 +35,7 @@ func (r *Results) Save(path string) error {
 	return nil
 }
 
-// Load reads a results file, or the one in a folder.
+// Load reads a results file, or the one in a folder, with any journal beside it.
 func Load(path string) (*Results, error) {
 	if info, err := os.Stat(path); err == nil && info.IsDir() {
 		path = filepath.Join(path, FileName)
@@ -47,6 +47,11 @@ func Load(path string) (*Results, error) {
 	r, err := Decode(data)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	if r.Unfinished != nil {
+		if err := r.catchUp(path + JournalSuffix); err != nil {
+			return nil, err
+		}
 	}
 	return r, nil
 }
@@ -78,6 +83,9 @@ func Decode(data []byte) (*Results, error) {
 		if verdict := r.Trials[i].Verdict; !slices.Contains([]Verdict{Held, Violated, Inconclusive}, verdict) {
 			return nil, fmt.Errorf("the file is damaged: trial %d has the verdict %q", i+1, verdict)
 		}
+	}
+	if err := r.Unfinished.check(len(r.Trials)); err != nil {
+		return nil, err
 	}
 	r.migrate()
 	r.hidePasswords()

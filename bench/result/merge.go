@@ -21,7 +21,7 @@ func Merge(parts []Part, assess func(threshold string, whole *Trial) (Check, err
 		return nil, err
 	}
 	whole := *parts[0].Results
-	whole.Started = parts[0].shard().Start
+	whole.Started, whole.Unfinished = parts[0].shard().Start, nil
 	whole.Trials, whole.Generators = nil, lists.Map(parts, func(p Part) Environment { return p.Environment })
 	for i := range slices.MaxFunc(parts, byTrials).Trials {
 		var shards []*Trial

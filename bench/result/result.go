@@ -31,6 +31,8 @@ type Results struct {
 	Trials  []Trial `json:"trials"` // one for each repetition
 	// Advice is set if the adviser chose the trials, one by one, so that none was planned.
 	Advice *Advice `json:"advice,omitempty"`
+	// Unfinished is set until the run has ended every job.
+	Unfinished *Unfinished `json:"unfinished,omitempty"`
 }
 
 // Advice is how far the adviser got.

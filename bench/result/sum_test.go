@@ -14,7 +14,7 @@ var notSummed = []string{
 	"Params", "Repetition", "Command", "Shard", "Verdict", "Expected", "Doubts", "Error", "Checks", "Warnings",
 	"Seconds", "GrantsPerSecond", "Fairness", "Acquire", "Hold", "Release", "Service", "Lag", "Evidence", "Faults",
 	"AvailabilityMeasured", "Outages", "SoldOutMS", "UnavailableMS", "RecoveryMS", "Cost", "Deployment", "Library", "Intervals",
-	"Broken", "Deadlock", "Stages", "Backlog", "Schedules", "Allowed",
+	"Broken", "Deadlock", "Stages", "Backlog", "Schedules", "Allowed", "Interrupted",
 }
 
 // setCounts gives every count of a struct its own multiple of n, and fails the

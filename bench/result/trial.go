@@ -27,6 +27,8 @@ type Trial struct {
 	Untested []string `json:"untested,omitempty"`
 	// Error says why the trial could not start, or ended early.
 	Error string `json:"error,omitempty"`
+	// Interrupted means that the user stopped the run during this trial.
+	Interrupted bool `json:"interrupted,omitempty"`
 	// Checks are claims besides the verdict, made by a scenario or an objective.
 	Checks   []Check  `json:"checks,omitempty"`
 	Warnings []string `json:"warnings"`

@@ -117,7 +117,8 @@ func TestSignalsAtEachStageLoseNoTrialAndLeaveNothing(t *testing.T) {
 					}
 					if stage != "deploying" {
 						assert.Positive(t, s.results("out").Trials[0].Exposure.Grants)
-						assert.Contains(t, s.run(0, "lockbench report out").said(), "cut short after 1 of 2")
+						// The second trial is kept if its load had begun when it was interrupted.
+						assert.Regexp(t, "cut short after 1 of 2|interrupted after", s.run(0, "lockbench report out").said())
 					}
 				})
 			}

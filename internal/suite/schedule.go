@@ -25,10 +25,10 @@ const (
 
 // order returns the indexes of the loads as they come, and the chains of scripts with
 // the longest first, so that no long one runs alone at the end.
-func order(jobs []Job, shared sharing) (loads []int, scripts [][]int) {
+func order(jobs []Job, left []int, shared sharing) (loads []int, scripts [][]int) {
 	var scripted []int
-	for i, job := range jobs {
-		if job.Trial.Script == nil {
+	for _, i := range left {
+		if jobs[i].Trial.Script == nil {
 			loads = append(loads, i)
 		} else {
 			scripted = append(scripted, i)
@@ -69,15 +69,20 @@ func inParallel[Item any](ctx context.Context, limit int, items []Item, run func
 // it made of each, in order. It is for callers of RunOne.
 func SideBySide[Item, Outcome any](items []Item, run func(Item) Outcome) []Outcome {
 	outcomes := make([]Outcome, len(items))
-	indexes := make([]int, len(items))
-	for i := range indexes {
-		indexes[i] = i
-	}
-	_ = inParallel(context.Background(), LightLoadsAtOnce, indexes, func(_ context.Context, i int) error {
+	_ = inParallel(context.Background(), LightLoadsAtOnce, indexes(len(items)), func(_ context.Context, i int) error {
 		outcomes[i] = run(items[i])
 		return nil
 	})
 	return outcomes
+}
+
+// indexes are those of a slice of n items.
+func indexes(n int) []int {
+	all := make([]int, n)
+	for i := range all {
+		all[i] = i
+	}
+	return all
 }
 
 // Estimate is a guess at how long Run takes over the jobs.

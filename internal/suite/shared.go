@@ -59,11 +59,12 @@ type sharing map[int]*sharedServers
 
 // share gives common servers to the loads that can have them, and to the probes of each
 // design. A design has its own, so that designs can be probed side by side.
-func share(jobs []Job) sharing {
+func share(jobs []Job, left []int) sharing {
 	shared := sharing{}
 	byKey := map[result.Params]*sharedServers{}
 	forLoads := 0
-	for i, job := range jobs {
+	for _, i := range left {
+		job := jobs[i]
 		if job.Shared == nil {
 			continue
 		}

@@ -1,10 +1,12 @@
 package suite
 
 import (
-	"cmp"
-	"slices"
-	"strings"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
 	"sync"
+	"syscall"
 	"time"
 
 	"github.com/lockbench/lockbench/bench/result"
@@ -18,62 +20,77 @@ func NewResults(command, version string, skipped []result.Skip) result.Results {
 	}
 }
 
-// entry is a job with its place in the results.
-type entry struct {
-	Job
-	// position sorts the trials. Those with the same one stay in the order of their ends.
-	position int
-	// planned means that the job is one of those that store.pending counts.
-	planned bool
-}
-
-// store keeps results, and saves them after every change. add and skip are safe
-// for concurrent use.
+// store keeps results, and has each change on the disk before it returns. A change is
+// appended to the journal. The results are written whole only when the journal has grown
+// as large as they were, so all that a run writes is a few times their final size.
 type store struct {
-	path string
+	path    string
+	journal *os.File
 
-	mu        sync.Mutex
-	results   result.Results
-	positions []int // of each of results.Trials
-	// pending counts the planned jobs that have neither a trial nor a skip.
-	pending int
+	mu      sync.Mutex
+	results result.Results
+	// These are in bytes.
+	savedSize, journalSize int64
 }
 
-func (s *store) add(e entry, trial result.Trial) error {
+// lock opens the journal, for this process alone.
+func (s *store) lock(folder Folder) (err error) {
+	s.path = folder.Path(result.FileName)
+	s.journal, err = os.OpenFile(s.path+result.JournalSuffix, os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o644)
+	if err != nil {
+		return err
+	}
+	// Any other error is of a file system that has no locks.
+	if errors.Is(syscall.Flock(int(s.journal.Fd()), syscall.LOCK_EX|syscall.LOCK_NB), syscall.EWOULDBLOCK) {
+		return errors.Join(inputError(fmt.Errorf("the run in %s is still going on", folder)), s.journal.Close())
+	}
+	return nil
+}
+
+// apply is safe for concurrent use.
+func (s *store) apply(c result.Change) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	at, _ := slices.BinarySearch(s.positions, e.position+1)
-	s.positions = slices.Insert(s.positions, at, e.position)
-	s.results.Trials = slices.Insert(s.results.Trials, at, trial)
-	s.noteRuntime(cmp.Or(trial.Deployment.Runtime, trial.Params.Runtime))
-	return s.finish(e)
-}
-
-// skip stores a skip once, however many repetitions meet it.
-func (s *store) skip(e entry, skip result.Skip) error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if !slices.Contains(s.results.Skipped, skip) {
-		s.results.Skipped = append(s.results.Skipped, skip)
+	c.Number = s.results.Unfinished.Changes + 1
+	s.results.Apply(c)
+	line, err := json.Marshal(c)
+	if err != nil {
+		return fmt.Errorf("encode a trial: %w", err)
 	}
-	return s.finish(e)
-}
-
-func (s *store) noteRuntime(runtime string) {
-	all := &s.results.Environment.Runtime
-	if !strings.Contains(*all, runtime) {
-		*all = strings.TrimPrefix(*all+","+runtime, ",")
+	s.journalSize += int64(len(line))
+	if s.journalSize >= s.savedSize {
+		return s.save()
 	}
-}
-
-func (s *store) finish(e entry) error {
-	if e.planned {
-		s.pending--
+	if _, err := s.journal.Write(append(line, '\n')); err != nil {
+		return err
 	}
-	return s.save()
+	return s.journal.Sync()
 }
 
+// save writes the results whole, and then empties the journal.
 func (s *store) save() error {
-	s.results.Planned = len(s.results.Trials) + s.pending
-	return s.results.Save(s.path)
+	if err := s.results.Save(s.path); err != nil {
+		return err
+	}
+	saved, err := os.Stat(s.path)
+	if err != nil {
+		return err
+	}
+	s.savedSize, s.journalSize = saved.Size(), 0
+	return s.journal.Truncate(0)
+}
+
+// close leaves the journal only if the results could not be saved.
+func (s *store) close() error {
+	if len(s.results.Unfinished.Left) == 0 {
+		s.results.Unfinished = nil
+	}
+	if err := s.results.Save(s.path); err != nil {
+		return errors.Join(err, s.journal.Close())
+	}
+	return s.removeJournal()
+}
+
+func (s *store) removeJournal() error {
+	return errors.Join(os.Remove(s.journal.Name()), s.journal.Close())
 }

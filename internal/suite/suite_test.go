@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 	"testing"
 	"time"
@@ -148,6 +149,41 @@ func TestARunThatStopsEarlyKeepsWhatHadEndedAndBeginsNoMore(t *testing.T) {
 			assert.NotContains(t, progress.events, "begin d")
 		})
 	}
+}
+
+// sizes is a Progress that adds up the sizes of results.json, each time it has been replaced.
+type sizes struct {
+	recorder
+	*testing.T
+	suite         *suite.Suite
+	last, written int64
+	begun         int
+}
+
+func (s *sizes) Begin(result.Params) {
+	file, err := os.Stat(s.suite.Folder.Path(result.FileName))
+	require.NoError(s, err)
+	if file.Size() != s.last {
+		s.last, s.written = file.Size(), s.written+file.Size()
+	}
+	if s.begun%37 == 0 {
+		results, _ := saved(s.T, s.suite)
+		assert.Len(s, results.Trials, s.begun, "what a kill would leave")
+	}
+	s.begun++
+}
+
+func TestSavingWritesAFewTimesTheResultsAndLosesNoTrial(t *testing.T) {
+	s := open(t, slices.Repeat([]suite.Job{load("a", failing(errDeploy))}, 300)...)
+	progress := &sizes{T: t, suite: s}
+	require.NoError(t, s.Run(t.Context(), progress))
+	require.NoError(t, s.Close())
+	final, err := os.Stat(s.Folder.Path(result.FileName))
+	require.NoError(t, err)
+	assert.Less(t, progress.written, 3*final.Size())
+	results, _ := saved(t, s)
+	assert.Len(t, results.Trials, 300)
+	assert.Nil(t, results.Unfinished)
 }
 
 func TestARunStopsIfItCannotSave(t *testing.T) {

@@ -51,7 +51,11 @@ type Program struct {
 
 // Main runs the command line, and exits.
 func (p Program) Main() {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	signals := []os.Signal{os.Interrupt, syscall.SIGTERM}
+	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
+		signals = append(signals, syscall.SIGHUP)
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), signals...)
 	context.AfterFunc(ctx, stop) // a second Ctrl-C does not wait for the clean-up
 	// A closed pipe must be an error, not the end of a run that has servers up.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)

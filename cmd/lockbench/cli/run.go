@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	_ "embed"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -36,35 +37,49 @@ each design and fsync mode costs, what breaks it, and what a short and a long TT
   lockbench run --lock redlock --fault "power-loss at=1s node=1" --duration 4s
   lockbench run --rate max --slo p99=5ms
   lockbench run --lock lua,atomic --keys 1 --stock 100 --rate "100 for 1s then 3000 for 1s"
-  lockbench run plan.yaml --out results/nightly`,
+  lockbench run plan.yaml --out results/nightly
+  lockbench run --resume results/nightly`,
 		Args: cobra.MaximumNArgs(1),
 	}
 	settings := a.bindSettings(command)
 	dryRun := command.Flags().Bool("dry-run", false, "check the plan and print a command for each combination, but start nothing")
+	resume := command.Flags().String("resume", "", "run the trials that a run which was cut off had left, in its folder")
 	command.RunE = func(command *cobra.Command, args []string) error {
 		p, isDefault, err := a.readPlan(settings, args)
 		if err != nil {
 			return badInput(err)
 		}
-		p.Stores = a.stores
-		if *dryRun {
+		switch {
+		case command.Flags().Changed("resume") && *dryRun:
+			return badInput(errors.New("--dry-run cannot go with --resume"))
+		case command.Flags().Changed("resume"):
+			return a.resume(command.Context(), *resume, p, len(args) > 0 || settings.anyTyped())
+		case *dryRun:
 			return a.listCombinations(command.Context(), p)
 		}
-		matrix, skipped, err := a.planner.Prepare(command.Context(), p)
+		config, err := a.prepareRun(command.Context(), p)
 		if err != nil {
 			return err
 		}
-		a.announceHoldFiles(matrix)
-		jobs, err := suite.MatrixJobs(matrix, program())
-		if err != nil {
-			return err
-		}
-		a.announceShard(jobs[0].Trial.Shard)
-		words := append([]string{"run"}, args...)
 		a.brief = isDefault
-		return a.runSuite(command.Context(), p, suite.Config{Command: commandLine(p, words...), Jobs: jobs, Skipped: skipped})
+		config.Command = commandLine(p, append([]string{"run"}, args...)...)
+		return a.runSuite(command.Context(), p, config)
 	}
 	return command
+}
+
+// prepareRun leaves out the Command.
+func (a *app) prepareRun(ctx context.Context, p plan.Plan) (config suite.Config, err error) {
+	p.Stores = a.stores
+	if config.Matrix, config.Skipped, err = a.planner.Prepare(ctx, p); err != nil {
+		return config, err
+	}
+	a.announceHoldFiles(config.Matrix)
+	if config.Jobs, err = suite.MatrixJobs(config.Matrix, program()); err != nil {
+		return config, err
+	}
+	a.announceShard(config.Jobs[0].Trial.Shard)
+	return config, nil
 }
 
 func (a *app) announceHoldFiles(matrix plan.Matrix) {
@@ -82,6 +97,7 @@ func (a *app) announceShard(s bench.Shard) {
 }
 
 func (a *app) listCombinations(ctx context.Context, p plan.Plan) error {
+	p.Stores = a.stores
 	matrix, skipped, err := a.planner.Check(ctx, p)
 	if err != nil {
 		return err

@@ -98,6 +98,16 @@ func joinSwitches(args []string) []string {
 
 var switchValues = regexp.MustCompile(`(?i)^((on|off|true|false|yes|no),?)+$`)
 
+// anyTyped reports whether a flag has set any, besides out.
+func (s settings) anyTyped() bool {
+	for name, texts := range s {
+		if name != "out" && len(*texts) > 0 {
+			return true
+		}
+	}
+	return false
+}
+
 // apply puts the environment under a plan, and the flags over it.
 func (s settings) apply(p plan.Plan) (plan.Plan, error) {
 	p.Environment, p.Flags = plan.Values{}, plan.Values{}

@@ -32,8 +32,13 @@ func (a *app) runSuite(ctx context.Context, p plan.Plan, config suite.Config) er
 	if err != nil {
 		return err
 	}
-	progress := a.newProgress(config.Jobs)
-	err = s.Run(ctx, progress)
+	return a.runToEnd(ctx, s)
+}
+
+// runToEnd is runSuite for a suite that is open.
+func (a *app) runToEnd(ctx context.Context, s *suite.Suite) error {
+	progress := a.newProgress(s.Left())
+	err := s.Run(ctx, progress)
 	// None of these changes the exit status, which goes by the trials.
 	switch {
 	case errors.Is(err, bench.ErrKeysLeft), errors.Is(err, bench.ErrStoreLeft), errors.Is(err, suite.ErrServersLeft):
@@ -47,7 +52,9 @@ func (a *app) runSuite(ctx context.Context, p plan.Plan, config suite.Config) er
 	if s.AbandonIfEmpty() {
 		return err
 	}
-	if err := errors.Join(err, a.present(s.Folder, s.Results())); err != nil {
+	err = errors.Join(err, s.Close(), a.present(s.Folder, s.Results()))
+	a.offerToResume(s)
+	if err != nil {
 		return err
 	}
 	return exitFor(s.Results().Outcome())
