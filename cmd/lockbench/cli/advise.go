@@ -72,10 +72,11 @@ Exit status: 0 a confirmed recommendation; 1 nothing meets the demands;
 		s.Results().Advice = stored
 		advice, err := adviser.Run(command.Context(), a.measureInto(s))
 		if err != nil {
-			if !s.AbandonIfEmpty() {
-				a.say("%s Its trials are in %s.", summary.CutShort(s.Results()), s.Folder.Path(result.FileName))
+			if s.AbandonIfEmpty() {
+				return err
 			}
-			return err
+			a.say("%s Its trials are in %s.", summary.CutShort(s.Results()), s.Folder.Path(result.FileName))
+			return errors.Join(err, s.Close())
 		}
 		stored.Answer = advice.Headline
 		fmt.Fprintln(a.stderr)
@@ -145,7 +146,7 @@ func adviceLine(t *result.Trial) string {
 }
 
 func (a *app) saveAdvice(s *suite.Suite, advice *advise.Advice) error {
-	if err := s.Results().Save(s.Folder.Path(result.FileName)); err != nil {
+	if err := s.Close(); err != nil {
 		return err
 	}
 	build := func() (*html.Page, error) { return html.BuildAdvice(advice, s.Results()) }

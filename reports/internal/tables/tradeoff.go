@@ -27,10 +27,10 @@ type word struct {
 var survivals = []word{
 	summary.NotProbed:         {Cell{Text: notRun, Tone: Quiet}, "not run"},
 	summary.Held:              {Cell{Text: "held", Tone: Good}, "a second client was kept out"},
-	summary.Fenced:            {Cell{Text: "fenced", Tone: Good}, "it got in, but the stale write was refused"},
+	summary.Fenced:            {Cell{Text: "fenced", Tone: Good}, "violated, but the stale write was refused"},
 	summary.Outage:            {Cell{Text: "outage", Tone: Doubtful}, "nobody could lock"},
-	summary.BrokeBareMajority: {Cell{Text: "bare", Tone: Bad}, "it got in, but only if the holder had a bare majority of votes"},
-	summary.BrokeOutright:     {Cell{Text: "broke", Tone: Bad}, "a second client got in"},
+	summary.BrokeBareMajority: {Cell{Text: "bare", Tone: Bad}, "violated only if the holder had a bare majority of the votes"},
+	summary.BrokeOutright:     {Cell{Text: "broke", Tone: Bad}, "it got in (violated)"},
 	summary.NotJudged:         {Cell{Text: "?", Tone: Doubtful}, "inconclusive"},
 }
 
