@@ -24,7 +24,7 @@ func Brief(w io.Writer, r *result.Results) error {
 	if s.TradeOff.Answer == nil {
 		return Text(w, r)
 	}
-	_, err = lipgloss.Fprint(w, wording.Join("\n", textTradeOff(s.TradeOff), textAnswer(s.TradeOff.Answer), briefTrouble(s)))
+	_, err = lipgloss.Fprint(w, wording.Join("\n", textTradeOff(s.TradeOff), textAnswer(s.TradeOff.Answer)+briefTrouble(s)))
 	return err
 }
 

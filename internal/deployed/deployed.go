@@ -20,5 +20,7 @@ func Describe(out *result.Trial, facts containers.Facts) {
 		fsync = string(containers.FsyncOff)
 	}
 	out.Params.Fsync = cmp.Or(out.Params.Fsync, fsync)
-	out.Warnings = append(out.Warnings, facts.Warnings...)
+	if !out.Params.Scripted() { // they are about speed, and scripts start servers on a busy machine
+		out.Warnings = append(out.Warnings, facts.Warnings...)
+	}
 }

@@ -6,7 +6,6 @@ warmup: 150ms
 trials:
   # What each design costs.
   - {lock: lua, topology: single, fsync: &modes [off, no, everysec, always], keys: own, repeat: 2}
-  - {lock: lua, topology: single, fsync: always, fence: on, keys: own, repeat: 2}
   - {lock: redlock, topology: cluster, fsync: *modes, keys: own, repeat: 2}
   - {lock: redlock, topology: independent, fsync: [off, always], keys: own, repeat: 2}
   - {lock: lua, topology: sentinel, fsync: always, keys: own, repeat: 2}
@@ -14,7 +13,6 @@ trials:
 
   # The same on an ordinary pool of connections.
   - {transport: pool, lock: lua, topology: single, fsync: *modes, keys: own}
-  - {transport: pool, lock: lua, topology: single, fsync: always, fence: on, keys: own}
   - {transport: pool, lock: redlock, topology: cluster, fsync: *modes, keys: own}
   - {transport: pool, lock: redlock, topology: independent, fsync: [off, always], keys: own}
   - {transport: pool, lock: lua, topology: sentinel, fsync: always, keys: own}
@@ -33,7 +31,6 @@ trials:
 
   # What each design survives. Only a deployment with replicas can fail over.
   - {lock: lua, topology: single, fsync: *modes, probe: &alone [kill, power-loss, clock-jump, node-down]}
-  - {lock: lua, topology: single, fsync: always, fence: on, probe: *alone}
   - {lock: redlock, topology: cluster, fsync: *modes, probe: &replicated [kill, power-loss, failover, clock-jump, node-down]}
   - {lock: redlock, topology: independent, fsync: always, probe: *alone}
   - {lock: redlock, topology: independent, fsync: off, restart-delay: on, probe: *alone}

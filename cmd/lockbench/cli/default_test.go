@@ -27,7 +27,6 @@ var defaultCells = []string{
 	"no held broke outage broke",
 	"no broke broke outage broke",
 	"no held held outage broke",
-	"no held held outage fenced",
 	"yes bare bare bare bare",
 	"yes bare bare bare bare",
 	"yes bare bare bare bare",

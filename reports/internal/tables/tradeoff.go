@@ -29,7 +29,7 @@ var survivals = []word{
 	summary.Held:              {Cell{Text: "held", Tone: Good}, "a second client was kept out"},
 	summary.Fenced:            {Cell{Text: "fenced", Tone: Good}, "violated, but the stale write was refused"},
 	summary.Outage:            {Cell{Text: "outage", Tone: Doubtful}, "nobody could lock"},
-	summary.BrokeBareMajority: {Cell{Text: "bare", Tone: Bad}, "violated only if the holder had a bare majority of the votes"},
+	summary.BrokeBareMajority: {Cell{Text: "bare", Tone: Bad}, "violated only if the holder had a bare majority of votes"},
 	summary.BrokeOutright:     {Cell{Text: "broke", Tone: Bad}, "it got in (violated)"},
 	summary.NotJudged:         {Cell{Text: "?", Tone: Doubtful}, "inconclusive"},
 }
@@ -138,7 +138,7 @@ func faultNote(t summary.TradeOff) string {
 	}
 	sentences := []string{wording.When(downs, "Node down: does it still grant? (later: after an election.)")}
 	if len(used) > 0 {
-		sentences = append(sentences, "Each fault strikes a held lock at the worst moment.")
+		sentences = append(sentences, "Faults strike at the worst moment.")
 	}
 	for _, survival := range legendOrder {
 		if slices.Contains(used, survival) {
