@@ -50,6 +50,9 @@ type Config struct {
 	SlowFailureDetection bool
 	// BlocksSyncs runs the nodes under the fsync watcher, for BlockSync.
 	BlocksSyncs bool
+	// RoughLossWindow lets Effect.LossWindow be 200 ms too long, so that many watchers
+	// at once cost little.
+	RoughLossWindow bool
 }
 
 // shape counts the servers of a topology.

@@ -62,6 +62,9 @@ func (d *Deployment) bootDataNode(ctx context.Context, n *node) error {
 	if d.watcher != "" {
 		launch.Watcher = d.watcher
 		launch.WatcherArgs = []string{"-latency", d.config.DiskLatency.String()}
+		if d.config.RoughLossWindow {
+			launch.WatcherArgs = append(launch.WatcherArgs, "-period", "200ms")
+		}
 	}
 	return d.boot(ctx, n, launch)
 }

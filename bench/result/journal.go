@@ -36,7 +36,7 @@ type Change struct {
 	Number int `json:"number"`
 	Job    int `json:"job"`
 	// Ends means that the job is no longer left. Anew means that it has been begun again,
-	// so its earlier trials go, unless they went against expectation.
+	// so its earlier trials go, unless they saw a violation or a miss that was not expected.
 	Ends  bool   `json:"ends,omitempty"`
 	Anew  bool   `json:"anew,omitempty"`
 	Trial *Trial `json:"trial,omitempty"`
@@ -88,10 +88,15 @@ func (r *Results) dropTrialsOf(job int) {
 	u := r.Unfinished
 	start, end := u.trialsOf(job)
 	for i := end - 1; i >= start; i-- {
-		if r.Trials[i].Outcome() != Unexpected {
+		if !r.Trials[i].matters() {
 			u.JobOfTrial, r.Trials = slices.Delete(u.JobOfTrial, i, i+1), slices.Delete(r.Trials, i, i+1)
 		}
 	}
+}
+
+// matters reports whether a trial saw what its job may not show again.
+func (t *Trial) matters() bool {
+	return t.Outcome() == Unexpected || t.Verdict == Violated && t.Expected != Violated
 }
 
 func (r *Results) noteRuntime(runtime string) {

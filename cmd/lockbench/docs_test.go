@@ -76,7 +76,7 @@ func TestDocumentedCommandsWork(t *testing.T) {
 			for _, found := range command.FindAllStringSubmatch(others, -1) {
 				switch line := trailing.ReplaceAllString(found[1], ""); {
 				case strings.HasSuffix(line, "."): // a sentence in a block of output
-				case strings.HasPrefix(line, "lockbench run") && !regexp.MustCompile(`redis |\.yaml|hold-file|exec:|\$`).MatchString(line):
+				case strings.HasPrefix(line, "lockbench run") && !regexp.MustCompile(`redis |--resume|\.yaml|hold-file|exec:|\$`).MatchString(line):
 					s.run(0, line+" --dry-run")
 				default:
 					s.run(0, line+" --help")

@@ -19,8 +19,7 @@ const (
 	// watchedFiles are the append-only file's parts and their manifest.
 	watchedFiles = "appendonlydir/*"
 	// savedLedger carries the marks, by path, from one run to the next.
-	savedLedger  = "synced.json"
-	surveyPeriod = 10 * time.Millisecond
+	savedLedger = "synced.json"
 )
 
 // mark is how much of a file is on the disk. Redis only appends to its files.

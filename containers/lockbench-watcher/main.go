@@ -33,14 +33,15 @@ const syncers = 4
 
 func main() {
 	latency := flag.Duration("latency", 0, "time added to each sync")
+	period := flag.Duration("period", 10*time.Millisecond, "how often to look for new writes, which bounds the error in the age of a loss")
 	flag.Parse()
-	if err := watch(flag.Args(), *latency); err != nil {
+	if err := watch(flag.Args(), *latency, *period); err != nil {
 		fmt.Println("lockbench-watcher:", err)
 		os.Exit(1)
 	}
 }
 
-func watch(command []string, latency time.Duration) error {
+func watch(command []string, latency, period time.Duration) error {
 	if len(command) == 0 {
 		return errors.New("no server to run")
 	}
@@ -66,10 +67,10 @@ func watch(command []string, latency time.Duration) error {
 	if err := server.Start(); err != nil {
 		return err
 	}
-	return supervise(server, files, orders)
+	return supervise(server, files, orders, period)
 }
 
-func supervise(server *exec.Cmd, files *ledger, orders <-chan os.Signal) error {
+func supervise(server *exec.Cmd, files *ledger, orders <-chan os.Signal, period time.Duration) error {
 	ended := make(chan struct{})
 	go func() {
 		_ = server.Wait() // ProcessState has the outcome.
@@ -77,7 +78,7 @@ func supervise(server *exec.Cmd, files *ledger, orders <-chan os.Signal) error {
 	}()
 	// A signal fails only if the server has ended, which ended reports.
 	send := func(s syscall.Signal) { _ = syscall.Kill(-server.Process.Pid, s) }
-	survey := time.NewTicker(surveyPeriod)
+	survey := time.NewTicker(period)
 	for {
 		select {
 		case <-survey.C:

@@ -15,7 +15,8 @@ func (m Matrix) Settings() (all []map[string][]string) {
 		settings := map[string][]string{}
 		for name, values := range c.values {
 			settings[name] = lists.Map(values, func(v Value) string { return v.Text })
-			if slices.ContainsFunc(settings[name], func(text string) bool { return secret.Hide(text) != text }) {
+			hidden := func(text string) bool { return secret.Hide(text) != text || name == "store" && showStore(text) != text }
+			if slices.ContainsFunc(settings[name], hidden) {
 				return nil
 			}
 		}

@@ -36,5 +36,6 @@ func (s Subject) Probe(name string) (bench.Trial, error) {
 
 // ServersOfProbe adds to a deployment what one of cardrow.Probes needs.
 func ServersOfProbe(name string, servers containers.Config) containers.Config {
+	servers.RoughLossWindow = true
 	return catalogue[id(name)].servers(servers)
 }

@@ -51,8 +51,12 @@ func (r striker) keepDown() error {
 func (r striker) granting() (result.Granting, error) {
 	granted, err := r.grantsFreeKey(r.nodes[1:])
 	switch {
-	case err != nil || granted:
-		return result.GrantsGoOn, err
+	case err != nil:
+		return "", err
+	case granted && r.Servers.Master(r.ctx, r.target()) != r.target():
+		return "", errors.New("a replica was elected before the lock had been seen to grant without one")
+	case granted:
+		return result.GrantsGoOn, nil
 	case !r.replicated():
 		return result.GrantsStop, nil
 	}

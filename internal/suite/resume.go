@@ -10,7 +10,7 @@ import (
 	"github.com/lockbench/lockbench/bench/result"
 )
 
-// digestOf tells jobs from others by their commands, which hold no password. It is
+// digestOf tells jobs from others by their runtimes and commands, which hold no password. It is
 // empty for a shard, whose time to start does not come again.
 func digestOf(jobs []Job) string {
 	digest := sha256.New()
@@ -19,7 +19,7 @@ func digestOf(jobs []Job) string {
 			return ""
 		}
 		_, arguments, _ := strings.Cut(job.Command, " ")
-		_, _ = fmt.Fprintln(digest, arguments) // a hash takes every write
+		_, _ = fmt.Fprintln(digest, arguments, job.Describe().Runtime) // a hash takes every write
 	}
 	return fmt.Sprintf("%.8x", digest.Sum(nil))
 }
@@ -67,7 +67,8 @@ func checkSame(results *result.Results, jobs []Job, version string) error {
 	outside := func(job int) bool { return job < 0 || job >= len(jobs) }
 	switch {
 	case results.Unfinished.Digest != digestOf(jobs) || slices.ContainsFunc(results.Unfinished.Left, outside):
-		return inputError(fmt.Errorf("these settings are not those of the run to resume, which was:\n  %s", results.Command))
+		return inputError(fmt.Errorf("these settings, or the runtime, are not those of the run to resume, which had runtime %s:\n  %s",
+			then.Runtime, results.Command))
 	case !reflect.DeepEqual(then, now):
 		return inputError(fmt.Errorf("the run began on another machine, lockbench or commit, so its figures would not compare; begin it again:\n  %s", results.Command))
 	}

@@ -29,20 +29,26 @@ type sharedServers struct {
 	config     containers.Config
 	deployment *containers.Deployment // nil while it is not running
 	used       bool
+	unshared   bool
 	// leftovers has the errors of removing it.
 	leftovers error
 }
 
-// deploy returns the servers, empty and in a given fsync mode. If they cannot be reset,
-// it starts new ones.
-func (s *sharedServers) deploy(ctx context.Context, fsync containers.Fsync) (_ *containers.Deployment, err error) {
-	stale := s.used || s.config.Fsync != fsync
-	if s.deployment != nil && stale && s.deployment.Reset(ctx, fsync) != nil {
+// deploy returns empty servers for a job that needs own. If they cannot be reset, it
+// starts new ones. If they cannot start with what other probes need, such as the
+// watcher, each job from then on starts its own.
+func (s *sharedServers) deploy(ctx context.Context, own containers.Config) (_ *containers.Deployment, err error) {
+	stale := s.used || s.config.Fsync != own.Fsync
+	if s.deployment != nil && stale && (s.unshared || s.deployment.Reset(ctx, own.Fsync) != nil) {
 		s.close()
 	}
-	s.config.Fsync, s.used = fsync, true
-	if s.deployment == nil {
+	s.config.Fsync, s.used = own.Fsync, true
+	if s.deployment == nil && !s.unshared {
 		s.deployment, err = s.config.Start(ctx)
+		s.unshared = err != nil && len(s.config.Faults) > len(own.Faults)
+	}
+	if s.unshared {
+		s.deployment, err = own.Start(ctx)
 	}
 	return s.deployment, err
 }

@@ -160,7 +160,7 @@ func (s *Suite) runChain(ctx context.Context, chain []int, shared sharing, progr
 		e, servers := &entry{Job: s.jobs[i], index: i, anew: s.resumed}, shared[i]
 		if servers != nil {
 			e.Trial.KeepServers = true
-			e.Trial.Deploy = func(ctx context.Context) (*containers.Deployment, error) { return servers.deploy(ctx, e.Shared.Fsync) }
+			e.Trial.Deploy = func(ctx context.Context) (*containers.Deployment, error) { return servers.deploy(ctx, *e.Shared) }
 		}
 		trial, err := s.run(ctx, e, progress)
 		if err != nil {

@@ -14,6 +14,7 @@ import (
 	"github.com/lockbench/lockbench/internal/lists"
 	"github.com/lockbench/lockbench/internal/stats"
 	"github.com/lockbench/lockbench/internal/wording"
+	"github.com/lockbench/lockbench/lockimpl"
 )
 
 // Answer is what a trade-off says to someone who must choose a design and a TTL.
@@ -47,10 +48,14 @@ func (c Choice) String() string {
 	named := func(r *TradeOffRow) string {
 		return fmt.Sprintf("%s (%s)", r.Name(), wording.Short(r.Speed.Rate.Median))
 	}
-	if c.Close != nil {
-		return named(c.Fastest) + "; or, as fast within the noise, " + named(c.Close)
+	text := named(c.Fastest)
+	if p := c.Fastest.Design; p.Ack == string(lockimpl.AckWait) && p.Replicas > 1 {
+		text += ", if the replica that confirmed wins the election" // no probe can have another win
 	}
-	return named(c.Fastest)
+	if c.Close != nil {
+		text += "; or, as fast within the noise, " + named(c.Close)
+	}
+	return text
 }
 
 // Ranked are the rows that have a speed, the fastest first.
@@ -137,7 +142,7 @@ func (g *Group) overruns(lead string) string {
 	lead += wording.Span(g.ttlMS())
 	overruns := g.Causes[result.LeaseOverrun]
 	if overruns == 0 {
-		return lead + " never ran out under a holder"
+		return lead + " let none in"
 	}
 	return fmt.Sprintf("%s let a second client in on %s%% of grants", lead, wording.Digits(100*stats.Ratio(float64(overruns), float64(g.Exposure.Grants))))
 }

@@ -101,6 +101,19 @@ func TestTheAnswerNamesTheFastestSurvivorOfEachSetOfFaults(t *testing.T) {
 	assert.Empty(t, answer.TTL)
 }
 
+func TestADesignThatBrokeOrWasNotJudgedWithANodeDownSurvivesNoFailover(t *testing.T) {
+	for name, spoil := range map[string]func(*result.Trial){
+		"broke":      func(t *result.Trial) { t.Violations = 1 },
+		"not judged": func(t *result.Trial) { t.Error = "the kill could not be aimed" },
+	} {
+		trials := timedDesign("always", 4, 100)
+		down := &trials[len(trials)-1]
+		spoil(down)
+		down.Judge()
+		assert.Equal(t, 2, summaryOf(t, trials).TradeOff.Rows[0].Survives(), name)
+	}
+}
+
 func TestTheCostOfATTLComesFromLoadsThatDifferInNothingElse(t *testing.T) {
 	crashed := func(ttl, keys string, overruns int64, blockedMS float64) result.Trial {
 		t := resulttest.CalmTrial()
@@ -109,7 +122,7 @@ func TestTheCostOfATTLComesFromLoadsThatDifferInNothingElse(t *testing.T) {
 		t.Faults = []result.Fault{{Kind: "crash", TookEffect: true, RecoveryMS: blockedMS}}
 		return t
 	}
-	assert.Equal(t, "With work of 40ms, a TTL of 50 ms let a second client in on 15% of grants, and one of 2 s never ran out under a holder. "+
+	assert.Equal(t, "With work of 40ms, a TTL of 50 ms let a second client in on 15% of grants, and one of 2 s let none in. "+
 		"But a crashed holder then blocked its key for 1.9 s, not 45 ms.",
 		ttlCost(summaryOf(t, []result.Trial{crashed("2s", "4", 0, 1900), crashed("9s", "5", 0, 9000), crashed("50ms", "4", 30, 45)}).Groups))
 }

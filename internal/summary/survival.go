@@ -76,7 +76,7 @@ func (s Safety) heldWithAllVotes() bool {
 // Granting is the worst that was seen with a node down. It is empty if nothing was.
 func (r TradeOffRow) Granting() result.Granting {
 	probe := r.Probes[cardrow.NodeDown]
-	if probe == nil {
+	if probe == nil || probe.Verdict == result.Inconclusive {
 		return ""
 	}
 	for _, granting := range []result.Granting{result.GrantsStop, result.GrantsAfterElection, result.GrantsGoOn} {
@@ -89,11 +89,13 @@ func (r TradeOffRow) Granting() result.Granting {
 
 // Survives counts the faults that did the design no harm, from the first of
 // cardrow.FaultProbes up to one that did, or that was not judged. To survive a
-// failover, it must also have been seen to grant afterwards.
+// failover, it must also have held, and granted, with a node down.
 func (r TradeOffRow) Survives() int {
 	for i, fault := range cardrow.FaultProbes {
-		survival := r.Survival(fault)
-		if survival != Held && survival != Fenced || fault == cardrow.Failover && r.Granting() == "" {
+		if survival := r.Survival(fault); survival != Held && survival != Fenced {
+			return i
+		}
+		if fault == cardrow.Failover && (r.Granting() == "" || r.Probes[cardrow.NodeDown].Verdict != result.Held) {
 			return i
 		}
 	}

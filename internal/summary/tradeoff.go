@@ -109,12 +109,15 @@ func tradeOff(groups []*Group) TradeOff {
 	return table
 }
 
-// pooledTwin is the load that differs from a pipelined one only in its transport, or nil.
+// pooledTwin is the load that does the work of a pipelined one on a pool, or nil.
 func pooledTwin(pipelined *Group, loads []*Group) *Group {
-	twin := pipelined.Params
-	twin.Transport = string(lockimpl.Pool)
-	if i := slices.IndexFunc(loads, func(g *Group) bool { return g != pipelined && g.Params == twin }); i >= 0 {
-		return loads[i]
+	work := func(g *Group) result.Params {
+		return label.Only(g.Params, func(name string) bool { return !slices.Contains([]string{"name", "transport", "duration"}, name) })
+	}
+	for _, g := range loads {
+		if g.Params.Transport == string(lockimpl.Pool) && g.Params.Transport != pipelined.Params.Transport && work(g) == work(pipelined) {
+			return g
+		}
 	}
 	return nil
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/lockbench/lockbench/bench/result"
+	"github.com/lockbench/lockbench/internal/ackwait"
 	"github.com/lockbench/lockbench/internal/cardrow"
 	"github.com/lockbench/lockbench/internal/lists"
 	"github.com/lockbench/lockbench/internal/summary"
@@ -40,7 +41,7 @@ var tradeOffTerms = []summary.Fact{
 	{Name: "single, independent", Value: "One Redis server; three that know nothing of each other."},
 	{Name: "cluster, sentinel", Value: "A Redis Cluster of three masters; one master that Sentinel watches. Each master has a replica, or as many as the row says."},
 	{Name: "fsync", Value: "When Redis forces its log of writes (the AOF) to disk. off: there is no log. no: when the system likes. everysec: once a second. always: before each answer."},
-	{Name: "ack=wait", Value: "A grant counts only once a replica has confirmed it, through the WAIT command."},
+	{Name: "ack=wait", Value: "A grant counts only once a replica has confirmed it, through the WAIT command. But " + ackwait.Limit(ackwait.ReplicasToGoOn) + "."},
 	{Name: "p99", Value: "99 requests in 100 waited no longer than this. In a closed loop a client asks again only when it is done, so a stall delays few requests and p99 understates it."},
 }
 

@@ -11,12 +11,12 @@ trials:
   - {lock: lua, topology: sentinel, fsync: always, keys: own, repeat: 2}
   - {lock: lua, topology: cluster, replicas: 2, ack: wait, fsync: always, fence: on, keys: own, repeat: 2}
 
-  # The same on an ordinary pool of connections.
-  - {transport: pool, lock: lua, topology: single, fsync: *modes, keys: own}
-  - {transport: pool, lock: redlock, topology: cluster, fsync: *modes, keys: own}
-  - {transport: pool, lock: redlock, topology: independent, fsync: [off, always], keys: own}
-  - {transport: pool, lock: lua, topology: sentinel, fsync: always, keys: own}
-  - {transport: pool, lock: lua, topology: cluster, replicas: 2, ack: wait, fsync: always, fence: on, keys: own}
+  # The same on an ordinary pool of connections. Only their rates are in the answer.
+  - {name: on a pool, transport: pool, duration: 500ms, lock: lua, topology: single, fsync: *modes, keys: own}
+  - {name: on a pool, transport: pool, duration: 500ms, lock: redlock, topology: cluster, fsync: *modes, keys: own}
+  - {name: on a pool, transport: pool, duration: 500ms, lock: redlock, topology: independent, fsync: [off, always], keys: own}
+  - {name: on a pool, transport: pool, duration: 500ms, lock: lua, topology: sentinel, fsync: always, keys: own}
+  - {name: on a pool, transport: pool, duration: 500ms, lock: lua, topology: cluster, replicas: 2, ack: wait, fsync: always, fence: on, keys: own}
 
   # What a short and a long TTL cost, when work is sometimes slow and a holder crashes.
   - name: slow work
