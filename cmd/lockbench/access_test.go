@@ -82,7 +82,7 @@ func TestTheSentinelsPasswordIsHiddenWhenALockRepeatsIt(t *testing.T) {
 	s := newShell(t)
 	s.env = append(s.env, "LOCKBENCH_SENTINEL_PASSWORD="+password)
 	s.write("lock.sh", `head -n 1 | grep -o 'sentinel_login.*' | cut -d '"' -f 5 | sed 's/.*/refused (&)/' >&2`)
-	failed := s.run(3, "lockbench run --lock 'exec:sh lock.sh' --out out --redis "+sentinel.URL())
+	failed := s.run(3, "lockbench run --lock 'exec:sh lock.sh' --out out --redis '"+sentinel.URL()+"?master=one'")
 	require.Contains(t, failed.said(), "refused (***)")
 	s.keptSecret(failed)
 }

@@ -255,19 +255,37 @@ func TestSentinelsTakeTheirOwnLoginTheNodesOrNone(t *testing.T) {
 		{with(alike, ""), nil},
 		{with(open, ""), &lockimpl.Login{}},
 		{with("bench@"+open, ""), &lockimpl.Login{}},
-		{with("bench@"+own+"/3", theirs), &lockimpl.Login{Password: theirs}},
+		{with("bench@"+own+"/3?master=one", theirs), &lockimpl.Login{Password: theirs}},
+		{with(open, theirs), &lockimpl.Login{Password: theirs}},
 		{with(own+"?sentinel_username=watch", theirs+"2"), &lockimpl.Login{Username: "watch", Password: theirs + "2"}},
 		{with(master.Addr, theirs), nil},
 	} {
 		_, target := attach(t, c.config)
 		require.Equal(t, c.want, target.SentinelLogin, c.config)
 	}
-	for _, config := range []existing.Config{with(own, ""), with(own, theirs+"2"), with(alike, theirs)} {
+	for _, config := range []existing.Config{with(own, ""), with(own+"?master=one", theirs+"2"), with(alike, theirs)} {
 		require.Contains(t, refusal(t, config), "LOCKBENCH_SENTINEL_PASSWORD")
 	}
-	wrongForNodes := with(own, theirs)
+	require.Contains(t, refusal(t, with(own, theirs)), "add ?master=")
+	wrongForNodes := with(own+"?master=one", theirs)
 	wrongForNodes.Password = theirs
 	require.Regexp(t, master.Addr+" cannot be used.*LOCKBENCH_PASSWORD$", refusal(t, wrongForNodes))
+}
+
+func TestTheSentinelsPasswordIsNotSentToAPlainNode(t *testing.T) {
+	t.Parallel()
+	node := redistest.Start(t, "requirepass "+redistest.Password)
+	sentinel := redistest.Start(t, "sentinel monitor one 127.0.0.1 "+redistest.Start(t).Port+" 1")
+	with := func(password string, urls ...string) existing.Config {
+		return existing.Config{URLs: urls, Password: password, SentinelPassword: redistest.Secret + "-of-sentinels"}
+	}
+	attach(t, with(redistest.Password, node.URL()))
+	require.Contains(t, refusal(t, with("", node.URL())), "add ?master=")
+	attach(t, with("", sentinel.URL(), node.URL()))
+	require.Zero(t, redistest.Errors(t, "WRONGPASS", node.Admin))
+
+	require.Contains(t, refusal(t, with(redistest.Password, node.URL()+"?master=one")), "is not a Sentinel")
+	require.Positive(t, redistest.Errors(t, "WRONGPASS", node.Admin), "the URL called it a Sentinel")
 }
 
 func TestAttachDoesWithoutASeedThatIsDown(t *testing.T) {
