@@ -20,7 +20,7 @@ const (
 
 // forms match a password in their one group that takes part.
 var forms = []*regexp.Regexp{
-	regexp.MustCompile(`(?i)\b` + name + `(?:\[\w*\])?=` + word),                          // REDIS_PASS=x, --password=x, ?password=x, ?auth[]=x
+	regexp.MustCompile(`(?i)\b` + name + `(?:\[\w*\]|\])?=` + word),                       // REDIS_PASS=x, --password=x, ?password=x, ?auth[]=x, ?ssl[passphrase]=x
 	regexp.MustCompile(`(?i)(?:^|[\s"'])--?(?:` + name + `|pwd)["']?\s+` + word),          // --password x
 	regexp.MustCompile(`(?:^|[\s"'])-a(?:=|["']?\s+)` + word),                             // redis-cli's -a x
 	regexp.MustCompile(`(?i)["']` + name + `["']\s*:\s*(?:"([^"]+)"|'([^']+)')`),          // {"password": "x"}

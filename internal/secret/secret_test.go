@@ -21,6 +21,8 @@ func TestHideMasksAPasswordInEachFormAndKnowsItElsewhere(t *testing.T) {
 		"redis://:other@a,redis+sentinel://:hunter2@b":   "redis://***@a,redis+sentinel://***@b",
 		"redis://host?sentinelPassword=hunter2":          "redis://host?sentinelPassword=***",
 		"redis:?host[a]&auth[]=hunter2":                  "redis:?host[a]&auth[]=***",
+		"tcp://h?parameters[password]=hunter2":           "tcp://h?parameters[password]=***",
+		"tls://h?ssl[passphrase]=hunter2":                "tls://h?ssl[passphrase]=***",
 		"redis://host?password=hunter2":                  "redis://host?password=***",
 		"exec:./lock --password hunter2 --port 1":        "exec:./lock --password *** --port 1",
 		"exec:./lock --redis-pass='hunter2' x":           "exec:./lock --redis-pass=*** x",
