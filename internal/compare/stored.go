@@ -185,7 +185,9 @@ func (t *Trial) judgeFigures(m *matched, rules Rules, alpha float64, comparable 
 			loss = unbounded(loss.estimate)
 		}
 		change := speed.judge(stat.Mean(before, nil), loss, rules)
-		change.Decides = rules.decides(speed, m.params) || loss.looksWorseThan(speed.tolerance(rules))
+		// A count under load must settle only if it looks raised, as in paired mode.
+		raised := speed.factor > 0 && loss.estimate > speed.tolerance(rules)
+		change.Decides = rules.decides(speed, m.params) || raised || loss.looksWorseThan(speed.tolerance(rules))
 		t.Changes = append(t.Changes, change)
 		if change.Decides && change.Verdict == Inconclusive && !math.IsInf(loss.high, 0) {
 			tolerance := speed.tolerance(rules)

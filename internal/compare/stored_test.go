@@ -123,6 +123,21 @@ func TestStoredVerdicts(t *testing.T) {
 	}
 }
 
+func TestNoisyCommandsUnderLoadThatLookDoubledDoNotPass(t *testing.T) {
+	sending := func(commands ...float64) *result.Results {
+		return storedRun(len(commands), func(t *result.Trial) {
+			t.Cost.CommandsPerGrant = commands[t.Repetition-1]
+			t.Attempts.Busy = int64((t.Cost.CommandsPerGrant - 2) * float64(t.Grants))
+		})
+	}
+	got := compare.Stored(sending(6, 10, 20), sending(40, 140, 400), compare.DefaultRules())
+	require.Equal(t, compare.Inconclusive, got.Verdict(), said(got))
+	require.Contains(t, said(got), "commands under load: inconclusive")
+
+	got = compare.Stored(sending(6, 10, 20), sending(7, 12, 25), compare.DefaultRules())
+	require.Equal(t, compare.Same, got.Verdict(), said(got))
+}
+
 // requireAgreement checks that each change is that of the two figures beside it.
 func requireAgreement(t *testing.T, c *compare.Comparison) {
 	t.Helper()
