@@ -44,7 +44,7 @@ func (p *project) pullRequest(want int) (last job) {
 			runner.env = append(runner.env, name+"="+value)
 		}
 		// Other tests share the machine, so only a gross change of speed may count.
-		runner.env = append(runner.env, "VERIFY_BUDGET="+budget, "MIN_CHANGE=50%", "RUNNER_TEMP="+temp, "GITHUB_STEP_SUMMARY="+temp+"/summary")
+		runner.env = append(runner.env, "VERIFY_BUDGET="+budget, "COMPARE_BUDGET=2m", "MIN_CHANGE=50%", "RUNNER_TEMP="+temp, "GITHUB_STEP_SUMMARY="+temp+"/summary")
 		for _, step := range steps {
 			if step.Run == "" || step.Name == "Install" || status != 0 && step.If == "" {
 				continue

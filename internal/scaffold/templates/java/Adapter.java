@@ -28,7 +28,11 @@ final class Adapter {
         try {
             return redis.call("SET", key, lease.token(), "NX", "PX", Long.toString(ttlMs)) == null ? null : lease;
         } catch (IOException error) {
-            release(lease); // If the reply was lost, the key may be ours all the same.
+            try {
+                release(lease); // If the reply was lost, the key may be ours all the same.
+            } catch (Exception ignored) {
+                // The first error says what became of the acquire.
+            }
             throw error;
         }
     }

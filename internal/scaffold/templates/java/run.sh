@@ -2,4 +2,4 @@
 # Starts the adapter of this checkout. lockbench runs it once for each instance.
 set -eu
 cd "$(dirname "$0")/.."
-exec java -cp 'lockcheck/out:target/classes:lockcheck/out/lib/*' Lockbench
+exec java -cp 'lockcheck/out/classes:target/classes:lockcheck/out/maven/*:lockcheck/out/lib/*' Lockbench

@@ -22,8 +22,12 @@ final class LockAdapter
         try {
             return $this->redis->set($key, $lease[1], ['nx', 'px' => $ttlMs]) ? $lease : null;
         } catch (RedisException $error) {
-            // If the reply was lost, the key may be ours all the same.
-            (new self($this->target))->release($lease);
+            try {
+                // If the reply was lost, the key may be ours all the same.
+                (new self($this->target))->release($lease);
+            } catch (Exception) {
+                // The first error says what became of the acquire.
+            }
             throw $error;
         }
     }
