@@ -48,7 +48,7 @@ type counts struct {
 	attempts                                 result.Attempts
 	contended, tokens, fencedOff, leasesLost int64
 	cutShort, overrunsCut                    int64 // holds
-	turnedAway                               int64
+	turnedAway, renewed                      int64
 	lastSale                                 time.Duration
 	lastError                                error
 }
@@ -85,6 +85,7 @@ func (j *journal) close() {
 	r.attempts.Add(j.attempts)
 	r.contended += j.contended
 	r.tokens += j.tokens
+	r.renewed += j.renewed
 	r.cutShort += j.cutShort
 	r.overrunsCut += j.overrunsCut
 	r.fencedOff += j.fencedOff
@@ -219,7 +220,7 @@ func (r *recorder) report(out *result.Trial, elapsed time.Duration) (lastError s
 	out.Acquire, out.Hold, out.Release = summarise(r.total.acquire), summarise(r.total.hold), summarise(r.total.release)
 	out.Service, out.Lag = summarise(r.service), summarise(r.lag)
 	out.Attempts, out.Exposure.Contended, out.FencedOff, out.LeasesLost = r.attempts, r.contended, r.fencedOff, r.leasesLost
-	out.Exposure.Tokens, out.TurnedAway = r.tokens, r.turnedAway
+	out.Exposure.Tokens, out.Exposure.Renewed, out.TurnedAway = r.tokens, r.renewed, r.turnedAway
 	out.HoldsCut, out.OverrunsCut = r.cutShort, r.overrunsCut
 	for i, p := range r.intervals {
 		start := time.Duration(i) * r.width

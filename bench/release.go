@@ -52,6 +52,9 @@ func (c *client) end() time.Duration {
 		c.journal.contended++
 	}
 	c.sample.hold = ended - c.sample.at
+	if c.sample.hold > c.ttl && !c.checked.Witness && c.Renewal(c.sample.at).Renews {
+		c.journal.renewed++
+	}
 	return ended
 }
 

@@ -175,6 +175,8 @@ type Exposure struct {
 	Challenges int64 `json:"challenges,omitempty"`
 	// Tokens counts the grants that came with a fencing token.
 	Tokens int64 `json:"tokens,omitempty"`
+	// Renewed counts the holds that outlasted the TTL on a lease that reported renewal.
+	Renewed int64 `json:"renewed,omitempty"`
 }
 
 // Cost is what the grants took from the clients and the servers.

@@ -58,7 +58,10 @@ func (d Design) takes(addition lockimpl.Config) bool {
 
 func (d Design) canRenew() bool { return d.lock.renews || d.takes(lockimpl.Config{Renew: true}) }
 
-func (d Design) canFence() bool { return d.lock.fences || d.takes(lockimpl.Config{Fence: true}) }
+// canFence trusts no tokens from a majority, whose nodes' counters drift apart.
+func (d Design) canFence() bool {
+	return d.lock.fences && !d.votes() || d.takes(lockimpl.Config{Fence: true})
+}
 
 func (d Design) canWait() bool {
 	return d.replicated() && d.takes(lockimpl.Config{Ack: lockimpl.AckWait})

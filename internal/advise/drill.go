@@ -168,7 +168,7 @@ func (a *Adviser) contendedKey(name string, d Design, l Lease, hold, after time.
 func (a *Adviser) crash(d Design, l Lease) experiment {
 	e := a.contendedKey("crashed holder", d, l, time.Millisecond, time.Second, bench.Fault{Fault: containers.Fault{Kind: containers.Crash}, At: drillStart})
 	limit, why := a.demands.MaxBlocked, ""
-	if short := l.TTL * 3 / 2; l.Renew && d.lock.outside && short < limit {
+	if short := l.TTL * 3 / 2; d.reliesOnOwnRenewal(l) && short < limit {
 		// A lock that only takes a longer TTL than it is given also keeps its key for two TTLs.
 		limit, why = short, "; the lock seems to take a longer TTL than it is given, rather than renew"
 	}

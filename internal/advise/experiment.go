@@ -26,6 +26,9 @@ type experiment struct {
 	purpose string
 	// ownWork means that holders do the user's work.
 	ownWork bool
+	// ownRenewal means that an outside lock must renew to cover that work, so that an
+	// overrun is the lock's failure.
+	ownRenewal bool
 	// lasts is a guess at its time once the servers are up.
 	lasts time.Duration
 	judge func(*result.Trial) finding
@@ -60,7 +63,8 @@ func (a *Adviser) underLoad(name string, d Design, l Lease, window time.Duration
 			"clients": strconv.Itoa(load.Clients), "instances": a.givenText("instances"),
 			"warmup": load.Warmup.String(), "duration": window.String(), "timeout": load.Timeout.String(),
 		}),
-		ownWork: true, lasts: load.Warmup + window + min(load.Timeout, a.work.Quantile(0.999)), judge: a.judgeLoad,
+		ownWork: true, ownRenewal: d.reliesOnOwnRenewal(l),
+		lasts: load.Warmup + window + min(load.Timeout, a.work.Quantile(0.999)), judge: a.judgeLoad,
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/lockbench/lockbench/bench/result"
 	"github.com/lockbench/lockbench/containers"
 	"github.com/lockbench/lockbench/internal/ackwait"
 	"github.com/lockbench/lockbench/internal/lists"
@@ -35,7 +36,7 @@ func (a *Adviser) facts(c *Choice) []Fact {
 	d, l := c.Design, c.Lease
 	facts := []Fact{{"lock", c.lockName(), c.whyLock()}, {"topology", d.topology(), a.whyTopology(d)}}
 	if d.replicated() {
-		facts = append(facts, Fact{"replicas", strconv.Itoa(d.replicas()), whyReplicas(d)})
+		facts = append(facts, Fact{"replicas", strconv.Itoa(d.replicas()), a.whyReplicas(d)})
 	}
 	if d.Wait {
 		facts = append(facts, Fact{"ack", "wait", ackwait.Gap + ", so " + ackwait.Cure})
@@ -47,8 +48,7 @@ func (a *Adviser) facts(c *Choice) []Fact {
 			fmt.Sprintf("at least %s, and twice the slowest round of commands, which took %s", span(leastNodeTimeout), about(l.costs.round))})
 	}
 	if d.Delay {
-		facts = append(facts, Fact{"restart delay", span(l.RestartDelay), "a node that died may have forgotten locks, so it stays down until they have all expired" +
-			when(d.replicated(), " and a replica has replaced it; add your "+d.failureTimeout()) +
+		facts = append(facts, Fact{"restart delay", span(l.RestartDelay), whyDelay(d) + a.delayCondition(d, l) +
 			". If a provider restarts your nodes, you cannot have this: run again with --" + noRestartDelay})
 	}
 	if d.Fence {
@@ -85,16 +85,26 @@ func (a *Adviser) whyTopology(d Design) string {
 	return processes + ", " + why + when(!d.replicated(), ". It has no replicas, since "+ackwait.Gap)
 }
 
-func whyReplicas(d Design) string {
+func (a *Adviser) whyReplicas(d Design) string {
 	switch {
 	case !d.Wait:
 		return "the fewest that you allow; your faults need no more"
 	case d.replicas() >= ackwait.ReplicasToGoOn:
 		return "when one is promoted, another is left to confirm grants"
+	case a.limits.replicasToWaitFor() > d.replicas():
+		return "a second would need a restart delay, since " + ackwait.ElectionGap + ". " + wording.Capitalize(ackwait.Limit(d.replicas()))
 	case d.hasSpare():
 		return "all that you can have; after a failover, the other masters make up the majority"
 	}
 	return "all that you can have. " + wording.Capitalize(ackwait.Limit(d.replicas()))
+}
+
+func whyDelay(d Design) string {
+	why := "a node that died may have forgotten locks, so it stays down until they have all expired"
+	if d.delaysForElection() {
+		why = ackwait.ElectionGap + ", so it stays down until every lock has expired"
+	}
+	return why + when(d.replicated(), " and a replica has replaced it; add your "+d.failureTimeout())
 }
 
 func (a *Adviser) whyFsync(d Design) string {
@@ -111,6 +121,8 @@ func (a *Adviser) whyFsync(d Design) string {
 		return least + "; you named no fault that a file would help with"
 	case len(required) == 0:
 		return "the modes with less disk work did not pass their trials"
+	case d.delaysForElection() && !d.Fence:
+		return least + "; it still needs the restart delay, since " + ackwait.ElectionGap
 	case d.Delay && !d.Fence:
 		return least + "; the restart delay makes up for the locks that a node forgets"
 	case d.Fsync == containers.FsyncNo:
@@ -141,7 +153,7 @@ func (a *Adviser) leaseFacts(d Design, l Lease) []Fact {
 	}
 	renewal := Fact{"renewal", "off", "the TTL covers the work"}
 	if d.lock.renews {
-		renewal = Fact{"renewal", "on", "the lock renews by itself, though the TTL covers the work"}
+		renewal = Fact{"renewal", "not needed", "the TTL covers the work. The lock kept a key past its TTL, so it renews by itself or takes a longer TTL than it is given"}
 	}
 	return []Fact{{"ttl", span(l.TTL), why}, renewal}
 }
@@ -149,5 +161,5 @@ func (a *Adviser) leaseFacts(d Design, l Lease) []Fact {
 // need says how long the work takes, at the accepted overrun risk.
 func (a *Adviser) need() string {
 	risk := a.demands.OverrunRisk
-	return fmt.Sprintf("only %s of your holds take over %s%s", Odds(risk), about(a.neededTime()), when(1-risk > a.work.known, " (extrapolated)"))
+	return fmt.Sprintf("only %s of your holds take over %s%s", Odds(risk), upToMS(result.MS(a.neededTime())), when(1-risk > a.work.known, " (extrapolated)"))
 }

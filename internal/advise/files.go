@@ -35,7 +35,7 @@ func (a *Adviser) config(c *Choice) string {
 		add("So that one failed master does not stop the others.", "cluster-enabled yes", "cluster-require-full-coverage no")
 	}
 	if d.replicated() {
-		add(fmt.Sprintf("Run %s of each master: %s.", wording.Count(d.replicas(), "replica"), whyReplicas(d)) +
+		add(fmt.Sprintf("Run %s of each master: %s.", wording.Count(d.replicas(), "replica"), a.whyReplicas(d)) +
 			when(d.Topology == lockimpl.Sentinel && d.replicas() > 1, " Give them the same replica-priority, so that the one with the most data is promoted."))
 	}
 	if d.Delay {
@@ -64,9 +64,14 @@ func comment(text string) string {
 // Settings that all of them share go at the top.
 func (c *Choice) plan() (string, error) {
 	scalar := func(text string) *yaml.Node { return &yaml.Node{Kind: yaml.ScalarNode, Value: text} }
+	// Only an outside lock's setting can hold a password. Any other that matched one would
+	// do so by chance, and no longer parse once it was hidden.
 	lock := c.Design.lockSetting()
+	if c.Design.lock.outside {
+		lock = secret.Hide(lock)
+	}
 	heading := comment(c.headline()) + comment("These are the trials that it passed. To repeat them: lockbench run plan.yaml"+
-		when(secret.Hide(lock) != lock, " --lock LOCK, since the password in the lock's command is hidden here"))
+		when(lock != c.Design.lockSetting(), " --lock LOCK, since the password in the lock's command is hidden here"))
 	top := &yaml.Node{Kind: yaml.MappingNode, HeadComment: heading}
 	groups := &yaml.Node{Kind: yaml.SequenceNode}
 	for _, e := range c.experiments {
@@ -74,8 +79,8 @@ func (c *Choice) plan() (string, error) {
 	}
 	for _, setting := range plan.Settings {
 		add := func(to *yaml.Node, e experiment) {
-			if text := e.settings[setting.Name]; text != "" {
-				to.Content = append(to.Content, scalar(setting.Name), scalar(secret.Hide(text)))
+			if text := e.settings.with(settings{"lock": lock})[setting.Name]; text != "" {
+				to.Content = append(to.Content, scalar(setting.Name), scalar(text))
 			}
 		}
 		first := c.experiments[0]

@@ -46,6 +46,16 @@ func (d Design) Survives(fault containers.FaultKind) bool {
 	return !open
 }
 
+// survivesAll reports whether the rules find no way for any of some faults to harm the design.
+func (d Design) survivesAll(faults []containers.FaultKind) bool {
+	return !slices.ContainsFunc(faults, func(fault containers.FaultKind) bool { return !d.Survives(fault) })
+}
+
+// delaysForElection reports whether an election is all that a restart delay is there for.
+func (d Design) delaysForElection() bool {
+	return d.Delay && d.loss(containers.PowerLoss) == "" && ackwait.NeedsDelay(d.Topology, d.replicas())
+}
+
 // gap reports whether some timing of a fault breaks exclusion or stops grants.
 // Such a design can still pass a trial, by luck, so a pass is not enough.
 func (d Design) gap(fault containers.FaultKind) (gap, bool) {

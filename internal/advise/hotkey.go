@@ -25,9 +25,11 @@ type WayOut struct {
 	Trial *result.Trial // nil if it never ran
 }
 
-// isHot reports whether it is the queue for a key that stopped an option.
+// isHot reports whether it is the queue for a key that stopped an option, which
+// would otherwise have survived the faults.
 func (a *Adviser) isHot(o Option) bool {
-	return o.demand == demandRate || a.waitedForRivals(o) && a.busyShare(o.Design) >= 0.25
+	queued := o.demand == demandRate || a.waitedForRivals(o) && a.busyShare(o.Design) >= 0.25
+	return queued && o.Design.survivesAll(a.demands.Survive)
 }
 
 // busyShare is the least share of the time for which the busiest key is held.

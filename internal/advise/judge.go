@@ -2,7 +2,6 @@ package advise
 
 import (
 	"fmt"
-	"math"
 	"regexp"
 	"slices"
 	"strconv"
@@ -30,6 +29,8 @@ type finding struct {
 	text    string
 	// noisy marks a failure that a slow spell of the machine can cause.
 	noisy bool
+	// excused is what was seen, if overruns were put down to the machine.
+	excused string
 	// unsupported means that the lock would not run on the topology.
 	unsupported bool
 	trial       *result.Trial // nil if it never ran
@@ -58,7 +59,7 @@ func roundedUp(observed string) string {
 		if err != nil {
 			return text
 		}
-		return wording.Span(significant(ms, 2, math.Ceil))
+		return upToMS(ms)
 	})
 }
 
@@ -67,7 +68,9 @@ func roundedUp(observed string) string {
 func notHeld(t *result.Trial, seen string) finding {
 	switch {
 	case t.Violations > 0 && t.Causes[result.LeaseOverrun] == t.Violations && t.FenceRegressions == 0:
-		return found(unclear, "%s; the machine stalled a holder past its lease", seen)
+		f := found(unclear, "%s; the machine stalled a holder past its lease", seen)
+		f.excused = seen
+		return f
 	case t.Verdict == result.Violated:
 		return found(failed, "%s", seen)
 	}
@@ -144,7 +147,7 @@ func judgeCrash(t *result.Trial, limit string) finding {
 	if t.Verdict != result.Held {
 		return judgeDrill(t)
 	}
-	f := found(passed, "a crashed holder blocked its key for %s", AboutMS(t.RecoveryMS))
+	f := found(passed, "a crashed holder blocked its key for %s", upToMS(t.RecoveryMS))
 	if len(missed(t)) > 0 {
 		f.outcome, f.noisy, f.text = failed, true, f.text+", against "+limit
 	}

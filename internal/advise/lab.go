@@ -86,6 +86,9 @@ func (l *lab) runOnce(e experiment) finding {
 		return noTime
 	}
 	f := e.judge(&trial)
+	if e.ownRenewal && f.excused != "" {
+		f = found(failed, "%s; the work outlasted a lease that the lock had to renew", f.excused)
+	}
 	f.trial = &trial
 	return f
 }

@@ -75,8 +75,8 @@ func (a *Adviser) lease(d Design, c costs) (Lease, error) {
 	l.TTL = min(longest, roundUp(max(comfortableTTL, least, a.wantedTTL(l))))
 	l.Renew = usable(l.TTL) < a.neededTime()
 	if l.Renew && !d.canRenew() {
-		return l, fmt.Errorf("%s, and %s does not renew, so the TTL must cover that; it needs --max-blocked %vs",
-			a.need(), d.lockName(), roundUp(roundUp(a.wantedTTL(l))*5/4+longestBackoff+2*c.round).Seconds())
+		return l, fmt.Errorf("%s, and %s does not renew%s, so the TTL must cover that; it needs --max-blocked %vs",
+			a.need(), d.lockName(), when(d.lock.outside, ", or does not report it"), roundUp(roundUp(a.wantedTTL(l))*5/4+longestBackoff+2*c.round).Seconds())
 	}
 	if l.Renew {
 		l.TTL = min(longest, max(renewedTTL, least))
@@ -103,6 +103,13 @@ func (a *Adviser) restartDelay(d Design, ttl time.Duration) time.Duration {
 		delay = max(delay, a.electionTime())
 	}
 	return roundUp(delay)
+}
+
+// delayCondition is what the user's servers must do for a restart delay that blocks
+// every key to fit MaxBlocked, or "".
+func (a *Adviser) delayCondition(d Design, l Lease) string {
+	return when(d.replicated() && !d.hasSpare(),
+		fmt.Sprintf(". That fits --max-blocked only if your %s is at most %s", d.failureTimeout(), span(a.demands.MaxBlocked-l.RestartDelay)))
 }
 
 // delayText adds to a restart delay the time that the user's servers take to

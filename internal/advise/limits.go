@@ -26,9 +26,11 @@ const loneExec = "exec"
 type limits struct {
 	// placements are each lock on each topology that it runs on.
 	placements []Design
-	fsyncs     []containers.Fsync // the least disk work first
-	replicas   []int              // rising
-	delay      bool
+	// refused are those that a lock would not run on when it was opened.
+	refused  []Design
+	fsyncs   []containers.Fsync // the least disk work first
+	replicas []int              // rising
+	delay    bool
 }
 
 // expand parses some of the settings, and leaves the others at the defaults of run.
@@ -110,12 +112,19 @@ func (l limits) designs(survive []containers.FaultKind) (all []Design) {
 		}
 	}
 	vary(Design.canWait, func(d *Design) { d.Wait, d.Replicas = true, l.replicasToWaitFor() })
+	vary(l.gainsFromOneReplica, func(d *Design) { d.Replicas = 1 })
 	if slices.ContainsFunc(survive, needsFence) {
 		vary(Design.canFence, func(d *Design) { d.Fence = true })
 	}
 	vary(l.gainsFromDelay, func(d *Design) { d.Delay = true })
 	slices.SortStableFunc(all, func(a, b Design) int { return slices.Compare(a.cost(), b.cost()) })
 	return all
+}
+
+// gainsFromOneReplica reports whether a design's replicas need a restart delay that the
+// user cannot have, and that a single replica would not need.
+func (l limits) gainsFromOneReplica(d Design) bool {
+	return d.Wait && !l.delay && slices.Contains(l.replicas, 1) && ackwait.NeedsDelay(d.Topology, d.replicas())
 }
 
 // gainsFromDelay reports whether a restart delay is worth considering. A node that

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -56,7 +57,7 @@ func TestTheMaxBlockedThatIsSuggestedIsEnough(t *testing.T) {
 
 func TestAnOutsideLockIsAdvisedOnItsOwnTrialsAndGivenNoSettingThatItLacks(t *testing.T) {
 	renewsAndFences := func(t *result.Trial) {
-		t.Violations, t.Causes, t.Exposure.Tokens = 0, nil, 1
+		t.Violations, t.Causes, t.Exposure.Tokens, t.Exposure.Renewed = 0, nil, 1, 1
 		if t.Params.Name == "frozen holder" {
 			t.Violations, t.FencedOff = 1, 1
 		}
@@ -72,17 +73,91 @@ func TestAnOutsideLockIsAdvisedOnItsOwnTrialsAndGivenNoSettingThatItLacks(t *tes
 }
 
 func TestALongerTTLThanWasGivenIsNotTakenForRenewal(t *testing.T) {
-	servers := advisetest.Servers{Change: func(t *result.Trial) { t.Violations, t.Causes, t.RecoveryMS = 0, nil, 8000 }}
+	servers := advisetest.Servers{Change: func(t *result.Trial) { t.Violations, t.Causes, t.Exposure.Renewed, t.RecoveryMS = 0, nil, 1, 8000 }}
 	require.Contains(t, chosen(servers.Advise(t, demands(t, "", "lock: redsync", "hold: p50=5ms p99=500ms"))), "rather than renew")
+	require.Contains(t, fmt.Sprint(servers.Advise(t, demands(t, "", "lock: redsync")).Choice.Facts), "or takes a longer TTL")
+}
+
+func TestALockThatRenewsInSilenceIsNotReliedOnToRenew(t *testing.T) {
+	servers := advisetest.Servers{Change: func(t *result.Trial) { t.Violations, t.Causes = 0, nil }}
+	advice := servers.Advise(t, demands(t, "kill", "lock: redsync", "hold: p50=5ms p99=500ms"))
+	require.Equal(t, result.Unexpected, advice.Outcome)
+	require.Contains(t, chosen(advice), "does not renew, or does not report it")
+}
+
+func TestAnOverrunIsExcusedUnlessAnOutsideLockHadToRenew(t *testing.T) {
+	for hold, want := range map[string]advise.Status{"5ms": advise.Recommended, "p50=5ms p99=500ms": advise.Rejected} {
+		var once sync.Once
+		servers := advisetest.Servers{Change: func(t *result.Trial) {
+			t.Violations, t.Causes, t.Exposure.Renewed = 0, nil, 1
+			if t.Params.Name == "kill and restart" {
+				once.Do(func() { t.Violations, t.Causes = 1, map[result.Cause]int64{result.LeaseOverrun: 1} })
+			}
+		}}
+		advice := servers.Advise(t, demands(t, "kill", "lock: redsync", "hold: "+hold))
+		require.Equal(t, want, option(t, advice, "redsync/single fsync=no").Status, hold)
+	}
+}
+
+func TestAnOutsideLockIsNotFencedOnAMajority(t *testing.T) {
+	servers := advisetest.Servers{Change: func(t *result.Trial) {
+		t.Exposure.Tokens = 1
+		if t.Params.Name == "frozen holder" {
+			t.Violations, t.FencedOff = 1, 1
+		}
+	}}
+	advice := servers.Advise(t, demands(t, "stall", "lock: redsync", "topology: independent"))
+	require.Equal(t, result.Unexpected, advice.Outcome)
+	require.Contains(t, chosen(advice), "Allow --topology single: that gets redsync/single fsync=no fence=on")
+}
+
+func TestSentinelWithNoRestartDelayWaitsForOneReplica(t *testing.T) {
+	d := demands(t, "power-loss", "topology: sentinel")
+	d.NoRestartDelay = true
+	advice := new(advisetest.Servers).Advise(t, d)
+	require.Equal(t, "lua/sentinel fsync=always ack=wait replicas=1", chosen(advice))
+	require.Contains(t, fmt.Sprint(advice.Choice.Facts), "a second would need a restart delay")
+
+	d = demands(t, "power-loss", "topology: sentinel", "replicas: 2")
+	d.NoRestartDelay = true
+	require.Nil(t, new(advisetest.Servers).Advise(t, d).Choice)
+}
+
+func TestARestartDelayHasItsTrueReasonAndItsCondition(t *testing.T) {
+	advice := new(advisetest.Servers).Advise(t, demands(t, "power-loss", "topology: sentinel", "replicas: 1", "fsync: off"))
+	require.Contains(t, fmt.Sprint(advice.Choice.Facts), "only if your down-after-milliseconds is at most 5 s")
+	require.Contains(t, fmt.Sprint(advice.Risks), "5 s plus your down-after-milliseconds")
+
+	facts := fmt.Sprint(new(advisetest.Servers).Advise(t, demands(t, "power-loss", "topology: sentinel", "fsync: always")).Choice.Facts)
+	require.Contains(t, facts, ackwait.ElectionGap)
+	require.NotRegexp(t, "forg[eo]t|--max-blocked", facts)
 }
 
 func TestAnOutsideLockThatLetsTwoInIsNotTriedUntilItIsLucky(t *testing.T) {
-	servers := advisetest.Servers{Change: func(t *result.Trial) {
-		if t.Params.Name == "contention" && t.Params.Fsync == "no" {
-			t.Violations = 1
+	for _, name := range []string{"load", "crashed holder", "renewal", "contention", "confirmation"} {
+		servers := advisetest.Servers{Change: func(t *result.Trial) {
+			t.Violations, t.Causes, t.Exposure.Renewed = 0, nil, 1
+			if t.Params.Name == name && t.Params.Fsync == "no" {
+				t.Violations = 1
+			}
+		}}
+		require.Contains(t, chosen(servers.Advise(t, demands(t, "kill", "lock: redsync", "hold: p50=5ms p99=500ms"))), "Mend the lock", name)
+	}
+}
+
+func TestATopologyThatALockRefusedIsNotSuggested(t *testing.T) {
+	adviser, err := advise.New(demands(t, "kill", "lock: redsync", "topology: single,sentinel", "fsync: everysec"))
+	require.NoError(t, err)
+	var servers advisetest.Servers
+	advice, err := adviser.Run(t.Context(), func(ctx context.Context, c *plan.Combination) (result.Trial, error) {
+		if c.Servers.Topology == lockimpl.Single {
+			return result.Trial{}, fmt.Errorf("%w: several nodes only", lockimpl.ErrUnsupported)
 		}
-	}}
-	require.Contains(t, chosen(servers.Advise(t, demands(t, "kill", "lock: redsync"))), "Mend the lock")
+		return servers.Measure(ctx, c)
+	})
+	require.NoError(t, err)
+	require.Contains(t, chosen(advice), "Allow --topology independent")
+	require.NotContains(t, chosen(advice), "redsync/single")
 }
 
 func TestATopologyThatALockRefusesIsRuledOut(t *testing.T) {
@@ -105,6 +180,19 @@ func TestThePlanHidesThePasswordOfALock(t *testing.T) {
 	advice := new(advisetest.Servers).Advise(t, demands(t, "kill", "lock: exec:sh adapter --password hunter2secret"))
 	require.Contains(t, advice.Choice.Plan, "--lock LOCK")
 	require.NotContains(t, fmt.Sprint(advice.Headline, advice.Asked, advice.Choice.Facts, advice.Choice.Plan, advice.Choice.Config), "hunter2")
+}
+
+func TestAPasswordThatIsAlsoASettingLeavesThePlanWhole(t *testing.T) {
+	t.Setenv("LOCKBENCH_PASSWORD", "sentinel")
+	require.Contains(t, new(advisetest.Servers).Advise(t, demands(t, "kill", "topology: sentinel")).Choice.Plan, "topology: sentinel")
+}
+
+func TestAKeyIsNotBlamedWhereTheHotDesignsWouldNotSurviveAnyway(t *testing.T) {
+	advice := new(advisetest.Servers).Advise(t, demands(t, "stall", "lock: redsync", "keys: 10", "disk-latency: 20ms"))
+	require.Contains(t, option(t, advice, "redsync/single fsync=always").Reason, "one key serves at most")
+	require.Nil(t, advice.WayOut)
+	require.Contains(t, chosen(advice), "cannot get a fencing token from redsync")
+	require.NotContains(t, chosen(advice), "relax --rate")
 }
 
 func TestOnlyAHotKeyGetsTheAtomicLockAndOnlyIfItKeptUpIsItPraised(t *testing.T) {

@@ -29,6 +29,7 @@ func (l *lab) meetOutsideLocks() (undecided []Option) {
 			d.Fsync = l.limits.fsyncs[0]
 			f := l.run(l.meeting(d))
 			if f.unsupported && i+1 < len(placements) {
+				l.limits.refused = append(l.limits.refused, d)
 				continue
 			}
 			if f.outcome != passed {
@@ -36,7 +37,7 @@ func (l *lab) meetOutsideLocks() (undecided []Option) {
 				break
 			}
 			for _, d := range placements[i:] {
-				d.lock.renews, d.lock.fences = keptItsKey(f.trial), f.trial.Exposure.Tokens > 0
+				d.lock.renews, d.lock.fences = renewed(f.trial), f.trial.Exposure.Tokens > 0
 				known = append(known, d)
 			}
 			break
@@ -62,6 +63,13 @@ func keptItsKey(t *result.Trial) bool {
 	return t.Verdict == result.Held && t.Attempts.NotHeld == 0 && t.LeasesLost == 0
 }
 
+// renewed also asks that the leases reported it. A lock that renews in silence cannot
+// tell a holder that a restart has taken its key.
+func renewed(t *result.Trial) bool { return keptItsKey(t) && t.Exposure.Renewed > 0 }
+
+// reliesOnOwnRenewal reports whether only an outside lock's renewal covers the work.
+func (d Design) reliesOnOwnRenewal(l Lease) bool { return l.Renew && d.lock.outside }
+
 func (a *Adviser) meeting(d Design) experiment {
 	e := a.longerThanTTL("an overrun on purpose, to see if it renews", d, Lease{TTL: roundUp(max(meetingTTL, 8*a.addedCosts(d).round))})
 	e.settings["expect"] = string(result.Any)
@@ -80,8 +88,10 @@ func (a *Adviser) renewal(d Design, l Lease) experiment {
 	e.purpose = "The lock keeps its key through work that outlasts the TTL."
 	e.judge = func(t *result.Trial) finding {
 		switch {
-		case keptItsKey(t):
+		case renewed(t):
 			return found(passed, "the lock kept its key for %s, with a rival waiting", span(2*l.TTL))
+		case keptItsKey(t):
+			return found(failed, "the lock kept its key for %s, but reported no renewal", span(2*l.TTL))
 		case t.Verdict == result.Inconclusive:
 			return inconclusive(t)
 		}

@@ -22,7 +22,24 @@ var locks = []plan.Lock{
 	{Name: "lua"}, {Name: "redlock"}, {Name: "none"}, {Name: "atomic"},
 	{Name: "redsync", Adapter: redsync.Options{}},
 	{Name: "renewing", Adapter: plan.Anywhere(lockimpl.Config{Algorithm: lockimpl.Lua, Renew: true}.Open)},
+	{Name: "silent", Adapter: plan.Anywhere(openSilent)},
 	{Name: "fencing", Adapter: plan.Anywhere(lockimpl.Config{Algorithm: lockimpl.Lua, Fence: true}.Open)},
+}
+
+// silentLock renews, and its leases do not say so.
+type silentLock struct{ lockimpl.Locker }
+
+func openSilent(ctx context.Context, target lockimpl.Target) (lockimpl.Locker, error) {
+	locker, err := lockimpl.Config{Algorithm: lockimpl.Lua, Renew: true}.Open(ctx, target)
+	return silentLock{locker}, err
+}
+
+func (s silentLock) Acquire(ctx context.Context, key string, ttl time.Duration) (lockimpl.Lease, error) {
+	lease, err := s.Locker.Acquire(ctx, key, ttl)
+	if err != nil {
+		return nil, err
+	}
+	return lockimpl.ReleaseFunc(lease.Release), nil
 }
 
 // adviserFor has an objective that a busy machine meets.
@@ -150,7 +167,7 @@ func TestOnRedisTheDrillsCatchADesignWithoutItsCure(t *testing.T) {
 }
 
 func TestOnRedisATrialShowsWhetherAnOutsideLockRenewsOrFences(t *testing.T) {
-	for name, want := range map[string][2]bool{"redsync": {false, false}, "renewing": {true, false}, "fencing": {false, true}} {
+	for name, want := range map[string][2]bool{"redsync": {false, false}, "renewing": {true, false}, "silent": {false, false}, "fencing": {false, true}} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			adviser, measure := onRedis(t, settings{"lock": name, "topology": "single"})

@@ -47,7 +47,7 @@ func (a *Adviser) demandsToRelax(options []Option) (texts []string) {
 		return lists.Filter(options, func(o Option) bool { return o.demand == d && o.gap.why == "" })
 	}
 	say := func(format string, args ...any) { texts = append(texts, fmt.Sprintf(format, args...)) }
-	if out := stoppedBy(demandRate); len(out) > 0 {
+	if out := lists.Filter(stoppedBy(demandRate), a.isHot); len(out) > 0 {
 		busy := a.busyShare(out[0].Design)
 		say("%s. To keep a lock, relax --rate, --keys or --hold: go well below %s a second, shorten the work, or spread it over %s.",
 			wording.Capitalize(out[0].bareReason()), About(a.given.Load.Rate/busy), a.moreKeys(busy))
@@ -62,7 +62,7 @@ func (a *Adviser) demandsToRelax(options []Option) (texts []string) {
 		}
 	}
 	if out := stoppedBy(demandExclusion); len(out) > 0 {
-		say("Mend the lock, or name another with --lock. %v failed %s. lockbench verify looks for the cause.", out[0].Design, out[0].Reason)
+		say("Mend the lock, or name another with --lock. %v failed a trial: %s. lockbench verify looks for the cause.", out[0].Design, out[0].Reason)
 	}
 	for _, d := range []demand{demandBlocked, demandSurvive} {
 		if out := stoppedBy(d); len(out) > 0 {
@@ -90,7 +90,7 @@ func (a *Adviser) nearestMiss(options []Option) string {
 		lacks = append(lacks, "make "+d.lockName()+" send WAIT")
 	}
 	if slices.ContainsFunc(a.demands.Survive, needsFence) && !d.canFence() {
-		lacks = append(lacks, "get a fencing token from "+d.lockName())
+		lacks = append(lacks, "get a fencing token from "+d.lockName()+when(d.lock.fences, " that it can trust on a majority of nodes"))
 	}
 	return fmt.Sprintf("The nearest is %v. But %s.%s", d, best.bareReason(), when(len(lacks) > 0, " lockbench cannot "+strings.Join(lacks, ", or ")+"."))
 }
@@ -135,6 +135,7 @@ func (a *Adviser) without(lifted []string) (*Adviser, error) {
 	}
 	var err error
 	b.limits, err = b.demands.limits()
+	b.limits.placements = slices.DeleteFunc(b.limits.placements, func(d Design) bool { return slices.ContainsFunc(a.limits.refused, d.isPlacedLike) })
 	for i, d := range b.limits.placements {
 		if met := slices.IndexFunc(a.limits.placements, func(p Design) bool { return p.lockSetting() == d.lockSetting() }); met >= 0 {
 			b.limits.placements[i].lock = a.limits.placements[met].lock

@@ -40,7 +40,8 @@ func (a *Adviser) risks(advice *Advice) (risks []string) {
 	}
 	switch {
 	case d.Delay && !d.hasSpare():
-		say("The restart delay costs availability: after any restart, nothing can be locked for %s or more. A restart that skips it can admit a second holder.", span(l.RestartDelay))
+		say("The restart delay costs availability: after any restart, nothing can be locked for at least %s%s. A restart that skips the delay can admit a second holder.",
+			delayText(d, l.RestartDelay), a.delayCondition(d, l))
 	case d.Delay:
 		say("While a node sits out its restart delay, no other can be spared. A restart that skips the delay can admit a second holder.")
 	}

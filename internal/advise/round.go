@@ -32,6 +32,9 @@ func About(v float64) string { return wording.Digits(significant(v, 2, math.Roun
 // AboutMS writes milliseconds that were measured: 0.41 ms, 1.2 s.
 func AboutMS(ms float64) string { return wording.Span(significant(ms, 2, math.Round)) }
 
+// upToMS writes milliseconds that stand as a bound, or against a limit, so it rounds up.
+func upToMS(ms float64) string { return wording.Span(significant(ms, 2, math.Ceil)) }
+
 func about(d time.Duration) string { return AboutMS(result.MS(d)) }
 
 // span writes a time that was given or chosen.

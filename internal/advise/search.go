@@ -74,9 +74,9 @@ func (a *Adviser) ruleOut(d Design, cheaper []Option) (Option, bool) {
 			return out(demandTopology, "%s", other.Reason)
 		}
 		if other.demand == demandExclusion && other.Status == Rejected && d.lock.outside && d.lock == other.Design.lock {
-			return out(demandExclusion, "by inference: the same lock let two holders in with no fault, as %v", other.Design)
+			return out(demandExclusion, "by inference: the same lock let two holders in with no fault of a server, as %v", other.Design)
 		}
-		tooSlow := other.demand == demandSLO && other.Status == Rejected && other.Trial.Verdict != result.Violated
+		tooSlow := other.demand == demandSLO && other.Status == Rejected
 		if tooSlow && d.isNoFasterThan(other.Design) {
 			return out(demandSLO, "by inference: each grant takes all the work of %v, which was too slow", other.Design)
 		}
@@ -88,7 +88,7 @@ func (a *Adviser) ruleOut(d Design, cheaper []Option) (Option, bool) {
 // design must survive. A drill that serves several faults is run once.
 func (a *Adviser) faultTrials(d Design, l Lease) []experiment {
 	all := []experiment{a.crash(d, l)}
-	if l.Renew && d.lock.outside {
+	if d.reliesOnOwnRenewal(l) {
 		all = append(all, a.renewal(d, l))
 	}
 	for _, fault := range d.mustSurvive(a.demands.Survive) {
@@ -111,6 +111,13 @@ func (l *lab) try(d Design) (Option, *Choice) {
 		}
 		return Option{Design: d, Status: status, Reason: f.text, Trial: f.trial, demand: why}, nil
 	}
+	// With sound servers, a second holder is the lock's own doing, whatever the trial was for.
+	rejectOnSoundServers := func(why demand, f finding) (Option, *Choice) {
+		if f.outcome == failed && f.trial.Verdict == result.Violated {
+			why = demandExclusion
+		}
+		return reject(why, f)
+	}
 	lease, _ := l.lease(d, l.addedCosts(d)) // ruleOut has seen it succeed
 	noTime, fits := l.fits(l.screening(d, lease), l.crash(d, lease), l.contention(d, lease), l.confirmation(d, lease))
 	if !fits {
@@ -120,10 +127,8 @@ func (l *lab) try(d Design) (Option, *Choice) {
 	switch {
 	case screened.unsupported:
 		return Option{Design: d, Status: RuledOut, Reason: screened.text, demand: demandTopology}, nil
-	case screened.outcome == failed && screened.trial.Verdict == result.Violated:
-		return reject(demandExclusion, screened)
 	case screened.outcome != passed:
-		return reject(demandSLO, screened)
+		return rejectOnSoundServers(demandSLO, screened)
 	}
 	lease, err := l.lease(d, costsOf(screened.trial))
 	if err != nil {
@@ -136,7 +141,9 @@ func (l *lab) try(d Design) (Option, *Choice) {
 	for _, worst := range []outcome{failed, unclear} {
 		switch i := slices.IndexFunc(findings, func(f finding) bool { return f.outcome == worst }); {
 		case i == 0: // the crashed holder
-			return reject(demandBlocked, findings[i])
+			return rejectOnSoundServers(demandBlocked, findings[i])
+		case i == 1 && d.reliesOnOwnRenewal(lease):
+			return rejectOnSoundServers(demandSurvive, findings[i])
 		case i > 0:
 			return reject(demandSurvive, findings[i])
 		}
@@ -150,7 +157,7 @@ func (l *lab) try(d Design) (Option, *Choice) {
 	confirmed := l.run(confirmation)
 	if confirmed.outcome != passed {
 		confirmed.text = "it passed once, but was not confirmed: " + confirmed.text
-		return reject(demandSLO, confirmed)
+		return rejectOnSoundServers(demandSLO, confirmed)
 	}
 	choice := &Choice{Design: d, Lease: lease, experiments: append([]experiment{confirmation, contention}, experiments...)}
 	for _, f := range append([]finding{confirmed, contended}, findings...) {

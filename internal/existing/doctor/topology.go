@@ -22,10 +22,12 @@ func replicas(survey *existing.Survey) Finding {
 	switch {
 	case replicated:
 		each := fewestReplicas(survey)
+		// A replica that is cut off confirms no grant, but can be back for an election.
+		candidates := max(each, surveyedReplicas(survey))
 		return Finding{
 			Status: Danger, Observed: "Replication is asynchronous: " + ackwait.Gap + ", and so a held lock.",
 			Fix: fmt.Sprintf("Use RedLock on nodes without replicas, or %s. %s. %s. lockbench advise measures both ways.",
-				ackwait.Cure, wording.Capitalize(ackwait.Needs(survey.Topology, each)), wording.Capitalize(ackwait.Limit(each))),
+				ackwait.Cure, wording.Capitalize(ackwait.Needs(survey.Topology, candidates)), wording.Capitalize(ackwait.Limit(each))),
 		}
 	case slices.ContainsFunc(masters, func(s *existing.Server) bool { return s.Info["connected_slaves"] == "" }):
 		return Finding{Status: Unknown, Observed: "The number of replicas cannot be read.", Fix: "Allow +info, or ask your provider whether it fails over."}
@@ -33,19 +35,27 @@ func replicas(survey *existing.Survey) Finding {
 	return Finding{Status: OK, Observed: "No replica is connected."}
 }
 
-// fewestReplicas counts those of the master that has the fewest. Where INFO is forbidden,
-// it takes the replicas that the survey found to be shared out evenly.
+// surveyedReplicas shares out the replicas that the survey found evenly among the masters.
+func surveyedReplicas(survey *existing.Survey) int {
+	masters := len(survey.Masters())
+	if masters == 0 {
+		return 0
+	}
+	return (len(survey.Servers) - masters) / masters
+}
+
+// fewestReplicas counts those connected to the master that has the fewest. Where INFO is
+// forbidden, it goes by the survey.
 func fewestReplicas(survey *existing.Survey) int {
 	masters := survey.Masters()
 	if len(masters) == 0 {
 		return 0
 	}
-	even := (len(survey.Servers) - len(masters)) / len(masters)
 	return slices.Min(lists.Map(masters, func(s *existing.Server) int {
 		if connected, err := strconv.Atoi(s.Info["connected_slaves"]); err == nil {
 			return connected
 		}
-		return even
+		return surveyedReplicas(survey)
 	}))
 }
 
