@@ -1,4 +1,4 @@
-# make bench   what each fsync mode costs, and which locks break
+# make bench   what each design costs, and what breaks it
 # make test    the tests
 # make speed   lockbench beside its peers, on an idle machine
 # make build   bin/lockbench

@@ -40,7 +40,7 @@ func briefTrouble(s *summary.Summary) (text string) {
 	}
 	notes := lists.Filter(s.Notes, func(n summary.Note) bool { return n.Kind == "warning" || n.Kind == "skipped" })
 	for _, alike := range lists.Partition(notes, func(n summary.Note) string { return n.Kind }) {
-		text += hanging(alike[0].Kind+": ", alike[0].Text, lipgloss.Style{})
+		text += hanging(alike[0].Kind+": ", alike[0].String(), lipgloss.Style{})
 	}
 	return text
 }
