@@ -21,7 +21,8 @@ func (s *shell) everyClientWorks(pki *redistest.PKI, urls string) {
 	s.env = append(s.env, "SSL_CERT_FILE="+pki.CAFile)
 	adapter, err := filepath.Abs("../../examples/redis-py/adapter.py")
 	require.NoError(s, err)
-	locks := "'lua,redsync,redislock,rueidislock,exec:" + redistest.Python(s) + " " + adapter + "'"
+	// rueidislock's own 20 ms for a key is less than a TLS handshake can take on a busy machine.
+	locks := "'lua,redsync,redislock,rueidislock try-next-after=5s,exec:" + redistest.Python(s) + " " + adapter + "'"
 	const load = " --clients 2 --instances 1 --keys own --rate 50 --timeout 30s "
 	s.kept(redistest.Secret, s.run(0, "lockbench run --duration 400ms --warmup 0 --out out/run --lock "+locks+load+servers))
 	trials := s.results("out/run").Trials

@@ -75,6 +75,7 @@ var All = append([]Metric{
 	count(Metric{Name: "contended-grants", Heading: "contended", HigherIsBetter: true}, func(t *trial) int64 { return t.Exposure.Contended }),
 	count(Metric{Name: "challenges", Heading: "challenges", Table: ExclusionTable, Detail: true, HigherIsBetter: true}, func(t *trial) int64 { return t.Exposure.Challenges }),
 	count(Metric{Name: "tokens", NoCSV: true, HigherIsBetter: true}, func(t *trial) int64 { return t.Exposure.Tokens }),
+	count(Metric{Name: "renewed", NoCSV: true, HigherIsBetter: true}, func(t *trial) int64 { return t.Exposure.Renewed }),
 	count(Metric{Name: "holds-struck", Heading: "struck", Table: ExclusionTable, HigherIsBetter: true}, func(t *trial) int64 { return t.Exposure.Struck }),
 	safetyCount(Metric{Name: "leaked-keys", Threshold: "leaked-keys", Heading: "leaked", Table: ExclusionTable}, func(t *trial) int64 { return t.LeakedKeys }),
 	safetyCount(Metric{Name: "fenced-off", Heading: "fenced off", Table: ExclusionTable, Detail: true}, func(t *trial) int64 { return t.FencedOff }),
