@@ -36,14 +36,12 @@ func (d *Deployment) Reset(ctx context.Context, fsync Fsync) error {
 		return err
 	}
 	d.facts.Reused = true
-	if faulty {
-		return await(ctx, d.ready)
+	// A replica's new file must not begin with the keys that it has yet to drop.
+	if err := await(ctx, d.ready); err != nil || faulty {
+		return err
 	}
 	d.config.Fsync = fsync
 	if err := onEach(d.nodes, func(_ int, n *node) error { return d.renewFile(ctx, n) }); err != nil {
-		return err
-	}
-	if err := await(ctx, d.ready); err != nil {
 		return err
 	}
 	d.facts.FsyncTime, d.facts.Warnings = 0, nil
